@@ -1,0 +1,29 @@
+"""What this processor multiplies quickly, and process-wide settings for programs that own their process."""
+
+import ctypes
+import platform
+
+import torch
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Whether `device` is a processor with bf16 instructions. Without them, bf16 is slower than fp32."""
+    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+def has_fast_int8(device: torch.device) -> bool:
+    """Whether oneDNN has int8 kernels for `device` that beat fp32."""
+    wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return device.type == "cpu" and wide and torch.backends.mkldnn.is_available()
+
+
+def tune_process() -> None:
+    """Set up this process for speed. The `rnnsearch` command calls this; importing the package never does."""
+    # Gradients of saturated gates and of unlikely words become denormal, and arithmetic on those is very slow.
+    # Threads inherit the setting, so it must come before the first parallel operation.
+    torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands large blocks back to the kernel, so every step would page-fault its tensors anew.
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 2**30)
+        mallopt(mmap_threshold, 2**28)
