@@ -1,0 +1,1 @@
+"""Files and data sets, to clean pairs, to vocabularies and batches."""

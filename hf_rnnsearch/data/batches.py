@@ -1,0 +1,80 @@
+"""Length-sorted batches."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..model.tuned_loss import IGNORED
+
+
+class LengthBatches:
+    """Batches of pairs of like length, in an order that depends only on the seed and the epoch.
+
+    Pairs are sorted by target and then source length, with ties broken anew each epoch. Every epoch thus has the
+    same number of batches, as the Trainer needs. A batch is dealt out among the processes, so that several take
+    the very step that one would take with a batch as large as all of theirs.
+
+    Args:
+        lengths: Each pair's source and target tokens.
+        size: What each process's batch may hold: pairs, or with `by_tokens` padded tokens on its longer side.
+    """
+
+    def __init__(
+        self,
+        lengths: tuple[np.ndarray, np.ndarray],
+        size: int,
+        by_tokens: bool,
+        seed: int,
+        rank: int = 0,
+        ranks: int = 1,
+    ) -> None:
+        self.keys = lengths[1].astype(np.int64) << 32 | lengths[0]
+        self.seed, self.rank, self.ranks, self.epoch = seed, rank, ranks, 0
+        if by_tokens:
+            self.bounds = _token_bounds(np.maximum(*lengths)[self.keys.argsort()], size * ranks)
+        else:
+            self.bounds = [*range(0, len(self.keys), size * ranks), len(self.keys)]
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __iter__(self) -> Iterator[list[int]]:
+        random = np.random.default_rng([self.seed, self.epoch])
+        order = random.permutation(len(self.keys))
+        order = order[self.keys[order].argsort(kind="stable")]
+        for batch in random.permutation(len(self)):
+            yield order[self.bounds[batch] : self.bounds[batch + 1]][self.rank :: self.ranks].tolist()
+
+
+def _token_bounds(lengths: np.ndarray, budget: int) -> list[int]:
+    bounds = [0]
+    while (start := bounds[-1]) < len(lengths):
+        longest = np.maximum.accumulate(lengths[start : start + budget // lengths[start]])
+        bounds.append(start + max(1, int((longest * np.arange(1, len(longest) + 1) <= budget).sum())))
+    return bounds
+
+
+def pad(rows: Sequence[Sequence[int]], value: int) -> Tensor:
+    """Rows of token ids as one tensor, padded on the right."""
+    padded = np.full((len(rows), max(map(len, rows))), value, dtype=np.int64)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(padded)
+
+
+class PaddedPairs(torch.utils.data.Dataset[Any]):
+    """Serves a whole batch of an encoded data set in one read."""
+
+    def __init__(self, dataset: Any, pad_token_id: int, eos_token_id: int) -> None:
+        self.dataset, self.pad_token_id, self.eos_token_id = dataset, pad_token_id, eos_token_id
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitems__(self, indices: list[int]) -> dict[str, Tensor]:
+        # A process whose share of a small batch is empty must still take the step. Its pair counts for nothing.
+        pairs = self.dataset[indices] if indices else {"input_ids": [[self.eos_token_id]], "labels": [[IGNORED]]}
+        return {"input_ids": pad(pairs["input_ids"], self.pad_token_id), "labels": pad(pairs["labels"], IGNORED)}

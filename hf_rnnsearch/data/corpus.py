@@ -1,0 +1,83 @@
+"""A corpus: pairs that stay on disk, and can be read any number of times."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from .layout import Layout, Row
+from .localisation import read_po, read_tmx, read_xliff
+from .parallel import read_parallel
+from .records import read_json, read_parquet
+from .tables import read_table
+from .text import extension
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_READERS: dict[str, Callable[[Path, Layout], Iterator[Row]]] = {
+    **dict.fromkeys([".tsv", ".csv"], read_table),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json),
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".xliff", ".xlf", ".sdlxliff", ".mqxliff"], read_xliff),
+    ".tmx": read_tmx,
+    ".po": read_po,
+}
+_UNREAD = {
+    **dict.fromkeys([".xlsx", ".xls", ".ods"], "Save the sheet as CSV (UTF-8)."),
+    **dict.fromkeys(
+        [".zip", ".tar", ".tgz", ".7z", ".zst"], "Unpack it first; .gz, .xz and .bz2 are read as they are."
+    ),
+    ".xml": "Name it .tmx or .xliff, after its format.",
+}
+
+
+class Corpus:
+    """Iterates over (source, target) pairs. Make one with `read_corpus`."""
+
+    def __init__(self, name: str, read: Callable[[], Iterator[Row]]) -> None:
+        self.name, self._read = name, read
+
+    def rows(self) -> Iterator[Row]:
+        """Every row, without surrounding white space. Those to be left out have a `problem`."""
+        for line, source, target, problem in self._read():
+            source, target = source.strip(), target.strip()
+            if problem is None and not (source and target):
+                problem = "no target" if source else "no source" if target else "empty"
+            yield Row(line, source, target, problem)
+
+    def kept(self) -> Iterator[Row]:
+        """The rows that hold a pair."""
+        return (row for row in self.rows() if row.problem is None)
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return ((row.source, row.target) for row in self.kept())
+
+
+def read_corpus(files: Files, source_lang: str | None = None, target_lang: str | None = None, **options: Any) -> Corpus:
+    """Open one file of pairs, or two parallel files. `inspect_corpus` tells which rows are left out, and why.
+
+    Args:
+        files: A TSV, CSV, JSON Lines, Parquet, TMX, XLIFF or PO file, or a source and a target file.
+        source_lang: The source language's code, by which its column is found.
+        target_lang: The same for the target.
+        **options: `source_column` and `target_column` (names, or numbers from 1), `encoding` and `delimiter`.
+    """
+    paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    for name in ("source_column", "target_column"):
+        options[name] = None if options.get(name) is None else str(options[name])
+    layout = Layout(source_lang=source_lang, target_lang=target_lang, **options)
+    name = " and ".join(map(str, paths))
+    if len(paths) not in (1, 2):
+        raise InputError(f"A corpus is one file of pairs or two parallel files; got {len(paths)}: {name}.")
+    for path in paths:
+        if not path.is_file():
+            reason = "is a folder or a pipe, and a corpus must be a file" if path.exists() else "does not exist"
+            raise InputError(f"{path} {reason}. Check the path.")
+        if extension(path) in _UNREAD:
+            raise InputError(f"Cannot read {path}. {_UNREAD[extension(path)]}")
+        if len(paths) == 2 and extension(path) in _READERS:
+            raise InputError(f"{path} is a file of pairs, so give it alone. Two files must be plain parallel text.")
+    if len(paths) == 2:
+        return Corpus(name, lambda: read_parallel(paths[0], paths[1], layout))
+    return Corpus(name, lambda: _READERS.get(extension(paths[0]), read_table)(paths[0], layout))

@@ -1,0 +1,102 @@
+"""Splits a TSV or CSV file into cells, by the delimiter and quoting that it uses."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import InputError
+from .layout import Layout, find_columns
+from .text import extension, read_lines
+
+Cells = tuple[int, list[str]]  # the line on which a row starts, and its cells
+
+SAMPLE_ROWS = 200
+
+# The cells that each kind of writer puts in quotes: csv libraries, Excel, and those that quote all cells or all text.
+_WRITERS = [re.compile(pattern) for pattern in (r'["\t\r\n]', r'["\t\r\n,]', "", r"[^\d.]")]
+
+
+def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
+    """The delimiter and the rows."""
+    delimiter = "\t" if layout.delimiter in ("tab", r"\t") else layout.delimiter
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InputError(f"--delimiter must be one character or the word tab; got {delimiter!r}.")
+    delimiter = delimiter or _find_delimiter(path, layout)
+    lines = read_lines(path, layout.encoding)
+    if delimiter == "\t" and not _quoted_by_a_writer(read_lines(path, layout.encoding)):
+        return delimiter, _split_plainly(lines)
+    return delimiter, _split_quoted(lines, delimiter, path)
+
+
+def _split_plainly(lines: Iterable[str]) -> Iterator[Cells]:
+    return ((number, line.rstrip("\r\n").split("\t")) for number, line in enumerate(lines, 1))
+
+
+def _split_quoted(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Cells]:
+    # The csv module would end a row at a lone carriage return, so that is hidden from it. Text never holds a NUL.
+    hidden = (re.sub("\r(?!\r*\n|$)", "\0", line) for line in lines)
+    reader, start = csv.reader(hidden, delimiter=delimiter, strict=True, skipinitialspace=delimiter not in " \t"), 1
+    try:
+        for cells in reader:
+            yield start, [cell.replace("\0", "\r") for cell in cells]
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'{path}, line {start}: a quotation mark is not closed, or text follows it ({error}). Write " as "" '
+            "inside a quoted cell, or save the file as TSV."
+        ) from error
+
+
+def _quoted_by_a_writer(lines: Iterator[str]) -> bool:
+    """In most TSV files a quotation mark is text. It is syntax only if a CSV writer would write exactly this file."""
+    parsed, raw = itertools.tee(lines)
+    reader, writers, evidence, done = csv.reader(parsed, delimiter="\t", strict=True), _WRITERS, False, 0
+    try:
+        for cells in reader:
+            written, done = list(itertools.islice(raw, reader.line_num - done)), reader.line_num
+            text = "".join(written).rstrip("\r\n")
+            if sum(map(bool, cells)) > 1 or '"' in text:
+                writers = [writer for writer in writers if _write(cells, writer) == text]
+            if not writers:
+                return False
+            # A cell over several lines that each look like a row may be two stray quotation marks.
+            evidence |= '"' in text and (len(written) == 1 or not all("\t" in line for line in written))
+    except csv.Error:
+        return False
+    return evidence
+
+
+def _write(cells: list[str], needs_quotes: re.Pattern[str]) -> str:
+    return "\t".join('"' + cell.replace('"', '""') + '"' if needs_quotes.search(cell) else cell for cell in cells)
+
+
+def _find_delimiter(path: Path, layout: Layout) -> str:
+    """The delimiter that gives a header, or else the same number of cells in the most rows."""
+    lines = list(itertools.islice(read_lines(path, layout.encoding), SAMPLE_ROWS))
+    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own note
+        return hint[1]
+    comma_separated = extension(path) == ".csv"
+    if not comma_separated and any("\t" in line.strip() for line in lines):
+        return "\t"
+    fits = {}
+    for delimiter in ",;\t|":
+        rows = []
+        with suppress(InputError):
+            for _, cells in _split_quoted(lines, delimiter, path):
+                rows.append(cells)
+        has_header = any(len(cells) > 1 and find_columns(cells, layout, str(path)) for cells in rows[:10])
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        fits[delimiter] = has_header, max(widths.values(), default=0)
+    best = [delimiter for delimiter, fit in fits.items() if fit == max(fits.values())]
+    has_header, regular_rows = fits[best[0]]
+    if not comma_separated and not has_header:
+        # Commas in plain sentences must not be taken for columns.
+        if any(line.strip() for line in lines):
+            raise InputError(f"{path} has no tab between source and target. Give two parallel files, or --delimiter.")
+    elif len(best) > 1 and regular_rows:
+        raise InputError(f"{path} could be split at {' or '.join(map(repr, best))}. Choose one with --delimiter.")
+    return best[0]

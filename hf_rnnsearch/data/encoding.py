@@ -1,0 +1,75 @@
+"""Turns a corpus into token ids on disk."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import datasets
+import numpy as np
+import pyarrow
+
+from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from .corpus import Corpus
+
+_SCHEMA = pyarrow.schema(
+    [(name, pyarrow.list_(pyarrow.int32())) for name in ("input_ids", "labels")]
+    + [(name, pyarrow.int32()) for name in ("source_length", "target_length")]
+)
+
+
+@dataclass
+class Encoded:
+    """What `encode_corpus` saw. Counts of tokens are for the source and the target, without end tokens."""
+
+    pairs: int = 0
+    tokens: list[int] = field(default_factory=lambda: [0, 0])
+    unknown: list[int] = field(default_factory=lambda: [0, 0])
+    too_long: list[int] = field(default_factory=list)  # lines
+
+    def unknown_rates(self) -> list[float]:
+        return [unknown / max(tokens, 1) for unknown, tokens in zip(self.unknown, self.tokens, strict=True)]
+
+
+def _chunks(corpus: Corpus) -> Iterator[list[Any]]:
+    rows = corpus.kept()
+    return iter(lambda: list(itertools.islice(rows, 1000)), [])
+
+
+def encode_corpus(corpus: Corpus, tokenizer: RNNSearchTokenizer, path: Path, limits: tuple[int, int]) -> Encoded:
+    """Write an Arrow file for `open_encoded`, leaving out the pairs with more source or target tokens than `limits`."""
+    seen, sides = Encoded(), (tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer)
+    for side in sides:
+        side.no_padding()
+        side.no_truncation()
+        side.encode_special_tokens = True
+    with path.open("wb") as stream, pyarrow.ipc.new_stream(stream, _SCHEMA) as writer:
+        for rows in _chunks(corpus):
+            texts = [row.source for row in rows], [row.target for row in rows]
+            ids = [[one.ids for one in side.encode_batch_fast(text)] for side, text in zip(sides, texts, strict=True)]
+            fits = [
+                len(source) - 1 <= limits[0] and len(target) - 1 <= limits[1]
+                for source, target in zip(*ids, strict=True)
+            ]
+            seen.too_long += [row.line for row, fit in zip(rows, fits, strict=True) if not fit]
+            ids = [list(itertools.compress(side, fits)) for side in ids]
+            lengths = [list(map(len, side)) for side in ids]
+            seen.pairs += sum(fits)
+            unknown = tokenizer.unk_token_id
+            for index, sentences in enumerate(ids):
+                seen.tokens[index] += sum(lengths[index]) - len(sentences)
+                seen.unknown[index] += sum(sentence.count(unknown) for sentence in sentences)
+            if any(fits):
+                writer.write_batch(pyarrow.record_batch([*ids, *lengths], schema=_SCHEMA))
+    return seen
+
+
+def open_encoded(path: Path) -> datasets.Dataset:
+    """The pairs as a memory-mapped data set."""
+    return datasets.Dataset.from_file(str(path))
+
+
+def lengths_of(dataset: datasets.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's source and target tokens, end tokens included."""
+    return dataset.data["source_length"].to_numpy(), dataset.data["target_length"].to_numpy()

@@ -1,0 +1,48 @@
+"""Opens a `datasets` name or folder as corpora."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from ..errors import InputError, summary
+from .corpus import Corpus, read_corpus
+from .layout import Layout, Row
+from .records import read_records
+
+_SPLITS = {"train": ("train",), "validation": ("validation", "valid", "dev", "val")}
+
+
+def read_dataset(name: str, config: str | None, layout: Layout, cache_dir: str | None) -> dict[str, Corpus]:
+    """The `train` split and, if there is one, the `validation` split."""
+    folder = Path(name)
+    if config is None and "train" in (files := _table_files(folder)):
+        return {role: read_corpus(path, **vars(layout)) for role, path in files.items()}
+    try:
+        saved = any((folder / marker).exists() for marker in ("dataset_dict.json", "state.json"))
+        splits = datasets.load_from_disk(name) if saved else datasets.load_dataset(name, config, cache_dir=cache_dir)
+    except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
+        raise InputError(f"Cannot load the data set {name}: {summary(error)}") from error
+    splits = splits if isinstance(splits, dict) else {"train": splits}
+    if "train" not in splits:
+        raise InputError(f"The data set {name} has no train split, only {', '.join(splits)}.")
+    if splits["train"].info.builder_name == "csv":
+        raise InputError(
+            f"{name} is stored as CSV, in which `datasets` changes words such as NA and 007. "
+            "Give its file as --train_file instead."
+        )
+    found = {role: split for role, names in _SPLITS.items() for split in names[::-1] if split in splits}
+    places = {role: f"{name} ({split})" for role, split in found.items()}
+    return {role: Corpus(places[role], partial(_rows, splits[found[role]], layout, places[role])) for role in found}
+
+
+def _table_files(folder: Path) -> dict[str, Path]:
+    """A folder's `train.csv` or `train.tsv` and its like, which our own reader takes as typed."""
+    tables = {path.name.split(".")[0]: path for path in sorted(folder.glob("*.[ct]sv*"))} if folder.is_dir() else {}
+    return {role: tables[name] for role, names in _SPLITS.items() for name in names[::-1] if name in tables}
+
+
+def _rows(split: Any, layout: Layout, place: str) -> Iterator[Row]:
+    return read_records(enumerate(split, 1), layout, place)

@@ -1,0 +1,68 @@
+"""Matches language codes and column names, however they are spelled."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import langcodes
+from translate.lang.data import languages
+
+from ..errors import InputError
+
+_CODES_BY_NAME = {
+    re.sub(r" \(.*", "", name).lower(): code
+    for code, (names, *_) in languages.items()
+    if code.isalpha()
+    for name in names.split("; ")
+} | {"chinese": "zh"}
+_KNOWN = set(_CODES_BY_NAME.values())
+_NAME_AND_REGION = re.compile(r"(.+?) *\((.+)\)")
+
+
+def fold(name: str) -> str:
+    """A name without its case, stray spaces or choice of separator."""
+    return re.sub(r"[\s_-]+", "-", name.strip().casefold())
+
+
+@lru_cache(maxsize=1024)
+def primary(label: str) -> str:
+    """The language alone: `fr` for `fr`, `FR-ca`, `fra_Latn`, `French` and `French (Canada)`."""
+    name = label.strip().casefold()
+    if match := _NAME_AND_REGION.fullmatch(name):
+        name = match[1]
+    if name in _CODES_BY_NAME:
+        return _CODES_BY_NAME[name]
+    # No spaces, and only a script or region after the code: "en route" and "de-icing" are text.
+    if match := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:r?[a-z]{2}|\d{3}))?(?:[.@][\w-]+)?", name):
+        return langcodes.Language.get(match[1]).language or name
+    return fold(label)
+
+
+def is_language(label: str) -> bool:
+    """Whether `label` is the code or English name of a widely written language."""
+    return primary(label) in _KNOWN
+
+
+def find_language(labels: Sequence[str], language: str | None, place: str) -> int | None:
+    """Which label stands for `language`: the one spelled like it, or else the only variety of it."""
+    if not language:
+        return None
+    found = [index for index, label in enumerate(labels) if fold(label) == fold(language)]
+    found = found or [index for index, label in enumerate(labels) if primary(label) == primary(language)]
+    if len(found) > 1:
+        choices = " and ".join(repr(labels[index]) for index in found)
+        raise InputError(f"{place}: both {choices} could be {language}. Give the exact code, or the column.")
+    return found[0] if found else None
+
+
+@lru_cache(maxsize=64)
+def is_reversed(declared: tuple[str | None, str | None], wanted: tuple[str | None, str | None], place: str) -> bool:
+    """Whether a file that declares its source and target languages holds the wanted pair the other way round."""
+    for spelling in (fold, primary):
+        for reverse in (False, True):
+            sides = zip(declared[::-1] if reverse else declared, wanted, strict=True)
+            matches = [spelling(have) == spelling(want) for have, want in sides if have and want]
+            if all(matches) and (matches or spelling is primary):
+                return reverse
+    have, want = (" to ".join(code or "any language" for code in pair) for pair in (declared, wanted))
+    raise InputError(f"{place} holds {have}, not {want}. Check --source_lang and --target_lang.")

@@ -1,0 +1,101 @@
+"""What every reader takes and gives, and how the two sides are found among named columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..errors import InputError
+from .languages import find_language, fold, is_reversed
+
+
+class Row(NamedTuple):
+    """A pair as found. `line` counts from 1: records, in a format without lines."""
+
+    line: int
+    source: str = ""
+    target: str = ""
+    problem: str | None = None  # why the row is left out
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """How to find the pairs in a file."""
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source_column: str | None = None  # a name, or a number from 1
+    target_column: str | None = None
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+
+    @property
+    def languages(self) -> tuple[str | None, str | None]:
+        return self.source_lang, self.target_lang
+
+
+class Columns(NamedTuple):
+    """Where the two sides are, and where a table says which language each is in."""
+
+    source: int
+    target: int
+    languages: tuple[int, int] | None = None
+
+    def row(self, line: int, cells: Sequence[str], layout: Layout, place: str) -> Row:
+        pair = cells[self.source], cells[self.target]
+        if self.languages is not None:
+            declared = cells[self.languages[0]].strip(), cells[self.languages[1]].strip()
+            try:
+                pair = pair[::-1] if is_reversed(declared, layout.languages, place) else pair
+            except InputError:
+                return Row(line, problem=f"in other languages ({declared[0]} to {declared[1]})")
+        return Row(line, *pair)
+
+
+_SUFFIX = "(-?(string|text|sentence|segment|term))?"
+_ROLES = f"(source|src|original|input|msgid){_SUFFIX}", f"(target|tgt|trg|translation|output|msgstr){_SUFFIX}"
+_ROLE_LANGUAGES = "(source|src)-?lang(uage)?", "(target|tgt|trg)-?lang(uage)?"
+
+
+def _named(names: Sequence[str], pattern: str, place: str) -> int | None:
+    found = [index for index, name in enumerate(names) if re.fullmatch(pattern, fold(name))]
+    if len(found) > 1:
+        choices = " and ".join(repr(names[index]) for index in found)
+        raise InputError(f"{place}: cannot choose between {choices}. Use --source_column and --target_column.")
+    return found[0] if found else None
+
+
+def column_number(column: str | None) -> int | None:
+    """The index of a column that is given by its number."""
+    return int(column) - 1 if column and column.isdecimal() and int(column) > 0 else None
+
+
+def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | None:
+    """Find each side by the column asked for, or else by its language, or else by a name such as `source`."""
+    found, by_role = [], 0
+    asked = layout.source_column, layout.target_column
+    for column, language, role in zip(asked, layout.languages, _ROLES, strict=True):
+        if column is not None:
+            index = _named(names, re.escape(fold(column)), place)
+            number = column_number(column)
+            index = number if index is None and number is not None and number < len(names) else index
+        elif (index := find_language(names, language, place)) is None:
+            index, by_role = _named(names, role, place), by_role + 1
+        found.append(index)
+    source, target = found
+    if source is None or target is None or source == target:
+        return None
+    first, second = (_named(names, pattern, place) for pattern in _ROLE_LANGUAGES)
+    return Columns(
+        source, target, (first, second) if by_role == 2 and first is not None and second is not None else None
+    )
+
+
+def missing_columns(names: Sequence[str], layout: Layout, place: str) -> InputError:
+    """The error for names among which `find_columns` found nothing."""
+    source = layout.source_column or layout.source_lang or "the source"
+    target = layout.target_column or layout.target_lang or "the target"
+    return InputError(
+        f"{place}: cannot find {source} and {target} among {', '.join(repr(name[:30]) for name in names[:12])}. "
+        "Check --source_lang and --target_lang, or give --source_column and --target_column (names, or numbers from 1)."
+    )

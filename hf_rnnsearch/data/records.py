@@ -1,0 +1,85 @@
+"""Reads formats made of named fields: JSON Lines, Parquet and `datasets`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+
+from ..errors import InputError
+from .layout import Layout, Row, find_columns, missing_columns
+from .text import read_bytes, read_lines
+
+
+def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str) -> Iterator[Row]:
+    """Pairs from numbered records, flat or in the Hub's form `{"translation": {"en": ..., "fr": ...}}`."""
+    columns_of = lru_cache(maxsize=256)(lambda names: find_columns(names, layout, place))
+    seen: dict[str, None] = {}
+    matched = False
+    for line, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f'{place}, line {line}: expected an object such as {{"en": "...", "fr": "..."}}.')
+        fields = _flatten(record)
+        if (columns := columns_of(tuple(fields))) is None:
+            seen |= dict.fromkeys(fields)
+            yield Row(line, problem="untranslated" if fields else None)
+            continue
+        matched, cells = True, list(fields.values())
+        for index in (columns.source, columns.target, *(columns.languages or ())):
+            cells[index] = _text(cells[index], place, line)
+        yield columns.row(line, cells, layout, place)
+    if seen and not matched:
+        raise missing_columns(list(seen), layout, place)
+
+
+def _flatten(record: dict[str, Any]) -> dict[str, Any]:
+    for name, value in record.items():
+        if isinstance(value, dict) and name.strip().lower() == "translation":
+            # Beside it, "id" is a row's number and not Indonesian: the nested fields come first and win.
+            return value | {key: other for key, other in record.items() if key != name and key not in value}
+    return record
+
+
+def _text(value: Any, place: str, line: int) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise InputError(f"{place}, line {line}: expected text, but found {str(value)[:40]}. Store it as a string.")
+    try:
+        str(value).encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{place}, line {line}: the text holds half of a surrogate pair. Remove it.") from error
+    return str(value)
+
+
+def _parse(text: str, path: Path, line: int) -> Any:
+    try:
+        return json.loads(text, parse_float=str)
+    except json.JSONDecodeError as error:
+        line += min(error.lineno, len(text.splitlines())) - 1
+        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}). Write one object a line.") from error
+
+
+def read_json(path: Path, layout: Layout) -> Iterator[Row]:
+    """JSON Lines, or one JSON array of objects."""
+    is_array = next(filter(str.strip, read_lines(path, layout.encoding)), "").lstrip().startswith("[")
+    lines = enumerate(read_lines(path, layout.encoding), 1)
+    records: Iterable[tuple[int, Any]]
+    if is_array:
+        records = enumerate(_parse("".join(text for _, text in lines), path, 1), 1)
+    else:
+        records = ((line, _parse(text, path, line) if text.strip() else {}) for line, text in lines)
+    return read_records(records, layout, str(path))
+
+
+def read_parquet(path: Path, layout: Layout) -> Iterator[Row]:
+    with read_bytes(path) as stream:
+        try:
+            batches = pyarrow.parquet.ParquetFile(stream).iter_batches(1024)
+            records = (record for batch in batches for record in batch.to_pylist(maps_as_pydicts="strict"))
+            yield from read_records(enumerate(records, 1), layout, str(path))
+        except pyarrow.ArrowException as error:
+            raise InputError(f"Cannot read {path} as Parquet: {error}") from error

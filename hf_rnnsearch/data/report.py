@@ -1,0 +1,105 @@
+"""What a corpus holds: pairs, dropped rows, lengths, duplicates and overlap."""
+
+import hashlib
+import unicodedata
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import InputError
+from .corpus import Corpus
+
+LINES_SHOWN = 10
+
+
+@dataclass
+class CorpusReport:
+    """The result of `inspect_corpus`. `str()` gives the text that `rnnsearch inspect` prints."""
+
+    name: str
+    pairs: int
+    first: tuple[str, str] | None
+    dropped: dict[str, Sequence[int]]  # the lines left out, by reason
+    source_words: Counter[int]  # how many sentences have each length
+    target_words: Counter[int]
+    duplicates: int  # pairs that repeat an earlier pair
+    digest: str  # changes with any pair, or with their order
+    source_keys: np.ndarray = field(repr=False)  # a 64-bit hash of each source, whatever its case and spacing
+
+    def overlap(self, other: "CorpusReport") -> int:
+        """How many of this corpus's pairs have a source that `other` has too."""
+        return int(np.isin(self.source_keys, other.source_keys).sum())
+
+    def describe(self, most_lines: int | None = LINES_SHOWN, training: "CorpusReport | None" = None) -> str:
+        """The report as text, with the overlap if this is the validation corpus of `training`."""
+        dropped = sum(map(len, self.dropped.values()))
+        lines = [f"{self.name}: {self.pairs + dropped:,} rows read, {self.pairs:,} pairs kept, {dropped:,} dropped"]
+        lines += [f"  dropped, {why}: {list_lines(where, most_lines)}" for why, where in self.dropped.items()]
+        if self.first is not None:
+            lines += [
+                f"  first pair: {self.first[0][:80]!r} -> {self.first[1][:80]!r}",
+                f"  source words: {_lengths(self.source_words)}",
+                f"  target words: {_lengths(self.target_words)}",
+                f"  duplicate pairs (kept): {self.duplicates:,}",
+            ]
+        if training is not None:
+            lines.append(f"  overlap, pairs whose source is also in training (kept): {self.overlap(training):,}")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.describe()
+
+    def require_pairs(self) -> None:
+        """Raise `InputError` for a corpus with nothing to use."""
+        if not self.pairs:
+            raise InputError(f"No pairs found. Each needs both a source and a target.\n{self}")
+
+
+def list_lines(lines: Sequence[int], most: int | None = LINES_SHOWN) -> str:
+    """A count and the first line numbers: `3 (lines 2, 7, 9)`."""
+    shown = lines[:most]
+    more = f" and {len(lines) - len(shown):,} more" if len(shown) < len(lines) else ""
+    return f"{len(lines):,} (line{'s' * (len(lines) > 1)} {', '.join(map(str, shown))}{more})"
+
+
+def _lengths(counts: Counter[int]) -> str:
+    lengths = sorted(counts)
+    reached = np.cumsum([counts[length] for length in lengths])
+    median, high = (lengths[np.searchsorted(reached, share * reached[-1])] for share in (0.5, 0.95))
+    return f"shortest {lengths[0]}, median {median}, 95th percentile {high}, longest {lengths[-1]}"
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=8).digest()
+
+
+def inspect_corpus(corpus: Corpus) -> CorpusReport:
+    """Read a corpus once, in 16 bytes of memory a pair, and report on it."""
+    dropped: dict[str, array[int]] = defaultdict(lambda: array("q"))
+    source_words: Counter[int] = Counter()
+    target_words: Counter[int] = Counter()
+    first, sources, pairs = None, bytearray(), bytearray()
+    for line, source, target, problem in corpus.rows():
+        if problem is not None:
+            dropped[problem].append(line)
+            continue
+        first, words = first or (source, target), source.split()
+        source_words[len(words)] += 1
+        target_words[len(target.split())] += 1
+        sources += _hash(unicodedata.normalize("NFC", " ".join(words)).casefold())
+        pairs += _hash(f"{source}\0{target}")
+    ordered = np.sort(np.frombuffer(pairs, "<u8"))
+    return CorpusReport(
+        name=corpus.name,
+        pairs=len(ordered),
+        first=first,
+        dropped=dict(dropped),
+        source_words=source_words,
+        target_words=target_words,
+        duplicates=int((ordered[1:] == ordered[:-1]).sum()),
+        digest=hashlib.sha256(pairs).hexdigest(),
+        source_keys=np.frombuffer(sources, "<u8"),
+    )

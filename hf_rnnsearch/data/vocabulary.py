@@ -1,0 +1,91 @@
+"""Learns the two vocabularies from a corpus."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+
+from ..errors import InputError
+from ..model.tokenization_rnnsearch import SPECIAL_TOKENS, RNNSearchTokenizer
+
+Tokenization = Literal["bpe", "word", "char"]
+
+_SPECIALS = list(SPECIAL_TOKENS.values())
+_UNKNOWN, _END = SPECIAL_TOKENS["unk_token"], SPECIAL_TOKENS["eos_token"]
+
+# A space becomes "▁" on the token after it, so decoding restores the spacing of raw and of tokenised text alike.
+_SPACE = "▁"
+# No-break and ideographic spaces are part of a language's typography, and stay as they are.
+_WHITESPACE = r"[^\S\u00a0\u202f\u3000]+"
+# Joiners belong to their word, and so do the escapes of Moses-tokenised text ("l&apos;").
+_LETTER = r"(?:[\p{L}\p{M}\p{N}\u200c\u200d]|&#?\w+;)"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_SPACED_LETTER = f"(?:(?!{_UNSPACED}){_LETTER})"
+# The units that no token crosses. In a script without spaces, a "word" is one character.
+_UNITS = {
+    "bpe": rf"{_SPACE}?(?:{_LETTER}+|\X)",
+    "word": rf"{_SPACE}?(?:{_SPACED_LETTER}+(?:-{_SPACED_LETTER}+)*|\X)",
+    "char": ".",
+}
+# A piece seen only a few times gets a poor embedding. This floor also fits the vocabulary to a small corpus.
+_BPE_MIN_FREQUENCY = 8
+
+
+def train_tokenizer(
+    sources: Iterable[str],
+    targets: Iterable[str],
+    tokenization: Tokenization = "bpe",
+    source_vocab_size: int = 8000,
+    vocab_size: int = 8000,
+    min_frequency: int | None = None,
+) -> RNNSearchTokenizer:
+    """Learn a source and a target vocabulary, reading each side once.
+
+    Args:
+        sources: Source sentences.
+        targets: Target sentences.
+        tokenization: `"bpe"` for subwords, `"word"` or `"char"`.
+        source_vocab_size: The most source tokens, the four special ones included. A small corpus gives fewer.
+        vocab_size: The same for the target.
+        min_frequency: How often a word or merge must occur to be kept: by default 1 for words and 8 for merges.
+    """
+    if tokenization not in get_args(Tokenization):
+        raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {tokenization!r}.")
+    return RNNSearchTokenizer(
+        source_tokenizer_object=_train(sources, tokenization, "source_vocab_size", source_vocab_size, min_frequency),
+        tokenizer_object=_train(targets, tokenization, "vocab_size", vocab_size, min_frequency),
+    )
+
+
+def _train(texts: Iterable[str], kind: Tokenization, option: str, size: int, min_frequency: int | None) -> Tokenizer:
+    if size <= len(_SPECIALS):
+        raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
+    common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
+    if kind == "word":
+        tokenizer = Tokenizer(models.WordLevel(unk_token=_UNKNOWN))
+        trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
+    else:
+        tokenizer = Tokenizer(models.BPE(unk_token=_UNKNOWN))
+        trainer = trainers.BpeTrainer(min_frequency=min_frequency or _BPE_MIN_FREQUENCY, **common)
+
+    # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.NFC(), normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
+    )
+    spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind == "char" else "always")
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(Regex(_UNITS[kind]), "isolated")])
+    unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind == "word" else []
+    tokenizer.decoder = decoders.Sequence(
+        [*unknown_word, decoders.Replace(_SPACE, " "), decoders.Fuse(), decoders.Strip(" ", left=1)]
+    )
+    tokenizer.post_processor = processors.TemplateProcessing(
+        f"$A {_END}", special_tokens=[(_END, _SPECIALS.index(_END))]
+    )
+    tokenizer.train_from_iterator(texts, trainer)
+
+    if (needed := tokenizer.get_vocab_size()) > size:
+        raise InputError(
+            f"{option} is {size}, but that side's {needed - len(_SPECIALS)} different characters and the special "
+            f"tokens need {needed} entries. Raise {option} to at least {needed}."
+        )
+    return tokenizer
