@@ -1,0 +1,1 @@
+"""Documents and streams, to sentences, through the model, to text."""

@@ -1,0 +1,60 @@
+"""Opens a saved model, and says what is wrong with one that cannot be opened."""
+
+import os
+import re
+from pathlib import Path
+
+from transformers import GenerationConfig
+
+from ..errors import InputError, summary
+from ..model.configuration_rnnsearch import RNNSearchConfig
+from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+
+REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_tokenizer.json")
+
+
+def _check_folder(folder: Path) -> None:
+    for name in REQUIRED_FILES:
+        if not (folder / name).exists() and not (folder / f"{name}.index.json").exists():
+            unfinished = (folder / "run.json").exists() and not (folder / "config.json").exists()
+            fix = (
+                "Finish its training, or give a checkpoint inside it." if unfinished else "Give a saved model's folder."
+            )
+            raise InputError(f"{folder} has no {name}. {fix}")
+
+
+def load_model(name: str | os.PathLike[str]) -> tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]:
+    """Load from a folder or a Hub id, with this package's code: never the folder's, and never a pickle."""
+    folder = Path(name)
+    if folder.is_dir():
+        _check_folder(folder)
+    elif not re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", str(name)) or folder.parent.is_dir():
+        raise InputError(f"There is no model folder {name}. Give a folder, or a Hub id such as owner/name.")
+    part = "config.json"
+    try:
+        settings, _ = RNNSearchConfig.get_config_dict(name)
+        if settings.get("model_type") != RNNSearchConfig.model_type:
+            raise ValueError(f"its model_type is {settings.get('model_type')!r}, not 'rnnsearch'")
+        config = RNNSearchConfig.from_pretrained(name)
+        if (folder / (part := "generation_config.json")).exists():
+            GenerationConfig.from_pretrained(name)  # the model would pass over a damaged one in silence
+        part = "model.safetensors"
+        model, found = RNNSearchForConditionalGeneration.from_pretrained(
+            name, config=config, output_loading_info=True, ignore_mismatched_sizes=True
+        )
+        for kind in ("missing", "unexpected", "mismatched"):
+            if found[f"{kind}_keys"]:
+                raise ValueError(f"it does not fit config.json ({kind}: {min(found[f'{kind}_keys'])})")
+        if not all(weight.isfinite().all() for weight in model.parameters()):
+            raise ValueError("some weights are not finite")
+        part = "tokenizer files"
+        tokenizer = RNNSearchTokenizer.from_pretrained(name)
+        if len(tokenizer) > config.vocab_size or len(tokenizer.source) > config.source_vocab_size:
+            raise ValueError("they have more tokens than the model")
+    except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
+        reason = summary(error).rstrip(".")
+        raise InputError(
+            f"Cannot load {part} of {name}: {reason}. Check the name, or restore the model from a copy."
+        ) from error
+    return model, tokenizer

@@ -1,0 +1,41 @@
+"""Cuts a line into pieces that the model can translate, and joins their translations."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import sentencex
+
+from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+
+
+def split_sentences(line: str, language: str | None) -> list[str]:
+    """The sentences of a line. Nothing but white space is left out."""
+    code = (language or "en").replace("_", "-").partition("-")[0].lower()
+    return [sentence.strip() for sentence in sentencex.segment(code, line) if sentence.strip()]
+
+
+def split_long(sentence: str, tokenizer: RNNSearchTokenizer, limit: int) -> Iterator[str]:
+    """Parts of about `limit` tokens at most, cut after punctuation or else at a space where the text has one."""
+    offsets = tokenizer(sentence, add_special_tokens=False, return_offsets_mapping=True, verbose=False)[
+        "offset_mapping"
+    ]
+    first = start = 0
+    while len(offsets) - first > limit:
+        # A cut before token i, in the second half of the allowed span; the latest of the best kind wins.
+        cuts = range(first + (limit + 1) // 2, first + limit + 1)
+        first = max(cuts, key=lambda i: (*_boundary(sentence, offsets[i][0]), i))
+        yield sentence[start : offsets[first][0]].strip()
+        start = offsets[first][0]
+    yield sentence[start:].strip()
+
+
+def _boundary(text: str, place: int) -> tuple[bool, bool]:
+    at_space = text[place - 1 : place].isspace() or text[place : place + 1].isspace()
+    return at_space, unicodedata.category(text[place - 1]).startswith("P")
+
+
+def join_sentences(sentences: Sequence[str]) -> str:
+    """Join with spaces, except after text in a script that is written without them."""
+    parts = [sentence for sentence in sentences if sentence]
+    unspaced = [unicodedata.east_asian_width(part[-1]) in ("W", "F") and " " not in part[-8:] for part in parts]
+    return "".join(part + " " * (not tight) for part, tight in zip(parts, unspaced, strict=True)).removesuffix(" ")

@@ -1,0 +1,179 @@
+"""Translates lines of text, in batches and in order."""
+
+import itertools
+import logging
+import math
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple, get_args
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from ..errors import InputError
+from ..hardware import has_fast_int8
+from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from .loading import load_model
+from .sentences import join_sentences, split_long, split_sentences
+from .unknown import decode_output
+
+logger = logging.getLogger(__name__)
+
+PrecisionChoice = Literal["auto", "fp32", "bf16", "int8"]
+
+MOST_TOKENS = 10_000  # in one sentence
+MOST_CHARACTERS = 1_000_000  # in one line
+MOST_BEAMS = 256
+
+_DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
+_WINDOW_BATCHES = 32  # batches that are read ahead and sorted by length together
+_BATCH_POSITIONS = 2**16  # sentences × beams × source tokens in one batch, which bounds the memory for attention
+_PRECISION_NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.int8: "int8"}
+
+
+class _Piece(NamedTuple):
+    line: int
+    text: str
+    ids: list[int]
+
+
+class Translator:
+    """Translates text with the model's weights as they are when it is made.
+
+    Args:
+        model: The model, which is put in evaluation mode.
+        tokenizer: Its tokenizer.
+        num_beams: The beam's width; 1 is greedy search. By default, the model's own setting.
+        batch_size: The most sentences to search at once.
+        split: Whether to translate each sentence of a line on its own.
+        max_source_length: Longer sentences are translated in parts. By default, `tokenizer.model_max_length`.
+        precision: Of the large matrix products. `"auto"` takes the fastest that the processor supports.
+        length_penalty: As in `generate()`.
+        max_new_tokens: As in `generate()`.
+    """
+
+    def __init__(
+        self,
+        model: RNNSearchForConditionalGeneration,
+        tokenizer: RNNSearchTokenizer,
+        *,
+        num_beams: int | None = None,
+        batch_size: int = 32,
+        split: bool = True,
+        max_source_length: int | None = None,
+        precision: PrecisionChoice = "fp32",
+        length_penalty: float | None = None,
+        max_new_tokens: int | None = None,
+    ) -> None:
+        self.model, self.tokenizer, self.batch_size, self.split = model.eval(), tokenizer, batch_size, split
+        self.num_beams = (model.generation_config.num_beams or 1) if num_beams is None else num_beams
+        stated = tokenizer.model_max_length if tokenizer.model_max_length <= MOST_TOKENS else _DEFAULT_SOURCE_LENGTH
+        self.max_source_length = stated if max_source_length is None else max_source_length
+        for name, value, most in (
+            ("num_beams", self.num_beams, MOST_BEAMS),
+            ("batch_size", batch_size, 2**16),
+            ("max_source_length", self.max_source_length, MOST_TOKENS),
+            ("max_new_tokens", max_new_tokens, 10 * MOST_TOKENS),
+        ):
+            if value is not None and not 1 <= value <= most:
+                raise InputError(f"{name} must be from 1 to {most:,}; got {value}.")
+        if length_penalty is not None and not (math.isfinite(length_penalty) and abs(length_penalty) <= 5):
+            raise InputError(f"length_penalty must be from -5 to 5; got {length_penalty}.")
+        options = {"num_beams": self.num_beams, "length_penalty": length_penalty, "max_new_tokens": max_new_tokens}
+        self._options = {name: value for name, value in options.items() if value is not None}
+        self._search = model.tuned_search(_choose_precision(precision, model.device))
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], device: str = "cpu", **options: Any) -> "Translator":
+        """Load a folder or a Hub id. `options` are those of the constructor."""
+        model, tokenizer = load_model(name)
+        try:
+            model.to(device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"Cannot use the device {device!r}. Try cpu.") from error
+        return cls(model, tokenizer, **options)
+
+    @property
+    def precision(self) -> str:
+        """The lowest precision in use. Small matrices stay in fp32, where they are fastest."""
+        dtypes = self._search.step.dtypes if self._search.step else {self.model.dtype}
+        lowest = min(dtypes, key=lambda dtype: dtype.itemsize)
+        return _PRECISION_NAMES.get(lowest, str(lowest))
+
+    def translate(self, lines: Iterable[str], numbers: Iterable[int] | None = None) -> list[str]:
+        """One translation for each line, blank for blank. `numbers` are the line numbers to use in notices."""
+        return list(self.stream(lines, numbers))
+
+    def stream(
+        self, lines: Iterable[str], numbers: Iterable[int] | None = None, read_ahead: bool = True
+    ) -> Iterator[str]:
+        """As `translate`, in bounded memory. Without `read_ahead`, each line is answered before the next is read."""
+        if isinstance(lines, str):
+            raise TypeError("Pass a list of lines, not one string.")
+        wanted = self.batch_size * _WINDOW_BATCHES if read_ahead else 1
+        window: list[list[_Piece]] = []
+        load = 0
+        for number, line in zip(itertools.count(1) if numbers is None else numbers, lines, strict=False):
+            window.append(list(self._pieces(number, line.strip())))
+            if (load := load + max(1, len(window[-1]))) >= wanted:
+                yield from self._translate_window(window)
+                window, load = [], 0
+        yield from self._translate_window(window)
+
+    def _pieces(self, number: int, line: str) -> Iterator[_Piece]:
+        if len(line) > MOST_CHARACTERS:
+            raise InputError(
+                f"Line {number} has more than {MOST_CHARACTERS:,} characters. Break it into shorter lines."
+            )
+        if not line:
+            return
+        for sentence in split_sentences(line, self.model.config.source_lang) if self.split else [line]:
+            ids = self._encode(sentence)
+            if (length := len(ids) - 1) > MOST_TOKENS:
+                raise InputError(
+                    f"Line {number} has a sentence of {length:,} tokens, and the limit is {MOST_TOKENS:,}. "
+                    "Break it into shorter lines."
+                )
+            if length <= self.max_source_length:
+                yield _Piece(number, sentence, ids)
+                continue
+            parts = list(filter(None, split_long(sentence, self.tokenizer, self.max_source_length)))
+            logger.warning(
+                f"Line {number}: a sentence of {length:,} tokens is translated in {len(parts)} parts, because "
+                f"max_source_length is {self.max_source_length}."
+            )
+            yield from (_Piece(number, part, self._encode(part)) for part in parts)
+
+    def _encode(self, text: str) -> list[int]:
+        return self.tokenizer(text, verbose=False)["input_ids"]
+
+    def _translate_window(self, window: list[list[_Piece]]) -> Iterator[str]:
+        pieces = [piece for line in window for piece in line]
+        texts, cut = [""] * len(pieces), set()
+        waiting = sorted(range(len(pieces)), key=lambda index: len(pieces[index].ids), reverse=True)
+        while waiting:
+            fitting = _BATCH_POSITIONS // (self.num_beams * len(pieces[waiting[0]].ids))
+            size = max(1, min(self.batch_size, fitting))
+            batch, waiting = waiting[:size], waiting[size:]
+            rows = [torch.tensor(pieces[index].ids) for index in batch]
+            ids = pad_sequence(rows, batch_first=True, padding_value=self.model.config.pad_token_id)
+            for index, (best, *_) in zip(batch, self._search(ids.to(self.model.device), **self._options), strict=True):
+                texts[index] = decode_output(self.model, self.tokenizer, pieces[index].text, best.tokens).strip()
+                if best.tokens[-1] != self.model.config.eos_token_id:
+                    cut.add(pieces[index].line)
+        for number in sorted(cut):
+            logger.warning(f"Line {number}: the translation was cut at the length limit. max_new_tokens sets another.")
+        translated = iter(texts)
+        for line in window:
+            yield join_sentences([next(translated) for _ in line])
+
+
+def _choose_precision(choice: PrecisionChoice, device: torch.device) -> Any:
+    if choice not in get_args(PrecisionChoice):
+        raise InputError(f"precision must be one of {', '.join(get_args(PrecisionChoice))}; got {choice!r}.")
+    if choice == "int8" and not has_fast_int8(device):
+        raise InputError("int8 needs an x86 processor with AVX2. Use the precision auto.")
+    if choice != "auto":
+        return choice
+    return "int8" if has_fast_int8(device) else "fp32"
