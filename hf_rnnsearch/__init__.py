@@ -1,0 +1,58 @@
+"""Bahdanau's attention translator as a Transformers model. Importing this registers it with the Auto classes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from .errors import InputError
+from .model.configuration_rnnsearch import RNNSearchConfig
+from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from .model.pipeline import RNNSearchTranslationPipeline
+from .model.tokenization_rnnsearch import RNNSearchTokenizer
+
+if TYPE_CHECKING:
+    from .data.corpus import read_corpus
+    from .data.report import inspect_corpus
+    from .data.vocabulary import train_tokenizer
+    from .evaluation.scoring import evaluate_model
+    from .training.hub import push_model
+    from .training.run import train
+    from .translation.translator import Translator
+
+__all__ = [
+    "InputError",
+    "RNNSearchConfig",
+    "RNNSearchForConditionalGeneration",
+    "RNNSearchTokenizer",
+    "RNNSearchTranslationPipeline",
+    "Translator",
+    "evaluate_model",
+    "inspect_corpus",
+    "push_model",
+    "read_corpus",
+    "train",
+    "train_tokenizer",
+]
+
+# Imported on first use, so that loading a model does not wait for the Trainer and `datasets`.
+_LAZY = {
+    "Translator": ".translation.translator",
+    "evaluate_model": ".evaluation.scoring",
+    "inspect_corpus": ".data.report",
+    "push_model": ".training.hub",
+    "read_corpus": ".data.corpus",
+    "train": ".training.run",
+    "train_tokenizer": ".data.vocabulary",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name], __name__), name)
+
+
+AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)
+AutoModelForSeq2SeqLM.register(RNNSearchConfig, RNNSearchForConditionalGeneration, exist_ok=True)
+AutoTokenizer.register(RNNSearchConfig, tokenizer_class=RNNSearchTokenizer, exist_ok=True)

@@ -1,0 +1,1 @@
+"""The `rnnsearch` command: arguments in, results out, nothing else."""

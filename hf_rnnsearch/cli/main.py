@@ -1,0 +1,69 @@
+"""The entry point: picks the command, and turns errors into short messages."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import transformers
+from tqdm import tqdm
+
+from ..errors import InputError
+from ..hardware import tune_process
+from . import evaluate, inspect, push, train, translate
+
+_COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "inspect": inspect, "push": push}
+
+
+class _Parser(transformers.HfArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"formatter_class": argparse.HelpFormatter, "allow_abbrev": False, **options})
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")  # the full usage runs to pages
+
+
+class _Notices(logging.Handler):
+    """Writes to standard error, around any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = record.levelno >= logging.WARNING
+        tqdm.write(f"Warning: {record.getMessage()}" if warning else record.getMessage(), file=sys.stderr)
+
+
+def _set_up_process() -> None:
+    tune_process()
+    for stream, errors in ((sys.stdout, "strict"), (sys.stderr, "backslashreplace")):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors=errors)
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    logger = logging.getLogger("hf_rnnsearch")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `rnnsearch` with the given arguments, and return its exit status."""
+    parser = _Parser(prog="rnnsearch", description="Train and use Bahdanau's attention translator.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    arguments = parser.parse_args(argv)
+    command = vars(arguments).pop("command")
+    _set_up_process()
+    try:
+        _COMMANDS[command].run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has gone, as `head` does; Python must not flush to it again on leaving
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"rnnsearch {command}: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as stop:
+        print(f"Interrupted. {stop}".strip(), file=sys.stderr)
+        return 128 + getattr(stop, "number", 2)
+    return 0

@@ -1,0 +1,22 @@
+"""Upload a saved model, with its tokenizer, code and card, to the Hugging Face Hub."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..training.hub import push_model
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, type=Path, help="a saved model's folder")
+    parser.add_argument("--hub_model_id", help="owner/name (default: the folder's name, under your account)")
+    parser.add_argument(
+        "--hub_private_repo", action="store_true", default=None, help="create the repository as private"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    print(
+        push_model(
+            arguments.model, arguments.hub_model_id or arguments.model.resolve().name, arguments.hub_private_repo
+        )
+    )

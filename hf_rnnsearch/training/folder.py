@@ -1,0 +1,129 @@
+"""A run's output folder: whose it is, which checkpoints are whole, and the final model."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..errors import InputError
+
+RUN_FORMAT = 1
+
+# The Trainer writes this file after everything else in a checkpoint.
+STATE_FILE = "trainer_state.json"
+# Settings that do not change what is learned, so a run may resume with others. The data is compared by content.
+_FREE = re.compile(
+    r"output_dir|\w+_file|dataset_\w+|cache_dir|\w+_column|encoding|delimiter|push_to_hub|hub_\w+|logging_\w+|log_\w+"
+    r"|save_\w+|disable_tqdm|report_to|run_name|dataloader_\w+|ddp_\w+|local_rank"
+)
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Replace `path` in one step, so that it is never half written."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+def read_json(path: Path) -> Any:
+    """The content of a file that a run wrote, or None if it is absent or half written."""
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(path.read_text(encoding="utf-8"))
+    return None
+
+
+class RunFolder:
+    """`run.json` names the run. `prepared/` holds its encoded corpus and first model until it has finished."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.prepared = self.path / "prepared"
+        self._record = self.path / "run.json"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        record = read_json(self._record)
+        return record if isinstance(record, dict) and "format_version" in record else {}
+
+    def update(self, **entries: Any) -> None:
+        write_json(self._record, self.record | entries)
+
+    def refuse_if_foreign(self) -> None:
+        """Refuse a folder in which a run would overwrite something that no run wrote."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give a folder as --output_dir.")
+        if self.record.get("format_version", 0) > RUN_FORMAT:
+            raise InputError(f"{self.path} holds a run from a newer hf-rnnsearch. Upgrade to go on with it.")
+        patterns = (
+            "run.json",
+            "*config.json",
+            "*tokenizer.json",
+            "*.safetensors",
+            "*.py",
+            "README.md",
+            "checkpoint-*",
+            "prepared",
+        )
+        for found in () if self.record else (path for pattern in patterns for path in self.path.glob(pattern)):
+            raise InputError(f"{self.path} already holds {found.name}. Choose another --output_dir.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep a second command out while this one runs."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock", timeout=0).acquire()
+        except Timeout:
+            raise InputError(f"Another run is writing to {self.path}. Wait for it, or choose another folder.") from None
+        with lock:
+            yield
+
+    def claim(self, given: dict[str, Any], data: dict[str, Any]) -> None:
+        """Take the folder for this run, unless it holds the work of a different one."""
+        settings = {name: value for name, value in given.items() if not _FREE.fullmatch(name)}
+        identity, record = json.loads(json.dumps(settings | data, default=str)), self.record
+        before = record.get("identity", {})
+        if before == identity:
+            return
+        if "result" in record or self.checkpoints():
+            name = min(name for name in identity | before if identity.get(name) != before.get(name))
+            change = f"the {name} changed" if name in data else f"--{name} was {before.get(name, 'not given')}"
+            raise InputError(
+                f"{self.path} holds a different run ({change}). Repeat that run's command to resume it, "
+                "or choose another --output_dir."
+            )
+        shutil.rmtree(self.prepared, ignore_errors=True)
+        write_json(self._record, {"format_version": RUN_FORMAT, "identity": identity})
+
+    def checkpoint(self, step: int) -> Path:
+        return self.path / f"checkpoint-{step}"
+
+    def _steps(self) -> list[int]:
+        matches = (re.fullmatch(r"checkpoint-(\d+)", path.name) for path in self.path.iterdir())
+        return sorted(int(match[1]) for match in matches if match)
+
+    def checkpoints(self) -> list[Path]:
+        """The whole checkpoints, oldest first."""
+        needed = "model.safetensors", "optimizer.pt", "scheduler.pt"
+        paths = map(self.checkpoint, self._steps())
+        return [path for path in paths if read_json(path / STATE_FILE) and all((path / n).exists() for n in needed)]
+
+    def discard_partial_checkpoints(self) -> None:
+        for path in set(map(self.checkpoint, self._steps())) - set(self.checkpoints()):
+            shutil.rmtree(path)
+
+    @contextmanager
+    def publishing(self) -> Iterator[Path]:
+        """Give a folder to save in, then move its files to the root. `config.json` marks a model, so it goes last."""
+        staging = self.prepared / "final"
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir(parents=True)
+        yield staging
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == "config.json"):
+            path.replace(self.path / path.name)

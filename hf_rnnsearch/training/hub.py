@@ -1,0 +1,60 @@
+"""Uploads a model to the Hugging Face Hub."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import HfApi, get_token
+
+from ..errors import InputError, summary
+from ..translation.loading import load_model
+from .card import model_card, usage_line
+
+
+@contextmanager
+def _hub_errors(repo_id: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the client's transport errors differ between its versions
+        reason = summary(error).rstrip(".")
+        raise InputError(f"Cannot push to {repo_id}: {reason}. Check the name, the network and the token.") from error
+
+
+def require_token(token: str | None) -> str:
+    """The token given, or else the one that is logged in."""
+    if token := token or get_token():
+        return token
+    raise InputError("Pushing to the Hub needs a token with write access. Run `hf auth login`, or set HF_TOKEN.")
+
+
+def open_repository(repo_id: str, private: bool | None, token: str | None) -> str:
+    """Create the repository unless it exists, and return its full id."""
+    api = HfApi(token=require_token(token))
+    with _hub_errors(repo_id):
+        return api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+
+
+def push_model(
+    folder: str | os.PathLike[str], repo_id: str, private: bool | None = None, token: str | None = None
+) -> str:
+    """Upload a saved model's weights, tokenizer, code and card in one commit, and return its full id.
+
+    Checkpoints and anything else in the folder stay behind. A folder with no `README.md` gets a generated card.
+    """
+    token = require_token(token)
+    if not Path(folder).is_dir():
+        raise InputError(f"There is no model folder {folder}.")
+    model, tokenizer = load_model(folder)
+    repo_id = open_repository(repo_id, private, token)
+    readme = Path(folder, "README.md")
+    card = readme.read_text(encoding="utf-8") if readme.exists() else model_card(model, repo_id)
+    card = re.sub(r'(?m)^translator = pipeline\("translation", model=.*$', lambda _: usage_line(repo_id), card)
+    with tempfile.TemporaryDirectory() as staging, _hub_errors(repo_id):
+        model.save_pretrained(staging)
+        tokenizer.save_pretrained(staging)
+        Path(staging, "README.md").write_text(card, encoding="utf-8")
+        HfApi(token=token).upload_folder(repo_id=repo_id, folder_path=staging, commit_message="Upload the model")
+    return repo_id

@@ -1,0 +1,170 @@
+"""Everything before step 1: reading and reporting on the corpora, the vocabulary, the encoded pairs, the model."""
+
+import json
+import logging
+import math
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import set_seed
+
+from ..data.corpus import Corpus, read_corpus
+from ..data.encoding import encode_corpus, lengths_of, open_encoded
+from ..data.hub import read_dataset
+from ..data.layout import Layout
+from ..data.report import CorpusReport, inspect_corpus, list_lines
+from ..data.splits import head, hold_out
+from ..data.vocabulary import train_tokenizer
+from ..errors import InputError
+from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from ..model.settings import LENGTH_MARGIN
+from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from ..translation.loading import load_model
+from ..translation.translator import MOST_TOKENS
+from .arguments import Settings, make_config
+from .folder import read_json, write_json
+
+logger = logging.getLogger(__name__)
+
+_HIGH_UNKNOWN_RATE = 0.05
+_SHORTEST_SOURCE_LIMIT = 128
+# What may change when training continues from a saved model.
+_ADJUSTABLE = {"dropout", "source_lang", "target_lang", "max_length_ratio"}
+
+Start = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
+
+
+@dataclass
+class Corpora:
+    """The `train`, `validation` and perhaps `test` corpus, each with its report."""
+
+    corpora: dict[str, Corpus]
+    reports: dict[str, CorpusReport]
+
+
+def load_start(settings: Settings) -> Start | None:
+    """The model to continue from, if there is one. Its languages become the run's defaults."""
+    if settings.run.model_name_or_path is None:
+        return None
+    model, tokenizer = load_model(settings.run.model_name_or_path)
+    for name, value in settings.model.items():
+        if name not in _ADJUSTABLE and value != (saved := getattr(model.config, name)):
+            raise InputError(f"--{name} is {saved} in {settings.run.model_name_or_path}, and cannot be changed.")
+    for name in ("source_lang", "target_lang"):
+        settings.model.setdefault(name, getattr(model.config, name))
+    make_config(model.config.to_dict() | settings.model)
+    model.config.update(settings.model)
+    return model.float(), tokenizer
+
+
+def survey(settings: Settings, seed: int) -> Corpora:
+    """Read each corpus once, and say what it holds."""
+    run = settings.run
+    options = {name: getattr(run, name) for name in ("source_column", "target_column", "encoding", "delimiter")}
+    options |= {name: settings.model[name] for name in ("source_lang", "target_lang")}
+    files = {"train": run.train_file, "validation": run.validation_file, "test": run.test_file}
+    corpora = {role: read_corpus(paths, **options) for role, paths in files.items() if paths}
+    if run.dataset_name:
+        corpora = read_dataset(run.dataset_name, run.dataset_config_name, Layout(**options), run.cache_dir) | corpora
+
+    reports = {}
+    for role, most in (("test", None), ("validation", run.max_eval_samples), ("train", run.max_train_samples)):
+        if role in corpora:  # the small ones first, so that a fault in them is found at once
+            corpora[role] = head(corpora[role], most)
+            reports[role] = inspect_corpus(corpora[role])
+            reports[role].require_pairs()
+    logger.info(f"Training corpus {reports['train']}")
+    if "validation" not in corpora and settings.trainer["eval_strategy"] != "no":
+        corpora["train"], held = hold_out(corpora["train"], reports["train"], seed)
+        corpora["validation"] = head(held, run.max_eval_samples)
+        reports |= {role: inspect_corpus(corpora[role]) for role in ("train", "validation")}
+    for role in sorted(reports.keys() - {"train"}, reverse=True):
+        logger.info(f"{role.capitalize()} corpus {reports[role].describe(training=reports['train'])}")
+    return Corpora(corpora, reports)
+
+
+class Prepared:
+    """The folder in which the first process leaves what all of them train from."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model, self.pairs, self._notes = path / "model", path / "train.arrow", path / "notes.json"
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """Empty until the folder is complete."""
+        return read_json(self._notes) or {}
+
+    def held_out(self, role: str) -> list[tuple[int, str, str]]:
+        """The line, source and target of each validation or test pair."""
+        return read_json(self.path / f"{role}.json") or []
+
+    def build(self, settings: Settings, found: Corpora, start: Start | None, seed: int) -> None:
+        """Learn the vocabulary, encode the corpus and save the first model, unless that has been done."""
+        if not self.notes:
+            shutil.rmtree(self.path, ignore_errors=True)
+            self.path.mkdir()
+            write_json(self._notes, self._build(settings, found, start, seed))
+        notes = self.notes
+        if notes["too_long"]:
+            logger.warning(f"Left out, over --max_source_length or --max_target_length: {notes['too_long']}")
+        for side, size, rate in zip(("Source", "Target"), notes["sizes"], notes["unknown_rates"], strict=True):
+            logger.info(f"{side} vocabulary: {size:,} tokens; {rate:.2%} of the training tokens are unknown")
+            if rate > _HIGH_UNKNOWN_RATE:
+                fix = "Train a new model for this text." if start else "Raise its size, or use --tokenization bpe."
+                logger.warning(f"The {side.lower()} vocabulary does not know {rate:.0%} of this text. {fix}")
+
+    def _build(self, settings: Settings, found: Corpora, start: Start | None, seed: int) -> dict[str, Any]:
+        run, corpus = settings.run, found.corpora["train"]
+        if start is None:
+            sides = (source for source, _ in corpus), (target for _, target in corpus)
+            sizes = settings.model["source_vocab_size"], settings.model["vocab_size"]
+            tokenizer = train_tokenizer(*sides, run.tokenization, *sizes, run.min_frequency)
+            set_seed(seed)
+            learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
+            model = RNNSearchForConditionalGeneration(make_config(settings.model | learned))
+        else:
+            model, tokenizer = start
+        for role in found.corpora.keys() - {"train"}:
+            rows = [row[:3] for row in found.corpora[role].kept()]
+            _refuse_overlong(rows, tokenizer, found.corpora[role].name)
+            (self.path / f"{role}.json").write_text(json.dumps(rows), encoding="utf-8")
+
+        seen = encode_corpus(corpus, tokenizer, self.pairs, (run.max_source_length, run.max_target_length))
+        if not seen.pairs:
+            raise InputError("Every pair is over --max_source_length or --max_target_length. Raise them.")
+        _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(self.pairs)), settings)
+        if start is None or "num_beams" in settings.given:
+            model.generation_config.num_beams = run.num_beams
+        model.save_pretrained(self.model)
+        tokenizer.save_pretrained(self.model)
+        return {
+            "pairs": seen.pairs,
+            "too_long": list_lines(seen.too_long) if seen.too_long else None,
+            "sizes": [len(tokenizer.source), len(tokenizer)],
+            "unknown_rates": seen.unknown_rates(),
+        }
+
+
+def _refuse_overlong(rows: list[Any], tokenizer: RNNSearchTokenizer, name: str) -> None:
+    for line, source, target in (row for row in rows if max(map(len, row[1:])) >= MOST_TOKENS // 2):
+        encoded = tokenizer(source, text_target=target, verbose=False)
+        if max(len(encoded["input_ids"]), len(encoded["labels"])) > MOST_TOKENS:
+            raise InputError(f"{name}, line {line}: more than {MOST_TOKENS:,} tokens. Shorten or remove the pair.")
+
+
+def _fit_length_limits(
+    model: Any, tokenizer: RNNSearchTokenizer, sources: np.ndarray, targets: np.ndarray, settings: Settings
+) -> None:
+    """Let translation take sentences, and give outputs, as long as those of the corpus."""
+    continuing = settings.run.model_name_or_path is not None
+    known = tokenizer.model_max_length if continuing and tokenizer.model_max_length <= MOST_TOKENS else 0
+    tokenizer.model_max_length = min(MOST_TOKENS, max(int(sources.max()), known, _SHORTEST_SOURCE_LIMIT))
+    if "max_length_ratio" not in settings.given:
+        # A quantile, so that a few misaligned pairs do not set the limit.
+        needed = float(np.quantile((targets - LENGTH_MARGIN / 2).astype(np.float32) / sources, 0.999))
+        floor = model.config.max_length_ratio if continuing else 2.0
+        model.config.max_length_ratio = max(floor, math.ceil(12.5 * needed) / 10)

@@ -1,0 +1,181 @@
+"""A whole run: prepare, train or resume, and leave the best model in the output folder."""
+
+import errno
+import logging
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import TrainerState
+
+from ..data.corpus import Corpus
+from ..data.encoding import open_encoded
+from ..data.layout import Row
+from ..errors import InputError, summary
+from ..evaluation.metrics import bleu_tokenizer, score_translations
+from ..evaluation.scoring import evaluate_model
+from ..translation.loading import load_model
+from ..translation.translator import Translator
+from .arguments import Settings
+from .budget import Budget
+from .card import model_card
+from .folder import STATE_FILE, RunFolder, read_json
+from .hub import open_repository, push_model, require_token
+from .preparation import Prepared, load_start, survey
+from .trainer import BUDGET_FILE, RNNSearchTrainer
+from .validation import Validation
+
+logger = logging.getLogger(__name__)
+
+
+def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
+    """Train a model, or resume its training, and leave it at the root of `output_dir`.
+
+    Args:
+        started: When `max_minutes` began to count, by `time.monotonic`. By default, now.
+        **settings: The flags of `rnnsearch train`, without their dashes.
+
+    Returns:
+        What the card reports: `steps`, `epochs`, `minutes`, and the `validation` and `test` scores among others.
+    """
+    started = time.monotonic() if started is None else started
+    chosen = Settings.of(settings)
+    args = chosen.training_arguments()
+    folder, first = RunFolder(args.output_dir), args.process_index == 0
+    repo_id = (args.hub_model_id or folder.path.resolve().name) if settings.get("push_to_hub") and first else None
+    token = require_token(settings.get("hub_token")) if repo_id else None
+
+    with _explained_write_errors(folder), ExitStack() as stack:
+        if first:
+            _set_up(chosen, args, folder, stack, repo_id, token)
+        args.distributed_state.wait_for_everyone()
+        if not folder.record:
+            raise InputError(f"This machine cannot see {folder.path}. Put --output_dir on storage that all share.")
+        if "result" not in folder.record:
+            _train(chosen, args, folder, started)
+        result = folder.record.get("result", {})
+    if repo_id:
+        logger.info(f"Pushed to {push_model(folder.path, repo_id, args.hub_private_repo, token)}")
+    return result
+
+
+def _set_up(
+    settings: Settings, args: Any, folder: RunFolder, stack: ExitStack, repo_id: str | None, token: str | None
+) -> None:
+    """The first process's work. Nothing is written until the input has proved sound."""
+    folder.refuse_if_foreign()
+    start, seed = load_start(settings), args.seed if args.data_seed is None else args.data_seed
+    found = survey(settings, seed)
+    if repo_id:
+        open_repository(repo_id, args.hub_private_repo, token)
+    stack.enter_context(folder.locked())
+    data = {f"{role} corpus": report.digest for role, report in found.reports.items()}
+    folder.claim(settings.given, data | {"number of processes": args.world_size})
+    if "result" in folder.record:
+        load_model(folder.path)
+        logger.info(f"This run has already finished. Its model is in {folder.path}.")
+        return
+    folder.discard_partial_checkpoints()
+    Prepared(folder.prepared).build(settings, found, start, args.seed)
+
+
+def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> None:
+    prepared, checkpoints = Prepared(folder.prepared), folder.checkpoints()
+    budget = Budget(settings.run.max_minutes, started, len(prepared.held_out("test")))
+    last = checkpoints[-1] if checkpoints else None
+    model, tokenizer = load_model(last or prepared.model)
+    if last:
+        budget.resume(read_json(last / BUDGET_FILE))
+        logger.info(f"Resuming from {last}, {budget.progress:.0%} of the way")
+    settings.run.tokenize = tokenize = bleu_tokenizer(settings.run.tokenize, model.config.target_lang)
+    pairs = prepared.held_out("validation")
+    if "metric_for_best_model" not in settings.given:
+        # BLEU needs four words in a row: on single words, as in transliteration, even the references score zero.
+        targets = [target for _, _, target in pairs[:200]] or [""]
+        args.metric_for_best_model = "bleu" if score_translations(targets, targets, tokenize)["bleu"] else "chrf"
+        args.greater_is_better = True
+
+    trainer = RNNSearchTrainer(
+        model=model,
+        args=args,
+        processing_class=tokenizer,
+        train_dataset=open_encoded(prepared.pairs),
+        eval_dataset=Validation(pairs, tokenize, budget),
+        budget=budget,
+        max_tokens=settings.run.max_tokens,
+        tuned=settings.run.tuned,
+    )
+    hardware, precision = _hardware(args), trainer.accelerator.mixed_precision.replace("no", "fp32")
+    logger.info(f"Training {model.num_parameters():,} parameters on {hardware}, with matrix products in {precision}")
+    if last and budget.progress >= 1:
+        trainer.state = TrainerState.load_from_json(last / STATE_FILE)
+    else:
+        if budget.seconds is not None and budget.spent >= budget.seconds:
+            logger.warning("--max_minutes is already used up, so only one step will be taken. Give it more.")
+        trainer.train(resume_from_checkpoint=last and str(last))
+    if args.process_index == 0:
+        _finish(settings, trainer, folder, {"hardware": hardware, "precision": precision})
+
+
+def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, facts: dict[str, Any]) -> None:
+    state, prepared, tokenize = trainer.state, Prepared(folder.prepared), settings.run.tokenize or "13a"
+    model, tokenizer, step = trainer.model, trainer.processing_class, state.global_step
+    best = folder.checkpoint(state.best_global_step or step)
+    if settings.given.get("load_best_model_at_end", True) and best in folder.checkpoints():
+        (model, tokenizer), step = load_model(best), state.best_global_step or step
+
+    result = {
+        "pairs": prepared.notes["pairs"],
+        "steps": state.global_step,
+        "epochs": state.epoch,
+        "kept_step": step,
+        **facts,
+    }
+    for entry in state.log_history:
+        if entry["step"] == step and "eval_bleu" in entry:
+            signatures = score_translations([""], [""], tokenize)
+            scores = {name: entry[f"eval_{name}"] for name in ("bleu", "chrf", "loss", "pairs")}
+            result["validation"] = signatures | scores | {"num_beams": trainer.args.generation_num_beams}
+    if test := prepared.held_out("test"):
+        corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
+        result["test"] = evaluate_model(Translator(model, tokenizer), corpus, tokenize)
+    result["minutes"] = trainer.budget.spent / 60
+
+    with folder.publishing() as staging:
+        model.save_pretrained(staging)
+        tokenizer.save_pretrained(staging)
+        state.save_to_json(staging / STATE_FILE)
+        card = model_card(model, folder.path.resolve().name, result, settings.used())
+        Path(staging, "README.md").write_text(card, encoding="utf-8")
+    folder.update(settings=settings.used(), result=result)
+    shutil.rmtree(folder.prepared, ignore_errors=True)
+    logger.info(f"Saved the model of step {step} to {folder.path}")
+
+
+def _hardware(args: Any) -> str:
+    each = f"{torch.get_num_threads()} CPU thread(s)" if args.device.type == "cpu" else args.device.type
+    return each if args.world_size == 1 else f"{args.world_size} processes with {each} each"
+
+
+@contextmanager
+def _explained_write_errors(folder: RunFolder) -> Iterator[None]:
+    """Each library reports a failed write in its own way: `torch.save` as a RuntimeError, `tokenizers` as an Exception."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        text = str(error)
+        if not (isinstance(error, OSError) or "os error" in text or "inline_container" in text):
+            raise
+        if folder.record:
+            folder.discard_partial_checkpoints()
+        full = "Is the disk full? Free some space" if getattr(error, "errno", None) != errno.EACCES else "Allow it"
+        raise InputError(
+            f"Cannot write to {folder.path}: {summary(error)}. {full}, then run the same command to resume from "
+            "the last whole checkpoint."
+        ) from error

@@ -1,0 +1,8 @@
+"""`accelerate launch scripts/train.py ARGS` is `rnnsearch train ARGS`."""
+
+import sys
+
+from hf_rnnsearch.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main(["train", *sys.argv[1:]]))
