@@ -4,9 +4,13 @@ import argparse
 import logging
 import os
 import sys
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
+import psutil
 import transformers
 from tqdm import tqdm
 
@@ -22,7 +26,8 @@ class _Parser(transformers.HfArgumentParser):
         super().__init__(**{"formatter_class": argparse.HelpFormatter, "allow_abbrev": False, **options})
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")  # the full usage runs to pages
+        print(f"{self.prog}: error: {message}. See {self.prog} --help.", file=sys.stderr)  # the usage runs to pages
+        raise SystemExit(2)
 
 
 class _Notices(logging.Handler):
@@ -45,6 +50,16 @@ def _set_up_process() -> None:
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
+def _command_start() -> float:
+    """When the user's command began, by `time.monotonic`: a time budget covers the imports and the launcher too."""
+    process = psutil.Process()
+    with suppress(psutil.Error):
+        parent = process.parent()
+        if parent and {Path(word).stem for word in parent.cmdline()[:2]} & {"accelerate", "torchrun"}:
+            process = parent
+    return time.monotonic() - (time.time() - process.create_time())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `rnnsearch` with the given arguments, and return its exit status."""
     parser = _Parser(prog="rnnsearch", description="Train and use Bahdanau's attention translator.")
@@ -53,6 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     arguments = parser.parse_args(argv)
     command = vars(arguments).pop("command")
+    if argv is None and command == "train":
+        arguments.started = _command_start()
     _set_up_process()
     try:
         _COMMANDS[command].run(arguments)

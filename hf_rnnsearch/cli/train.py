@@ -3,12 +3,10 @@
 import copy
 import json
 import os
-import time
 from argparse import SUPPRESS, Namespace
 from dataclasses import fields
 from typing import Any, get_type_hints
 
-import psutil
 import torch
 from transformers import Seq2SeqTrainingArguments
 
@@ -35,9 +33,7 @@ def add_arguments(parser: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    # The budget covers the whole command, the seconds that importing takes included.
-    started = time.monotonic() - (time.time() - psutil.Process().create_time())
-    result = train(started=started, **vars(arguments))
+    result = train(**vars(arguments))
     if os.environ.get("RANK", "0") == "0":
         print(json.dumps(result))
     if torch.distributed.is_available() and torch.distributed.is_initialized():

@@ -58,7 +58,7 @@ class RNNSearchConfig(PreTrainedConfig):
     """
 
     model_type = "rnnsearch"
-    keys_to_ignore_at_inference = ("cache", "past_key_values")
+    keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
 
     source_vocab_size: int = 30000
     vocab_size: int = 30000

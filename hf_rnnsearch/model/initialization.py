@@ -16,6 +16,9 @@ def initial_weight(name: str, weight: Tensor, config: RNNSearchConfig) -> Tensor
         return value
     if config.initialization == "paper":  # appendix B.1
         return value.normal_(std={"query": 0.001, "key": 0.001, "energy": 0.0}.get(role, 0.01))
-    if role in ("embedding", "lm_head"):
+    if name == "encoder.embedding":
         return value.normal_(std=value.shape[1] ** -0.5)
+    if role in ("embedding", "lm_head"):
+        # The readout is at most 1 in size, so the logits can only be sharp early on if these start large.
+        return value.normal_(std=min(0.25, 3 * value.shape[1] ** -0.5))
     return nn.init.xavier_uniform_(value)

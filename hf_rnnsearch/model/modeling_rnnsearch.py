@@ -52,7 +52,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         output_hidden_states: bool | None = None,
         return_dict: bool | None = None,
         num_items_in_batch: Tensor | int | None = None,
-        label_smoothing: float = 0.0,
+        smoothing: float = 0.0,
         loss_only: bool = False,
     ) -> Any:
         """Run the decoder over `decoder_input_ids`, or over `labels` shifted right.
@@ -62,7 +62,8 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
 
         Args:
             num_items_in_batch: Divide the summed loss by this, instead of by the real target tokens in this batch.
-            label_smoothing: The share of each label's probability to spread over the vocabulary.
+            smoothing: The share of each label's probability to spread over the vocabulary. (The Trainer would take
+                an argument called `label_smoothing` for a second set of labels.)
             loss_only: Return the loss alone, which lets the tuned path compute it.
 
         Returns:
@@ -72,11 +73,11 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         cache = past_key_values if cache is None else cache
         if decoder_attention_mask is not None and (decoder_attention_mask.long().diff() > 0).any():
             raise ValueError("The decoder's input must be padded on the right, or not at all.")
+        count: Tensor | int = 1
         if labels is not None:
             if decoder_input_ids is None and decoder_inputs_embeds is None:
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
-            if num_items_in_batch is None:
-                num_items_in_batch = (labels != IGNORED).sum().clamp(min=1)
+            count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
             from_ids = all(other is None for other in (encoder_outputs, cache, inputs_embeds, decoder_inputs_embeds))
             if (
                 loss_only
@@ -85,8 +86,8 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
                 and decoder_input_ids is not None
                 and can_tune_loss(self)
             ):
-                loss = tuned_loss(self, input_ids, attention_mask, decoder_input_ids, labels, label_smoothing)
-                return self._package(Seq2SeqLMOutput(loss=loss / num_items_in_batch), return_dict)
+                summed = tuned_loss(self, input_ids, attention_mask, decoder_input_ids, labels, smoothing)
+                return self._package(Seq2SeqLMOutput(loss=summed / count), return_dict)
         elif loss_only:
             raise ValueError("loss_only needs labels.")
         if (decoder_input_ids is None) == (decoder_inputs_embeds is None):
@@ -113,7 +114,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         contexts = torch.stack([step.context for step in steps], 1)
         logits = self.lm_head(self.decoder.read_out(words, states, contexts))
 
-        loss = None if labels is None else _summed_loss(logits, labels, label_smoothing) / num_items_in_batch
+        loss = None if labels is None else _summed_loss(logits, labels, smoothing) / count
         if loss_only:
             return self._package(Seq2SeqLMOutput(loss=loss), return_dict)
         weights = [step.weights for step in steps if output_attentions and step.weights is not None]

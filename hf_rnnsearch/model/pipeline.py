@@ -62,7 +62,7 @@ class RNNSearchTranslationPipeline(Pipeline):
     def _forward(self, batch: dict[str, Any], **settings: Any) -> dict[str, Any]:
         found = self.model.tuned_search()(batch["input_ids"], batch["attention_mask"], **settings)
         blank = (batch["attention_mask"].sum(1) == 1).tolist()  # nothing but the end token
-        rows = [[] if skip else one.tokens for group, skip in zip(found, blank, strict=True) for one in group]
+        rows = [one.tokens[: 0 if skip else None] for group, skip in zip(found, blank, strict=True) for one in group]
         if any(row and row[-1] != self.tokenizer.eos_token_id for row in rows):
             logger.warning("A translation was stopped at the length limit. Pass a larger max_new_tokens for more.")
         tensors = [torch.tensor(row, dtype=torch.long) for row in rows]

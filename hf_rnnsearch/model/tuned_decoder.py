@@ -24,7 +24,7 @@ class _FixedContext:
         self.weights: list[Tensor | None] = [source.summary]
 
     def attend(self, hidden: Tensor) -> Tensor:
-        return self.summary[: len(hidden)]
+        return self.summary[: hidden.shape[0]]
 
     def start_backward(self) -> None:
         self.d_summary = torch.zeros_like(self.summary)
@@ -53,10 +53,10 @@ class _Attention:
         self.notes: list[Saved] = []
 
     def _tanh_layer(self, query: Tensor) -> Tensor:
-        return torch.add(self.keys[: len(query)], query, out=self.buffer[: len(query)]).tanh_()
+        return torch.add(self.keys[: query.shape[0]], query, out=self.buffer[: query.shape[0]]).tanh_()
 
     def attend(self, hidden: Tensor) -> Tensor:
-        rows, query = len(hidden), self.query(hidden)[:, None]
+        rows, query = hidden.shape[0], self.query(hidden)[:, None]
         weights = (self._tanh_layer(query) @ self.v).add_(self.penalty[:rows]).softmax(-1)
         self.notes.append((hidden, query, weights))
         return torch.bmm(weights[:, None], self.annotations[:rows])[:, 0]
@@ -68,7 +68,7 @@ class _Attention:
     def back(self, step: int, d_context: Tensor, d_hidden: Tensor) -> Tensor:
         """Add the gradient that reaches the query to `d_hidden`."""
         hidden, query, weights = self.notes[step]
-        rows = len(hidden)
+        rows = hidden.shape[0]
         self.d_contexts.append(d_context)
         weighted = torch.bmm(d_context[:, None], self.annotations[:rows].mT)[:, 0].mul_(weights)
         d_energies = weighted.addcmul_(weights, weighted.sum(1, keepdim=True), value=-1)
@@ -110,8 +110,8 @@ class _Loop:
         state, context = self.first.state, self.first.context
         states, contexts = [], []
         for gates in word_gates.split_with_sizes(self.sizes):
-            state = first_rows(state, len(gates))
-            context = context[: len(gates)] if self.update_first else self.attention.attend(state[0])
+            state = first_rows(state, gates.shape[0])
+            context = context[: gates.shape[0]] if self.update_first else self.attention.attend(state[0])
             state, saved = self.cell.step(self.context_input(context, gates), state)
             self.notes.append((context, saved))
             if self.update_first:

@@ -15,7 +15,7 @@ from .tuned_support import has_stock_layers
 IGNORED = -100
 
 # Logits are computed this many at a time, so memory does not grow with N × V.
-_CHUNK = 2**22
+_CHUNK = 2**23
 
 
 def _product_dtype(model: Any) -> torch.dtype:

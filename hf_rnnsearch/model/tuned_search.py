@@ -30,7 +30,7 @@ class Hypothesis(NamedTuple):
 
 def _runs_stock_code(model: Any) -> bool:
     """False for a subclass or an instance with a `forward` or `generate` of its own."""
-    own = next(cls for cls in type(model).__mro__ if "tuned_search" in vars(cls))
+    own: Any = next(cls for cls in type(model).__mro__ if "tuned_search" in vars(cls))
     # Accelerate's mixed precision wraps `forward`, and keeps the original.
     patched = {"generate"} if hasattr(model, "_original_forward") else {"forward", "generate"}
     same = type(model).forward is own.forward and type(model).generate is own.generate

@@ -66,7 +66,7 @@ DEFAULT_MINUTES = 10
 # A timed run's number of steps is not known in advance.
 UNLIMITED_STEPS = 10**9
 
-_MODEL_DEFAULTS = {
+_MODEL_DEFAULTS: dict[str, Any] = {
     "source_vocab_size": 8000,
     "vocab_size": 8000,
     "embedding_size": 128,
@@ -77,7 +77,7 @@ _MODEL_DEFAULTS = {
     "dropout": 0.2,
 }
 _BATCH_TOKENS = 800
-_LEARNING_RATE = 6e-3  # for states of up to 256 units
+_LEARNING_RATE = 1e-2  # for states of up to 256 units
 _TRAINER_DEFAULTS = {
     "warmup_steps": 0.05,
     "weight_decay": 0.05,
@@ -156,7 +156,7 @@ class Settings:
         bleu_tokenizer(run.get("tokenize"), None)
 
         if "model_name_or_path" in run:
-            rate = _LEARNING_RATE / 4
+            rate = _LEARNING_RATE / 5
         else:
             model = _MODEL_DEFAULTS | model
             model.setdefault("readout_size", model["embedding_size"])

@@ -41,22 +41,26 @@ class Supervisor(TrainerCallback):
         self.signals: list[int] = []
         self.losses: Any = 0.0  # summed since the last step
         self._stopped_by = 0
-        self._saved_at = 0.0
+        self._saved_at = self._before = 0.0
+        self._overdue = False
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.budget.begin()
         self._saved_at = self.budget.spent
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        budget, before = self.budget, self.budget.progress
+    def on_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        """Take stock here, just before the schedule sets the next learning rate from the progress."""
+        budget, step = self.budget, state.global_step + 1
         overdue = budget.spent - self._saved_at > _SECONDS_BETWEEN_SAVES
         own = [budget.tick(), max(self.signals, default=0), not math.isfinite(self.losses), overdue]
-        budget.time_share, number, broken, save = largest_of_all(own, args)
-        budget.progress = max(budget.time_share, state.global_step / state.max_steps)
-        self.losses, self._stopped_by = 0.0, int(number)
+        budget.time_share, number, broken, late = largest_of_all(own, args)
+        self._before, budget.progress = budget.progress, max(budget.time_share, step / state.max_steps)
+        self.losses, self._stopped_by, self._overdue = 0.0, int(number), bool(late)
         if broken:
-            raise diverged(state.global_step)
+            raise diverged(step)
 
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        budget, before = self.budget, self._before
         finished = budget.progress >= 1
         for flag, name in (("should_log", "logging"), ("should_evaluate", "eval"), ("should_save", "save")):
             strategy, every = getattr(args, f"{name}_strategy"), getattr(args, f"{name}_steps")
@@ -67,7 +71,8 @@ class Supervisor(TrainerCallback):
                 setattr(control, flag, True)
         control.should_training_stop |= finished
         # Save whatever is evaluated, since it may be the best.
-        control.should_save |= bool(number or ((save or control.should_evaluate) and args.save_strategy != "no"))
+        control.should_save |= (self._overdue or control.should_evaluate) and args.save_strategy != "no"
+        control.should_save |= bool(self._stopped_by)
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self.budget.progress >= 1:  # the last step was evaluated and saved

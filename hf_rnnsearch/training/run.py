@@ -163,7 +163,7 @@ def _hardware(args: Any) -> str:
 
 @contextmanager
 def _explained_write_errors(folder: RunFolder) -> Iterator[None]:
-    """Each library reports a failed write in its own way: `torch.save` as a RuntimeError, `tokenizers` as an Exception."""
+    """Each library reports a failed write its own way: `torch` as a RuntimeError, `tokenizers` as an Exception."""
     try:
         yield
     except InputError:

@@ -77,7 +77,7 @@ class RNNSearchTrainer(Seq2SeqTrainer):
     def compute_loss(
         self, model: Any, inputs: dict[str, Tensor], return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        options = {"label_smoothing": self.args.label_smoothing_factor, "loss_only": self.tuned and not return_outputs}
+        options = {"smoothing": self.args.label_smoothing_factor, "loss_only": self.tuned and not return_outputs}
         return super().compute_loss(model, inputs | options, return_outputs, num_items_in_batch)
 
     def training_step(self, *args: Any, **kwargs: Any) -> Tensor:

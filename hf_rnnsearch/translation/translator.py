@@ -81,7 +81,7 @@ class Translator:
         if length_penalty is not None and not (math.isfinite(length_penalty) and abs(length_penalty) <= 5):
             raise InputError(f"length_penalty must be from -5 to 5; got {length_penalty}.")
         options = {"num_beams": self.num_beams, "length_penalty": length_penalty, "max_new_tokens": max_new_tokens}
-        self._options = {name: value for name, value in options.items() if value is not None}
+        self._options: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         self._search = model.tuned_search(_choose_precision(precision, model.device))
 
     @classmethod
