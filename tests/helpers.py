@@ -1,0 +1,116 @@
+"""Small models and corpora. Every axis has a size of its own, so that a swapped pair of axes cannot pass."""
+
+import itertools
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from hf_rnnsearch import RNNSearchConfig, RNNSearchForConditionalGeneration
+
+ROOT = Path(__file__).parents[1]
+PAD, START, END, UNKNOWN = range(4)
+
+SIZES = {
+    "source_vocab_size": 17,
+    "vocab_size": 19,
+    "embedding_size": 6,
+    "encoder_hidden_size": 4,
+    "hidden_size": 7,
+    "attention_size": 9,
+    "readout_size": 5,
+}
+_CHOICES = {
+    "cell": ["gru", "paper_gru", "lstm"],
+    "readout": ["tanh", "maxout"],
+    "attention": ["additive", "none"],
+    "bidirectional": [True, False],
+    "step_order": ["attend_first", "update_first"],
+    "tie_word_embeddings": [False, True],
+}
+EVERY_COMBINATION = [dict(zip(_CHOICES, values, strict=True)) for values in itertools.product(*_CHOICES.values())]
+EVERY_OPTION = [{}, *({name: value} for name, values in _CHOICES.items() for value in values[1:])]
+
+
+def option_id(options):
+    return "-".join(map(str, options.values())) or "default"
+
+
+def random_model(seed=0, dtype=torch.float64, scale=0.7, **options):
+    """Weights, biases included, large enough that every term matters."""
+    if options.get("tie_word_embeddings"):
+        options["readout_size"] = options.get("embedding_size", SIZES["embedding_size"])
+    model = RNNSearchForConditionalGeneration(RNNSearchConfig(**SIZES | options)).to(dtype).eval()
+    generator = torch.Generator().manual_seed(seed)
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight.normal_(std=scale, generator=generator)
+    return model
+
+
+def model_for(tokenizer, **options):
+    sizes = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
+    return random_model(dtype=torch.float32, **sizes | options)
+
+
+def random_ids(lengths, words=17, pad=PAD, seed=0, left=False):
+    rng, width = random.Random(seed), max(lengths)
+    rows = [[rng.randrange(4, words) for _ in range(length - 1)] + [END] for length in lengths]
+    return torch.tensor([[pad] * (width - len(r)) + r if left else r + [pad] * (width - len(r)) for r in rows])
+
+
+def through_end(row):
+    """A row of `generate()` without its start token and padding."""
+    tokens = row.tolist()[1:]
+    return tokens[: tokens.index(END) + 1] if END in tokens else tokens
+
+
+WORDS = {"one": "один", "two": "два", "three": "три", "four": "четыре", "five": "пять", "six": "шесть"}
+
+
+def number_pairs(count, seed=0):
+    """Latin to Cyrillic, word for word, in reverse order."""
+    rng = random.Random(seed)
+    sentences = (rng.choices(list(WORDS), k=rng.randint(1, 5)) for _ in range(count))
+    return [(" ".join(words), " ".join(WORDS[word] for word in reversed(words))) for words in sentences]
+
+
+def write_tsv(path, pairs):
+    path.write_text("".join(f"{source}\t{target}\n" for source, target in pairs), encoding="utf-8")
+    return path
+
+
+TINY_RUN = {
+    "source_lang": "en",
+    "target_lang": "ru",
+    "tokenization": "word",
+    "embedding_size": 16,
+    "encoder_hidden_size": 16,
+    "hidden_size": 32,
+    "attention_size": 16,
+    "disable_tqdm": True,
+    "use_cpu": True,
+    "bf16": False,
+}
+
+
+def flags(settings):
+    return [str(part) for name, value in settings.items() for part in (f"--{name}", value)]
+
+
+def environment(**extra):
+    return os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"} | extra
+
+
+def run_python(*arguments, cwd=ROOT, text=None, **extra):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=environment(**extra), input=text, capture_output=True, timeout=240)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
+
+
+# The first lines of a program that cannot import this package.
+WITHOUT_PACKAGE = "import sys; sys.modules['hf_rnnsearch'] = None\n"

@@ -1,0 +1,41 @@
+import pytest
+from transformers import T5Config, T5ForConditionalGeneration, pipeline
+
+from tests.helpers import model_for, number_pairs
+
+
+def test_shapes_of_input_and_output(trained):
+    translate = pipeline("translation", model=str(trained))
+    assert translate("one two") == [{"translation_text": "два один"}]
+    assert translate(["six", "two"]) == [{"translation_text": "шесть"}, {"translation_text": "два"}]
+    assert translate([]) == []
+    assert list(translate(text for text in ["six"])) == [[{"translation_text": "шесть"}]]
+    assert pipeline("translation_en_to_ru", model=str(trained))("six", src_lang="en") == translate("six")
+    with pytest.raises(ValueError, match="en to ru"):
+        translate("six", tgt_lang="fr")
+
+
+@pytest.mark.parametrize("batch_size", [1, 3])
+def test_blank_for_blank_and_bounded_output(tokenizer, batch_size):
+    model = model_for(tokenizer)
+    model.lm_head.bias.data[:4] = -100
+    outputs = pipeline("translation", model=model, tokenizer=tokenizer)(["", "  ", "?"], batch_size=batch_size)
+    assert [len(output["translation_text"].split()) for output in outputs] == [0, 0, 2 * 3 + 10]
+
+
+@pytest.mark.parametrize("settings", [{}, {"num_beams": 3, "num_return_sequences": 3}, {"no_repeat_ngram_size": 1}])
+def test_output_equals_generate(tokenizer, settings):
+    model, texts = model_for(tokenizer), [source for source, _ in number_pairs(7)]
+    model.generation_config.num_beams = 2
+    outputs = pipeline("translation", model=model, tokenizer=tokenizer)(texts, batch_size=3, **settings)
+    for text, output in zip(texts, outputs, strict=True):
+        expected = tokenizer.batch_decode(
+            model.generate(**tokenizer(text, return_tensors="pt"), **settings), skip_special_tokens=True
+        )
+        assert [one["translation_text"] for one in (output if isinstance(output, list) else [output])] == expected
+
+
+def test_another_kind_of_model_is_refused(tokenizer):
+    model = T5ForConditionalGeneration(T5Config(vocab_size=8, d_model=4, d_kv=2, d_ff=4, num_layers=1, num_heads=2))
+    with pytest.raises(ValueError, match="only RNNsearch"):
+        pipeline("translation", model=model, tokenizer=tokenizer)

@@ -1,0 +1,64 @@
+"""Real processes over gloo, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from hf_rnnsearch import train
+from tests.helpers import ROOT, environment, flags
+
+
+@pytest.mark.parametrize("machines", [1, 2])
+def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path, machines):
+    # SGD shows a gradient's scale, which Adam would hide. The last batch has one pair, so one process has none.
+    settings |= {
+        "dropout": 0.0,
+        "optim": "sgd",
+        "learning_rate": 1.0,
+        "max_grad_norm": 0,
+        "max_steps": 40,
+        "eval_steps": 20,
+        "save_steps": 20,
+    }
+    del settings["per_device_train_batch_size"]
+    name, size = ("per_device_train_batch_size", 4) if machines == 1 else ("max_tokens", 20)
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        launch = {
+            "num_processes": 2,
+            "num_machines": machines,
+            "main_process_ip": "127.0.0.1",
+            "main_process_port": probe.getsockname()[1],
+        }
+    launchers = [
+        subprocess.Popen(
+            [
+                sys.executable,
+                "-m",
+                "accelerate.commands.launch",
+                "--multi_gpu",
+                *flags(launch | {"machine_rank": rank}),
+                "scripts/train.py",
+                *flags(settings | {name: size}),
+            ],
+            cwd=ROOT,
+            env=environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for rank in range(machines)
+    ]
+    out, err = map("".join, zip(*(launcher.communicate(timeout=240) for launcher in launchers), strict=True))
+    assert [launcher.returncode for launcher in launchers] == [0] * machines, err
+    two, one = json.loads(out), train(**settings | {name: 2 * size, "output_dir": tmp_path / "one"})
+    assert two["hardware"].startswith("2 processes") and err.count("Source vocabulary") == 1
+    assert two["validation"]["pairs"] == 7 and (machines == 2 or two["validation"]["chrf"] > 0)
+    assert two["validation"] == pytest.approx(one["validation"], abs=1e-4)
+    ours, expected = (load_file(folder / "model.safetensors") for folder in (settings["output_dir"], tmp_path / "one"))
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)

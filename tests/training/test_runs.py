@@ -1,0 +1,203 @@
+import json
+import random
+import time
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+from safetensors.torch import load_file
+
+from hf_rnnsearch import InputError, Translator, train
+from hf_rnnsearch.training import validation
+from hf_rnnsearch.training.arguments import Settings
+from hf_rnnsearch.training.card import model_card
+from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from tests.helpers import TINY_RUN, number_pairs, random_model, write_tsv
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def history(folder, key):
+    entries = json.loads((folder / "trainer_state.json").read_text())["log_history"]
+    return [entry[key] for entry in entries if key in entry]
+
+
+@pytest.mark.parametrize(
+    "off", [{"eval_strategy": "no"}, {"save_strategy": "no"}, {"eval_strategy": "no", "save_strategy": "no"}]
+)
+def test_the_final_model_is_at_the_root(settings, off):
+    result = train(**settings | off)
+    assert result["kept_step"] == 12 and ("validation" in result) == ("eval_strategy" not in off)
+    assert len(Translator.from_pretrained(settings["output_dir"]).translate(["one"])) == 1
+    assert not (settings["output_dir"] / "prepared").exists()
+
+
+@pytest.mark.parametrize(("scores", "best"), [([1, 9, 3, 2], 6), ([5, 5, 5, 1], 9)])
+def test_the_best_checkpoint_is_kept_and_the_later_of_equals(settings, monkeypatch, scores, best):
+    real, scores = validation.score_translations, iter(scores)
+    monkeypatch.setattr(validation, "score_translations", lambda *args: real(*args) | {"bleu": next(scores)})
+    result = train(**settings | {"eval_steps": 3, "save_total_limit": 1})
+    assert result["kept_step"] == best
+    torch.testing.assert_close(weights(settings["output_dir"]), weights(settings["output_dir"] / f"checkpoint-{best}"))
+
+
+def test_tuned_and_plain_training_agree(settings, tmp_path):
+    for tuned in (False, True):
+        train(
+            **settings
+            | {
+                "tuned": tuned,
+                "dropout": 0.0,
+                "optim": "sgd",
+                "learning_rate": 0.5,
+                "output_dir": tmp_path / str(tuned),
+            }
+        )
+    torch.testing.assert_close(weights(tmp_path / "True"), weights(tmp_path / "False"))
+
+
+def test_accumulation_equals_one_batch(settings, tmp_path):
+    pairs = [(f"s{n}", " ".join(f"w{i % 5}" for i in range(n - 1))) for n in (2, 3, 20, 30)]
+    settings |= {
+        "train_file": write_tsv(tmp_path / "four.tsv", pairs),
+        "dropout": 0.0,
+        "max_steps": 1,
+        "warmup_steps": 0,
+    }
+    settings |= {"optim": "sgd", "learning_rate": 1.0, "max_grad_norm": 0}
+    for parts in (1, 2):
+        train(
+            **settings
+            | {
+                "per_device_train_batch_size": 4 // parts,
+                "gradient_accumulation_steps": parts,
+                "output_dir": tmp_path / str(parts),
+            }
+        )
+    torch.testing.assert_close(weights(tmp_path / "1"), weights(tmp_path / "2"))
+    assert weights(tmp_path / "1")["lm_head.bias"].abs().max() > 0.01
+
+
+def test_bf16_training_saves_fp32(settings):
+    assert train(**settings | {"bf16": True})["precision"] == "bf16"
+    assert {weight.dtype for weight in weights(settings["output_dir"]).values()} == {torch.float32}
+
+
+@pytest.mark.parametrize("supported", [False, True])
+def test_bf16_follows_the_processor_and_can_be_turned_off(settings, monkeypatch, supported):
+    monkeypatch.setattr("hf_rnnsearch.training.arguments.has_fast_bf16", lambda _: supported)
+    assert Settings.of(settings | {"bf16": None}).trainer["bf16"] == supported
+    assert Settings.of(settings | {"bf16": False}).trainer["bf16"] is False
+
+
+def test_long_outputs_are_whole_in_validation_and_after(tmp_path):
+    rng = random.Random(0)
+    pairs = [
+        (text, text)
+        for text in ("".join(rng.sample("abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHI", 45)) for _ in range(3))
+    ]
+    corpus = write_tsv(tmp_path / "copy.tsv", pairs)
+    run = TINY_RUN | {
+        "tokenization": "char",
+        "max_steps": 120,
+        "learning_rate": 0.03,
+        "dropout": 0.0,
+        "eval_steps": 120,
+    }
+    assert (
+        train(train_file=corpus, validation_file=corpus, output_dir=tmp_path / "m", **run)["validation"]["chrf"] == 100
+    )
+    translator = Translator.from_pretrained(tmp_path / "m")
+    output = translator.model.generate(**translator.tokenizer(pairs[0][0], return_tensors="pt"))
+    assert translator.tokenizer.decode(output[0], skip_special_tokens=True) == pairs[0][1]
+
+
+def test_steps_or_epochs_replace_the_default_minutes(settings):
+    del settings["max_steps"]
+    assert Settings.of(settings).run.max_minutes == 10
+    assert Settings.of(settings | {"max_steps": 5}).run.max_minutes is None
+    assert Settings.of(settings | {"num_train_epochs": 5}).run.max_minutes is None
+    with pytest.raises(InputError, match="Did you mean max_steps"):
+        Settings.of(settings | {"max_step": 5})
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A clock on which a step takes 10 seconds and a validation 20, and nothing else takes any time."""
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    def slowed(owner, name, seconds):
+        real = getattr(owner, name)
+
+        def slow(*args, **kwargs):
+            now[0] += seconds
+            return real(*args, **kwargs)
+
+        monkeypatch.setattr(owner, name, slow)
+
+    slowed(RNNSearchTrainer, "training_step", 10)
+    slowed(validation, "score_translations", 20)
+    return now
+
+
+def timed(settings):
+    return settings | {"max_steps": None, "eval_steps": 0.25, "save_steps": 0.1, "max_minutes": 10, "logging_steps": 1}
+
+
+def test_a_timed_run_fits_its_schedule_to_the_whole_budget(settings, clock):
+    clock[0] = 100  # spent before training began
+    train(started=0, learning_rate=0.01, **timed(settings))
+    rates = history(settings["output_dir"], "learning_rate")
+    assert 590 <= clock[0] <= 610 and len(history(settings["output_dir"], "eval_bleu")) == 4
+    assert rates[0] == 0 and max(rates) > 0.009 and rates[1] > 0 and rates[-1] < 0.0006
+    assert rates[4:] == sorted(rates[4:], reverse=True)
+
+
+def test_a_resumed_timed_run_counts_the_time_spent(settings, clock, monkeypatch):
+    real = RNNSearchTrainer._save_checkpoint
+
+    def crash(self, *args):
+        real(self, *args)
+        if self.budget.progress > 0.5:
+            raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(RNNSearchTrainer, "_save_checkpoint", crash)
+        train(**timed(settings))
+    clock[0] += 5000
+    train(**timed(settings))
+    rates = history(settings["output_dir"], "learning_rate")
+    assert 590 <= clock[0] - 5000 <= 610 and rates[4:] == sorted(rates[4:], reverse=True) and rates[-1] < rates[4] / 10
+
+
+def test_a_validation_set_too_large_for_the_budget_is_shortened(settings, clock, monkeypatch, tmp_path, caplog):
+    real = validation._losses
+    monkeypatch.setattr(validation, "_losses", lambda *args: (clock.__setitem__(0, clock[0] + 10), real(*args))[1])
+    result = train(**timed(settings) | {"validation_file": write_tsv(tmp_path / "large.tsv", number_pairs(700))})
+    assert result["validation"]["pairs"] == 256 and "256 of its 700 pairs" in caplog.text
+
+
+def test_continuing_from_a_model(trained, tmp_path, caplog):
+    greek = write_tsv(tmp_path / "greek.tsv", [(f"λέξη{n} one", "один") for n in range(30)])
+    run = {"model_name_or_path": trained, "train_file": greek, "max_steps": 2, "learning_rate": 1e-6}
+    train(output_dir=tmp_path / "m", **run)
+    assert "source vocabulary does not know 50%" in caplog.text
+    assert Translator.from_pretrained(tmp_path / "m").translate(["one two"]) == ["два один"]
+    with pytest.raises(InputError, match="--hidden_size is 32"):
+        train(output_dir=tmp_path / "n", hidden_size=8, **run)
+
+
+def test_the_card(settings, tmp_path):
+    corpus = write_tsv(tmp_path / "<img src=x> *a* ```.tsv", number_pairs(20))
+    result = train(**settings | {"train_file": corpus, "test_file": corpus, "hub_token": "hf_secret"})
+    card = ModelCard.load(settings["output_dir"] / "README.md")
+    assert (card.data.language, card.data.pipeline_tag) == (["en", "ru"], "translation")
+    assert f"| test | 20 | 5 | {result['test']['bleu']:.2f} |" in card.text and result["test"]["signature"] in card.text
+    prose, listed = card.text.split("```json\n")
+    assert "<img" not in prose and "*a*" not in prose and str(tmp_path) not in card.text
+    assert json.loads(listed.removesuffix("```\n"))["train_file"] == [corpus.name]
+    assert not [path for path in settings["output_dir"].rglob("*.*") if b"hf_secret" in path.read_bytes()]
+    assert "<b>" not in model_card(random_model(source_lang="<b>"), "name")

@@ -1,0 +1,131 @@
+import itertools
+import json
+import random
+import shutil
+
+import pytest
+import torch
+
+from hf_rnnsearch import InputError, Translator, train_tokenizer
+from hf_rnnsearch.model.tuned_search import Hypothesis
+from hf_rnnsearch.translation.sentences import join_sentences, split_long, split_sentences
+from hf_rnnsearch.translation.unknown import decode_output
+from tests.helpers import END, UNKNOWN, model_for, number_pairs
+
+TEXT = "One is here. Two, too! Is three? Mr. Smith left. Five came. Six stayed."
+
+
+def echo(**options):
+    """A translator whose search returns its input, which shows exactly what the model is given."""
+    tokenizer = train_tokenizer([TEXT], [TEXT], "char")
+    translator = Translator(model_for(tokenizer), tokenizer, **options)
+    translator.given = []
+
+    def search(ids, **_):
+        rows = [row[row != 0].tolist() for row in ids]
+        translator.given += tokenizer.batch_decode(rows, skip_special_tokens=True)
+        return [[Hypothesis(row, None)] for row in rows]
+
+    translator._search = search
+    return translator
+
+
+def test_lines_keep_their_order_whatever_the_batch(trained):
+    sources, targets = map(list, zip(*number_pairs(70, seed=5), strict=True))
+    outputs = [Translator.from_pretrained(trained, batch_size=size).translate(sources) for size in (1, 2, 32)]
+    assert outputs[0] == outputs[1] == outputs[2]
+    assert sum(map(str.__eq__, outputs[0], targets)) > 60
+
+
+def test_six_sentences_on_a_line_are_all_translated():
+    translator = echo()
+    assert translator.translate([TEXT, " ", "Six"]) == [TEXT, "", "Six"]
+    assert len(translator.given) == 7 and "Mr. Smith left." in translator.given
+    whole = echo(split=False)
+    assert whole.translate([TEXT]) == whole.given == [TEXT]
+
+
+def test_a_long_sentence_is_split_with_a_notice(caplog):
+    translator, long = echo(max_source_length=100), " ".join(["here is one"] * 125)
+    assert translator.translate(["One", long, "Two"]) == ["One", long, "Two"]
+    assert max(map(len, translator.given)) <= 100
+    assert [record.message[:36] for record in caplog.records] == ["Line 2: a sentence of 1,499 tokens i"]
+
+
+def test_an_output_that_is_cut_gets_a_notice(tokenizer, caplog):
+    model = model_for(tokenizer)
+    model.lm_head.bias.data[:4] = -100
+    assert [len(line.split()) for line in Translator(model, tokenizer).translate(["", "one"])] == [0, 16]
+    assert "Line 2: the translation was cut" in caplog.text
+
+
+def test_hard_limits():
+    with pytest.raises(InputError, match="Line 2 has a sentence of 10,001 tokens"):
+        echo().translate(["One", "e" * 10_001])
+    with pytest.raises(InputError, match="Line 1 has more than 1,000,000 characters"):
+        echo().translate(["e" * 1_000_001])
+    with pytest.raises(InputError, match="num_beams must be from 1 to 256"):
+        echo(num_beams=257)
+
+
+@pytest.mark.parametrize(("read_ahead", "read"), [(True, 64), (False, 1)])
+@pytest.mark.parametrize("line", ["One", ""])
+def test_an_endless_stream_is_read_a_little_at_a_time(read_ahead, read, line):
+    count = itertools.count()
+    assert next(echo(batch_size=2).stream((line for _ in count), read_ahead=read_ahead)) == line
+    assert next(count) == read
+
+
+@pytest.mark.parametrize("kind", ["bpe", "word", "char"])
+def test_splitting_loses_nothing(kind):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices('aB c.  !?,"(中。\n\u2028e\u0301…', k=rng.randint(1, 80))).strip() for _ in range(200)]
+    tokenizer = train_tokenizer(texts, texts, kind)
+    for text in filter(None, texts):
+        for parts in (
+            split_sentences(text, rng.choice(["en", "zh-CN", "x", None])),
+            split_long(text, tokenizer, rng.randint(1, 9)),
+        ):
+            assert "".join("".join(parts).split()) == "".join(text.split())
+
+
+def test_joining_follows_the_script():
+    assert join_sentences(["你好。", "我很好！"]) == "你好。我很好！"
+    assert join_sentences(["你 好 。", "", "好 ！"]) == "你 好 。 好 ！"
+
+
+def test_an_unknown_word_is_copied_as_spelled(tokenizer):
+    model, two = model_for(tokenizer), tokenizer.convert_tokens_to_ids("▁два")
+    # The end token draws the most attention, and the name the next most.
+    model.decoder.attention.energy.register_forward_hook(lambda *_: torch.tensor([[[0.0], [2], [1], [9]]]))
+    assert decode_output(model, tokenizer, "one  McNam\u0301ara two", [two, UNKNOWN, END]) == "два McNam\u0301ara"
+    assert decode_output(model_for(tokenizer, attention="none"), tokenizer, "X", [two, UNKNOWN, END]) == "два <unk>"
+
+
+def halve(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def change(**entries):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | entries))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("model.safetensors", halve, "model.safetensors"),
+        ("model.safetensors", lambda path: path.rename(path.with_name("pytorch_model.bin")), "no model.safetensors"),
+        ("config.json", halve, "config.json"),
+        ("config.json", change(model_type="t5"), "'t5'"),
+        ("config.json", change(hidden_size=33), "mismatched"),
+        ("config.json", change(cell="paper_gru"), "missing"),
+        ("generation_config.json", halve, "generation_config.json"),
+        ("tokenizer.json", halve, "tokenizer"),
+        ("source_tokenizer.json", halve, "tokenizer"),
+        ("source_tokenizer.json", lambda path: path.unlink(), "no source_tokenizer.json"),
+    ],
+)
+def test_a_damaged_folder_is_explained(trained, tmp_path, name, damage, message):
+    damage(shutil.copytree(trained, tmp_path / "model") / name)
+    with pytest.raises(InputError, match=message):
+        Translator.from_pretrained(tmp_path / "model")
