@@ -1,0 +1,179 @@
+"""Measure training and decoding speed and memory, beside OpenNMT-py if its environment is given."""
+
+import argparse
+import statistics
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import sacrebleu
+import torch
+from benchmarks import matched, workload
+from benchmarks.turns import Worker, take_turns
+
+from hf_rnnsearch import InputError, read_corpus
+from hf_rnnsearch.hardware import has_fast_bf16, has_fast_int8
+
+PEER = "OpenNMT-py"
+PARTS = ("training", "decoding", "paper", "scaling")
+
+Laps = Sequence[dict[str, Any]]
+
+
+def rate(laps: Laps) -> float:
+    return sum(lap["work"] for lap in laps) / sum(lap["seconds"] for lap in laps)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
+
+
+def beside_peer(laps: dict[str, Laps], name: str) -> str:
+    return f"{rate(laps[name]):,.0f}" + (f" ({rate(laps[name]) / rate(laps[PEER]):.2f}×)" if PEER in laps else "")
+
+
+class Benchmark:
+    """Each public method is one part, and prints one Markdown table."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.folder, self.device = options, options.work_dir.resolve(), options.device
+        self.languages = options.source_lang, options.target_lang
+        self.corpus = read_corpus(options.train_file, *self.languages)
+        self.test = read_corpus(options.test_file, *self.languages)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        native = self.device != "cpu" or has_fast_bf16(torch.device("cpu"))
+        self.bf16 = "tuned, bf16" if native else "tuned, bf16 (emulated)"
+
+    @cached_property
+    def _operations(self) -> float:
+        return matched.prepare(self.corpus, self.test, self.folder)
+
+    def _worker(self, module: str, job: str, **options: Any) -> Worker:
+        return Worker(module, self.folder / "workers.log", job=job, **options)
+
+    def _matched(self, job: str, paths: dict[str, dict[str, Any]], **common: Any) -> dict[str, Worker]:
+        assert self._operations  # the workers read the files that computing it writes
+        common |= {"folder": self.folder, "device": self.device}
+        workers = {name: self._worker("matched", job, **options, **common) for name, options in paths.items()}
+        if self.options.opennmt_python:
+            workers[PEER] = self._worker("peer", job, python=self.options.opennmt_python, **common)
+        return workers
+
+    def models(self) -> None:
+        """Train the models to decode with, side by side and untimed, unless the work folder has them."""
+        files = {"ours": "model/model.safetensors", PEER: "opennmt.pt"}
+        workers = self._matched("train", {"ours": {}}, steps=self.options.steps)
+        missing = [worker for name, worker in workers.items() if not (self.folder / files[name]).exists()]
+        for worker in missing:
+            worker.start(threads=max(1, torch.get_num_threads() // len(missing)))
+        for worker in missing:
+            worker.report()
+            worker.stop()
+
+    def training(self) -> None:
+        workers = self._matched("train", {"plain": {"tuned": False}, "tuned, fp32": {}, self.bf16: {"bf16": True}})
+        peaks = {
+            f"{bf16}": self._worker("matched", "multiply", device=self.device, bf16=bf16) for bf16 in (False, True)
+        }
+        laps: dict[str, Laps] = dict(take_turns(workers | peaks, self.options.rounds))
+        rows = []
+        for name in workers:
+            peak = rate(laps[f"{name == self.bf16}"])
+            share = f"{rate(laps[name]) * self._operations / peak:.0%} of {peak / 1e9:.0f} GFLOPS"
+            rows.append(
+                [name, beside_peer(laps, name), "" if name == PEER else share, f"{laps[name][-1]['peak_mb']:,.0f}"]
+            )
+        table(["Training", "Target tokens/s", "Share of the matrix-product rate", "Peak MB"], rows)
+
+    def decoding(self) -> None:
+        self.models()
+        precisions = {"plain": None, "tuned, fp32": "fp32", self.bf16: "bf16"}
+        precisions |= {"tuned, int8": "int8"} if has_fast_int8(torch.device(self.device)) else {}
+        workers = self._matched("decode", {name: {"precision": value} for name, value in precisions.items()})
+        rounds, references = workload.DECODING_ROUNDS, [target for _, target in self.test]
+        references = [target for part in range(rounds) for target in references[part::rounds]]
+        laps = take_turns(workers, rounds * len(workload.DECODING))
+        settings: list[dict[str, Laps]] = [
+            {name: laps[name][index * rounds :][:rounds] for name in laps} for index in range(len(workload.DECODING))
+        ]
+        rows = []
+        for name in workers:
+            outputs = [
+                matched.as_text(text) if name == PEER else text
+                for lap in laps[name][:rounds]
+                for text in lap["outputs"]
+            ]
+            bleu = sacrebleu.corpus_bleu(outputs, [references], tokenize="none", force=True).score
+            words = statistics.mean(len(text.split()) for text in outputs)
+            rows.append([name, *(beside_peer(setting, name) for setting in settings), f"{bleu:.2f}", f"{words:.1f}"])
+        table(["Sentences/s", *workload.DECODING, "BLEU", "Words out"], rows)
+
+    def _sizes(self, title: str, workers: dict[str, Worker], rounds: int) -> None:
+        laps = take_turns(workers, rounds)
+        rows = [[name, f"{1 / rate(laps[name]):.2f}", f"{laps[name][-1]['peak_mb']:,.0f}"] for name in laps]
+        table([title, "Seconds", "Peak MB"], rows)
+
+    def paper(self) -> None:
+        shape = {"device": self.device, "pairs": 80, "words": 30_000, "paper": True}
+        workers = {f"{n} words each": self._worker("sizes", "update", source=n, target=n, **shape) for n in (25, 50)}
+        self._sizes("One update at the paper's size", workers, rounds=2)
+
+    def scaling(self) -> None:
+        self.models()
+        usual = {"device": self.device, "source": 15, "target": 15, "words": workload.VOCABULARY}
+        changes = {"usual": {}, "source × 10": {"source": 150}, "vocabulary × 10": {"words": 10 * workload.VOCABULARY}}
+        for title, job, pairs in (("One update, 64 pairs", "update", 64), ("Beam 5, 32 sentences", "search", 32)):
+            workers = {
+                name: self._worker("sizes", job, pairs=pairs, **usual | change) for name, change in changes.items()
+            }
+            self._sizes(title, workers, rounds=3)
+        common = {"folder": self.folder, "device": self.device}
+        workers = {f"test file × {n}": self._worker("sizes", "translate_file", copies=n, **common) for n in (1, 10)}
+        self._sizes("`rnnsearch translate`, greedy", workers, rounds=1)
+
+    def preparation(self) -> None:
+        rows = []
+        for copies in (1, 10):
+            files = [self.folder / f"copies-{copies}.{side}" for side in ("src", "tgt")]
+            for index, path in enumerate(files):  # each copy is numbered, so that no pair repeats another
+                with path.open("w", encoding="utf-8") as stream:
+                    stream.writelines(f"{' '.join(p[index].split())} {n}\n" for n in range(copies) for p in self.corpus)
+            (lap,) = take_turns({"": self._worker("sizes", "preparation", files=files, languages=self.languages)}, 1)[
+                ""
+            ]
+            rows.append([f"× {copies}", f"{lap['work']:,}", f"{lap['seconds']:.0f}", f"{lap['private_mb']:,.0f}"])
+            for path in files:
+                path.unlink()
+        table(["Corpus", "Pairs", "Seconds", "Peak private MB"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train_file", nargs="+", required=True, metavar="CORPUS")
+    parser.add_argument("--test_file", nargs="+", required=True, metavar="CORPUS", help="the pairs to decode")
+    parser.add_argument("--source_lang", required=True)
+    parser.add_argument("--target_lang", required=True)
+    parser.add_argument("--opennmt_python", help="the Python of an environment with OpenNMT-py 3.5")
+    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=(*PARTS, "preparation", "models"))
+    parser.add_argument("--rounds", type=int, default=6, help="turns that each path takes at training")
+    parser.add_argument("--steps", type=int, default=500, help="that the models to decode with are trained for")
+    parser.add_argument("--work_dir", type=Path, default=Path("runs/benchmark"), help="keeps them: one for each corpus")
+    options = parser.parse_args()
+    if options.device == "cuda" and not torch.cuda.is_available():
+        parser.error("there is no GPU here; use --device cpu")
+    try:
+        benchmark = Benchmark(options)
+        for part in options.parts:
+            print(f"Running: {part}", file=sys.stderr)
+            getattr(benchmark, part)()
+    except InputError as error:
+        sys.exit(f"benchmark.py: error: {error}")
+
+
+if __name__ == "__main__":
+    main()
