@@ -11,11 +11,12 @@ from translate.storage import pypo
 from ..errors import InputError
 from .languages import find_language, is_reversed
 from .layout import Layout, Row
-from .text import read_bytes
+from .text import read_bytes, read_lines
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # Inline elements that hold the original document's markup. Others (`g`, `hi`, `pc`, `mrk`) hold text.
 _MARKUP = {"bpt", "ept", "it", "ph", "ut"}
+_CHARSET = rb"(?<=Content-Type: text/plain; )charset=(?!CHARSET)([\w-]+)"
 
 
 def _elements(path: Path, *names: str) -> Iterator[Any]:
@@ -104,14 +105,17 @@ def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:
 
 def read_po(path: Path, layout: Layout) -> Iterator[Row]:
     with read_bytes(path) as stream:
-        content = stream.read()
+        declared = re.search(_CHARSET, stream.read(2**16))
+    encoding = declared[1].decode() if declared and layout.encoding == "utf-8" else layout.encoding
+    # The parser misreads other character sets, so it is given UTF-8.
+    content = re.sub(_CHARSET, b"charset=UTF-8", "".join(read_lines(path, encoding)).encode(), count=1)
     try:
         catalogue = pypo.pofile.parsestring(content)
     except (ValueError, LookupError) as error:
         raise InputError(f"Cannot read {path} as PO: {error}. Check it with msgfmt.") from error
     reverse = is_reversed((None, catalogue.parseheader().get("Language")), layout.languages, str(path))
     # The parser keeps no line numbers, but its units come in the order of their `msgid` lines.
-    starts = re.compile(rb'(\xef\xbb\xbf)?\s*(#~\s*)?msgid\s*"')
+    starts = re.compile(rb'\s*(#~\s*)?msgid\s*"')
     lines = (number for number, line in enumerate(content.splitlines(), 1) if starts.match(line))
     for unit in catalogue.units:
         line = next(lines, 0) if unit.msgid else 0

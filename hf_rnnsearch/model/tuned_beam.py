@@ -11,6 +11,7 @@ from .decoder import Step
 from .tuned_step import Memory, TunedStep, take
 
 _BLOCK = 64
+_FEW = 2**16  # values, below which one `topk` beats the dozen operations that avoid it
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def _best(values: Tensor, offsets: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """
     sentences, beams, words = values.shape
     blocks = words // _BLOCK
-    if blocks < 2 * count:
+    if blocks < 2 * count or values.numel() < _FEW:
         return (values + offsets).flatten(1).topk(count)
     maxima = values[..., : blocks * _BLOCK].unflatten(2, (blocks, _BLOCK)).amax(3).add_(offsets)
     chosen = maxima.flatten(1).topk(count, sorted=False).indices
@@ -87,7 +88,7 @@ class _Beams(NamedTuple):
     scores: Tensor  # [B, K] summed log-probabilities
     tokens: Tensor  # [B, K, length]
     finished_scores: Tensor  # [B, K] divided by length ** length_penalty; −∞ in an empty place
-    finished_tokens: Tensor  # [B, K, length]
+    finished_tokens: Tensor  # [B, K, length], or [B, K, 0] until something has ended
 
 
 def _gather(tokens: Tensor, beams: Tensor) -> Tensor:
@@ -103,9 +104,14 @@ def _extend(beams: _Beams, log_probs: Tensor, length: int, rules: Rules) -> tupl
     tokens = torch.cat([_gather(beams.tokens, parents), word[..., None]], 2)
     ended = (word == rules.end) | (beams.limits <= length)
 
+    if rules.check_every == 1 and not ended.any() and beams.finished_tokens.shape[2] == 0:
+        # Most steps come before anything has ended. Where looking is free, they skip the rest.
+        return beams._replace(scores=scores[:, :width], tokens=tokens[:, :width]), parents[:, :width]
+
     entered = torch.where(ended & beams.searching, scores / length**rules.length_penalty, -torch.inf)[:, :width]
     finished_scores, best = torch.cat([beams.finished_scores, entered], 1).topk(width)
-    finished = _gather(torch.cat([functional.pad(beams.finished_tokens, (0, 1)), tokens[:, :width]], 1), best)
+    earlier = functional.pad(beams.finished_tokens, (0, length - beams.finished_tokens.shape[2]))
+    finished = _gather(torch.cat([earlier, tokens[:, :width]], 1), best)
     scores, going = scores.masked_fill_(ended, -torch.inf).topk(width)
 
     # No running hypothesis can end above `ceiling`. Stopping once the wanted ones are above it changes nothing.

@@ -47,7 +47,10 @@ class _Attention:
     def __init__(self, layers: Any, source: Source, packing: Packing, dtype: torch.dtype) -> None:
         assert source.keys is not None
         self.annotations, self.keys, self.penalty = source.annotations, source.keys, padding_penalty(source)
-        self.query, self.v = Matrix(layers.query.weight.detach(), None, dtype).lay_out(), layers.energy.weight[0]
+        self.query, self.v = (
+            Matrix(layers.query.weight.detach(), None, dtype).lay_out(packing.sizes[0]),
+            layers.energy.weight[0],
+        )
         self.weights: list[Tensor | None] = [self.annotations, self.keys, self.v, layers.query.weight, None]
         self.packing, self.buffer = packing, torch.empty_like(self.keys)
         self.notes: list[Saved] = []
@@ -100,7 +103,7 @@ class _Loop:
         )
         layers: list[tuple[Tensor, Tensor | None]] = [(decoder.cell.input.weight[:, config.embedding_size :], None)]
         layers += [(layer.weight, layer.bias) for layer in recurrent_layers(decoder.cell)]
-        self.matrices = [Matrix(weight.detach(), bias, dtype).lay_out() for weight, bias in layers]
+        self.matrices = [Matrix(weight.detach(), bias, dtype).lay_out(packing.sizes[0]) for weight, bias in layers]
         self.context_input, self.cell = self.matrices[0], TUNED_CELLS[config.cell](self.matrices[1:])
         # Everything that `backward` returns a gradient for, besides the gates.
         self.weights = [first.state[0], *self.attention.weights, *(part for layer in layers for part in layer)]

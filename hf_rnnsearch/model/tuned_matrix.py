@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+_HAS_MKL = hasattr(torch.ops.mkl, "_mkl_linear") and torch.backends.mkldnn.is_available()
+
 
 def product(a: Tensor, b: Tensor, dtype: torch.dtype, add: Tensor | None = None) -> Tensor:
     """a @ b + add, multiplied in `dtype` and returned in the dtype of `a`."""
@@ -22,16 +24,24 @@ class Matrix:
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         self.weight, self.bias, self.dtype = weight.to(dtype), bias, dtype
         self.transposed = self.weight.mT
+        self.packed: tuple[Tensor, int] | None = None
         self.inputs: list[Tensor] = []
         self.output_gradients: list[Tensor] = []
 
-    def lay_out(self) -> "Matrix":
-        """Copy the weight into the order in which short, wide products read it fastest."""
-        self.transposed = self.transposed.contiguous()
+    def lay_out(self, rows: int | None = None) -> "Matrix":
+        """Copy the weight into the order that short, wide products read fastest. Most will have `rows` rows."""
+        if rows and self.weight.is_cpu and self.dtype == torch.float32 and _HAS_MKL:
+            self.weight = self.weight.contiguous()
+            self.packed = torch.ops.mkl._mkl_reorder_linear_weight(self.weight, rows), rows
+        else:
+            self.transposed = self.transposed.contiguous()
         return self
 
     def __call__(self, x: Tensor, add: Tensor | None = None) -> Tensor:
         """x Wᵀ plus the bias, or plus `add` for a layer without one."""
+        if self.packed is not None and x.shape[0] == self.packed[1]:
+            result = torch.ops.mkl._mkl_linear.default(x, self.packed[0], self.weight, self.bias, self.packed[1])
+            return result if add is None else result.add_(add)
         return product(x, self.transposed, self.dtype, self.bias if add is None else add)
 
     def back(self, x: Tensor, d_output: Tensor, add: Tensor | None = None) -> Tensor:

@@ -85,6 +85,16 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         self.supervisor.losses += loss
         return loss
 
+    def _clip_grad_norm(self, model: Any) -> Tensor:
+        if self.args.device.type != "cpu" or self.accelerator.scaler is not None:
+            return super()._clip_grad_norm(model)
+        # On a CPU a dot product is twice as fast as a norm, and a small gradient need not be touched at all.
+        gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
+        norm = torch.stack([gradient.flatten() @ gradient.flatten() for gradient in gradients]).sum().sqrt()
+        if norm > self.args.max_grad_norm:
+            torch.nn.utils.clip_grads_with_norm_(model.parameters(), self.args.max_grad_norm, norm)
+        return norm
+
     def floating_point_ops(self, inputs: Any) -> int:
         return 0  # the stock estimate is a Transformer's, and counts the parameters at every step
 

@@ -16,7 +16,7 @@ from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from .loading import load_model
 from .sentences import join_sentences, split_long, split_sentences
-from .unknown import decode_output
+from .unknown import decode_outputs
 
 logger = logging.getLogger(__name__)
 
@@ -158,9 +158,11 @@ class Translator:
             batch, waiting = waiting[:size], waiting[size:]
             rows = [torch.tensor(pieces[index].ids) for index in batch]
             ids = pad_sequence(rows, batch_first=True, padding_value=self.model.config.pad_token_id)
-            for index, (best, *_) in zip(batch, self._search(ids.to(self.model.device), **self._options), strict=True):
-                texts[index] = decode_output(self.model, self.tokenizer, pieces[index].text, best.tokens).strip()
-                if best.tokens[-1] != self.model.config.eos_token_id:
+            outputs = [best.tokens for best, *_ in self._search(ids.to(self.model.device), **self._options)]
+            decoded = decode_outputs(self.model, self.tokenizer, [pieces[index].text for index in batch], outputs)
+            for index, output, text in zip(batch, outputs, decoded, strict=True):
+                texts[index] = text.strip()
+                if output[-1] != self.model.config.eos_token_id:
                     cut.add(pieces[index].line)
         for number in sorted(cut):
             logger.warning(f"Line {number}: the translation was cut at the length limit. max_new_tokens sets another.")

@@ -110,6 +110,7 @@ def decode(folder: str, device: str, precision: str | None) -> None:
     def translator(beam: int, batch: int) -> Any:
         options = {"num_beams": beam, "batch_size": batch, "split": False, "precision": precision or "fp32"}
         loaded = Translator.from_pretrained(f"{folder}/model", device, **options)
+        loaded.model.config.max_length_ratio = 1.25  # OpenNMT-py's default
         if precision is None:
             loaded._search.step = None
         return lambda lines: loaded.translate(map(as_text, lines))

@@ -49,6 +49,12 @@ def test_several_chunks_of_logits(monkeypatch):
     assert_tuned_equals_plain(random_model(), random_ids([4] * 50), random_ids([9] * 50), smoothing=0.1)
 
 
+@pytest.mark.parametrize("cell", ["gru", "paper_gru", "lstm"])
+def test_fp32_which_packs_its_matrices(cell):
+    model = random_model(dtype=torch.float32, cell=cell)
+    torch.testing.assert_close(*(loss_and_gradients(model, IDS, LABELS, loss_only=only) for only in (True, False)))
+
+
 def test_a_batch_with_no_labels_has_zero_gradients():
     assert_tuned_equals_plain(random_model(), IDS, torch.full_like(LABELS, -100), smoothing=0.1)
 

@@ -37,6 +37,7 @@ def random_settings(rng):
 @pytest.mark.parametrize("options", EVERY_COMBINATION, ids=option_id)
 def test_sequences_and_scores_equal_the_stock_search(options, monkeypatch):
     rng = random.Random(option_id(options))
+    monkeypatch.setattr("hf_rnnsearch.model.tuned_beam._FEW", 0)
     for seed in range(3):
         words = rng.choice([19, 19, 1500])
         model = random_model(seed, torch.float32, vocab_size=words, max_length_ratio=0.5, **options)
@@ -84,7 +85,8 @@ def test_invalid_settings_are_refused(settings):
 
 
 @pytest.mark.parametrize("words", [1280, 1343, 4001])
-def test_blockwise_topk_equals_topk(words):
+def test_blockwise_topk_equals_topk(words, monkeypatch):
+    monkeypatch.setattr("hf_rnnsearch.model.tuned_beam._FEW", 0)
     torch.manual_seed(words)
     values, offsets = torch.randn(3, 5, words), torch.randn(3, 5, 1)
     values[0, :, -1] = 9  # in the part after the last whole block

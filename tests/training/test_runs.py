@@ -80,6 +80,15 @@ def test_accumulation_equals_one_batch(settings, tmp_path):
     assert weights(tmp_path / "1")["lm_head.bias"].abs().max() > 0.01
 
 
+@pytest.mark.parametrize("most", [0.01, 100.0])
+def test_clipping_equals_the_stock_trainers(settings, tmp_path, monkeypatch, most):
+    settings |= {"optim": "sgd", "learning_rate": 0.5, "max_grad_norm": most}
+    train(**settings)
+    monkeypatch.delattr(RNNSearchTrainer, "_clip_grad_norm")
+    train(**settings | {"output_dir": tmp_path / "stock"})
+    torch.testing.assert_close(weights(settings["output_dir"]), weights(tmp_path / "stock"))
+
+
 def test_bf16_training_saves_fp32(settings):
     assert train(**settings | {"bf16": True})["precision"] == "bf16"
     assert {weight.dtype for weight in weights(settings["output_dir"]).values()} == {torch.float32}

@@ -9,7 +9,7 @@ import torch
 from hf_rnnsearch import InputError, Translator, train_tokenizer
 from hf_rnnsearch.model.tuned_search import Hypothesis
 from hf_rnnsearch.translation.sentences import join_sentences, split_long, split_sentences
-from hf_rnnsearch.translation.unknown import decode_output
+from hf_rnnsearch.translation.unknown import decode_outputs
 from tests.helpers import END, UNKNOWN, model_for, number_pairs
 
 TEXT = "One is here. Two, too! Is three? Mr. Smith left. Five came. Six stayed."
@@ -98,8 +98,10 @@ def test_an_unknown_word_is_copied_as_spelled(tokenizer):
     model, two = model_for(tokenizer), tokenizer.convert_tokens_to_ids("▁два")
     # The end token draws the most attention, and the name the next most.
     model.decoder.attention.energy.register_forward_hook(lambda *_: torch.tensor([[[0.0], [2], [1], [9]]]))
-    assert decode_output(model, tokenizer, "one  McNam\u0301ara two", [two, UNKNOWN, END]) == "два McNam\u0301ara"
-    assert decode_output(model_for(tokenizer, attention="none"), tokenizer, "X", [two, UNKNOWN, END]) == "два <unk>"
+    assert decode_outputs(
+        model, tokenizer, ["six", "one  McNam\u0301ara two", "Zoë"], [[two], [two, UNKNOWN, END], [UNKNOWN]]
+    ) == ["два", "два McNam\u0301ara", "Zoë"]
+    assert decode_outputs(model_for(tokenizer, attention="none"), tokenizer, ["X"], [[two, UNKNOWN]]) == ["два <unk>"]
 
 
 def halve(path):
