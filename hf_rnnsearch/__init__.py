@@ -1,5 +1,8 @@
 """Bahdanau's attention translator as a Transformers model. Importing this registers it with the Auto classes."""
 
+from . import started  # noqa: F401
+
+# isort: split
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

@@ -26,4 +26,5 @@ def tune_process() -> None:
         # glibc hands large blocks back to the kernel, so every step would page-fault its tensors anew.
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
         mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**28)
+        if not mallopt(mmap_threshold, 2**28):
+            mallopt(mmap_threshold, 2**25)  # the most that older versions allow

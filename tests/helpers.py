@@ -1,6 +1,7 @@
 """Small models and corpora. Every axis has a size of its own, so that a swapped pair of axes cannot pass."""
 
 import itertools
+import json
 import os
 import random
 import subprocess
@@ -95,6 +96,11 @@ TINY_RUN = {
     "use_cpu": True,
     "bf16": False,
 }
+
+
+def history(folder, key):
+    entries = json.loads((folder / "trainer_state.json").read_text())["log_history"]
+    return [entry[key] for entry in entries if key in entry]
 
 
 def flags(settings):

@@ -16,8 +16,10 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..hardware import tune_process
+from ..started import IMPORT_BEGAN
 from . import evaluate, inspect, push, train, translate
 
+_LAUNCHER_SECONDS = 15
 _COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "inspect": inspect, "push": push}
 
 
@@ -52,12 +54,12 @@ def _set_up_process() -> None:
 
 def _command_start() -> float:
     """When the user's command began, by `time.monotonic`: a time budget covers the imports and the launcher too."""
-    process = psutil.Process()
     with suppress(psutil.Error):
-        parent = process.parent()
+        parent = psutil.Process().parent()
         if parent and {Path(word).stem for word in parent.cmdline()[:2]} & {"accelerate", "torchrun"}:
-            process = parent
-    return time.monotonic() - (time.time() - process.create_time())
+            # A process keeps its age through `exec`, so a launcher may seem far older than it is.
+            return max(time.monotonic() - (time.time() - parent.create_time()), IMPORT_BEGAN - _LAUNCHER_SECONDS)
+    return IMPORT_BEGAN
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -28,12 +29,13 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     if arguments.texts:  # from their bytes, which an ASCII locale leaves undecoded
         raw = (io.BytesIO(text.encode("utf-8", "surrogateescape")) for text in arguments.texts)
         return ["".join(decode_lines(text, f"TEXT {n}", "utf-8")) for n, text in enumerate(raw, 1)]
-    if source is None or str(source) == "-":
-        return decode_lines(sys.stdin.buffer, "standard input", arguments.encoding)
-    if not source.exists():
+    piped = source is None or str(source) == "-"
+    if not piped and not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
-    if output and output.exists() and output.samefile(source):
-        raise InputError(f"--output would overwrite the input, {source}. Choose another file.")
+    if output and output.is_file() and os.path.samestat(output.stat(), os.fstat(0) if piped else source.stat()):
+        raise InputError(f"--output would overwrite the input, {output}. Choose another file.")
+    if piped:
+        return decode_lines(sys.stdin.buffer, "standard input", arguments.encoding)
     return read_lines(source, arguments.encoding)
 
 

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .languages import fold
 from .layout import Layout, Row
 from .localisation import read_po, read_tmx, read_xliff
 from .parallel import read_parallel
@@ -35,15 +37,27 @@ _UNREAD = {
 class Corpus:
     """Iterates over (source, target) pairs. Make one with `read_corpus`."""
 
-    def __init__(self, name: str, read: Callable[[], Iterator[Row]]) -> None:
+    def __init__(self, name: str, read: Callable[[], Iterator[Row]], layout: Layout | None = None) -> None:
         self.name, self._read = name, read
+        # Asked for "pt-BR", a file that has any must not give its "pt-PT" too. Asked for "pt", it gives both.
+        codes = enumerate(layout.languages if layout else ())
+        self._regional = {side: fold(code) for side, code in codes if code and "-" in fold(code)}
+
+    @cached_property
+    def _varieties(self) -> dict[int, str]:
+        """For each side, the variety that was asked for, if the corpus has it."""
+        labels = {row.languages for row in self._read() if row.problem is None}
+        return {side: code for side, code in self._regional.items() if any(fold(p[side] or "") == code for p in labels)}
 
     def rows(self) -> Iterator[Row]:
         """Every row, without surrounding white space. Those to be left out have a `problem`."""
-        for line, source, target, problem in self._read():
+        for line, source, target, problem, languages in self._read():
             source, target = source.strip(), target.strip()
             if problem is None and not (source and target):
                 problem = "no target" if source else "no source" if target else "empty"
+            for side, code in self._regional.items():
+                if not problem and fold(languages[side] or code) != code and side in self._varieties:
+                    problem = f"in another variety ({languages[side]})"
             yield Row(line, source, target, problem)
 
     def kept(self) -> Iterator[Row]:
@@ -80,4 +94,4 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
             raise InputError(f"{path} is a file of pairs, so give it alone. Two files must be plain parallel text.")
     if len(paths) == 2:
         return Corpus(name, lambda: read_parallel(paths[0], paths[1], layout))
-    return Corpus(name, lambda: _READERS.get(extension(paths[0]), read_table)(paths[0], layout))
+    return Corpus(name, lambda: _READERS.get(extension(paths[0]), read_table)(paths[0], layout), layout)

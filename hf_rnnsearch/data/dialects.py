@@ -27,7 +27,7 @@ def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
         raise InputError(f"--delimiter must be one character or the word tab; got {delimiter!r}.")
     delimiter = delimiter or _find_delimiter(path, layout)
     lines = read_lines(path, layout.encoding)
-    if delimiter == "\t" and not _quoted_by_a_writer(read_lines(path, layout.encoding)):
+    if delimiter == "\t" and not _quoted_by_a_writer(read_lines(path, layout.encoding), path):
         return delimiter, _split_plainly(lines)
     return delimiter, _split_quoted(lines, delimiter, path)
 
@@ -51,23 +51,31 @@ def _split_quoted(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[
         ) from error
 
 
-def _quoted_by_a_writer(lines: Iterator[str]) -> bool:
+def _quoted_by_a_writer(lines: Iterator[str], path: Path) -> bool:
     """In most TSV files a quotation mark is text. It is syntax only if a CSV writer would write exactly this file."""
     parsed, raw = itertools.tee(lines)
-    reader, writers, evidence, done = csv.reader(parsed, delimiter="\t", strict=True), _WRITERS, False, 0
-    try:
+    reader, writers = csv.reader(parsed, delimiter="\t", strict=True), _WRITERS
+    quoted, escaped, done = False, 0, 0
+    with suppress(csv.Error):
         for cells in reader:
-            written, done = list(itertools.islice(raw, reader.line_num - done)), reader.line_num
+            written = list(itertools.islice(raw, reader.line_num - done))
             text = "".join(written).rstrip("\r\n")
             if sum(map(bool, cells)) > 1 or '"' in text:
                 writers = [writer for writer in writers if _write(cells, writer) == text]
             if not writers:
-                return False
+                break
             # A cell over several lines that each look like a row may be two stray quotation marks.
-            evidence |= '"' in text and (len(written) == 1 or not all("\t" in line for line in written))
-    except csv.Error:
-        return False
-    return evidence
+            quoted |= '"' in text and (len(written) == 1 or not all("\t" in line for line in written))
+            escaped = escaped or (done + 1 if any('"' in cell for cell in cells) else 0)
+            done = reader.line_num
+        else:
+            return quoted
+    if escaped:
+        raise InputError(
+            f'{path}: line {escaped} writes a quotation mark as "" inside quotes, but line {done + 1} does not follow '
+            "that style. Use one style throughout."
+        )
+    return False
 
 
 def _write(cells: list[str], needs_quotes: re.Pattern[str]) -> str:

@@ -11,6 +11,7 @@ from ..errors import InputError, summary
 from .corpus import Corpus, read_corpus
 from .layout import Layout, Row
 from .records import read_records
+from .text import extension
 
 _SPLITS = {"train": ("train",), "validation": ("validation", "valid", "dev", "val")}
 
@@ -35,13 +36,19 @@ def read_dataset(name: str, config: str | None, layout: Layout, cache_dir: str |
         )
     found = {role: split for role, names in _SPLITS.items() for split in names[::-1] if split in splits}
     places = {role: f"{name} ({split})" for role, split in found.items()}
-    return {role: Corpus(places[role], partial(_rows, splits[found[role]], layout, places[role])) for role in found}
+    return {
+        role: Corpus(places[role], partial(_rows, splits[found[role]], layout, places[role]), layout) for role in found
+    }
 
 
 def _table_files(folder: Path) -> dict[str, Path]:
     """A folder's `train.csv` or `train.tsv` and its like, which our own reader takes as typed."""
-    tables = {path.name.split(".")[0]: path for path in sorted(folder.glob("*.[ct]sv*"))} if folder.is_dir() else {}
-    return {role: tables[name] for role, names in _SPLITS.items() for name in names[::-1] if name in tables}
+    tables = sorted(path for path in folder.glob("*") if extension(path) in (".csv", ".tsv"))
+    found = {role: [path for path in tables if path.name.split(".")[0] in names] for role, names in _SPLITS.items()}
+    for paths in found.values():
+        if len(paths) > 1:
+            raise InputError(f"{folder} holds both {paths[0].name} and {paths[1].name}. Join them into one file.")
+    return {role: paths[0] for role, paths in found.items() if paths}
 
 
 def _rows(split: Any, layout: Layout, place: str) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Matches language codes and column names, however they are spelled."""
 
+import logging
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,6 +9,8 @@ import langcodes
 from translate.lang.data import languages
 
 from ..errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _CODES_BY_NAME = {
     re.sub(r" \(.*", "", name).lower(): code
@@ -47,7 +50,8 @@ def find_language(labels: Sequence[str], language: str | None, place: str) -> in
     """Which label stands for `language`: the one spelled like it, or else the only variety of it."""
     if not language:
         return None
-    found = [index for index, label in enumerate(labels) if fold(label) == fold(language)]
+    # "id" and "no" are languages, but more often head a column of numbers, so they get no precedence.
+    found = [index for index, label in enumerate(labels) if fold(label) == fold(language) not in ("id", "no")]
     found = found or [index for index, label in enumerate(labels) if primary(label) == primary(language)]
     if len(found) > 1:
         choices = " and ".join(repr(labels[index]) for index in found)
@@ -63,6 +67,8 @@ def is_reversed(declared: tuple[str | None, str | None], wanted: tuple[str | Non
             sides = zip(declared[::-1] if reverse else declared, wanted, strict=True)
             matches = [spelling(have) == spelling(want) for have, want in sides if have and want]
             if all(matches) and (matches or spelling is primary):
+                if reverse:
+                    logger.warning(f"{place} is marked as translating into {declared[1]}, so its sides are swapped.")
                 return reverse
     have, want = (" to ".join(code or "any language" for code in pair) for pair in (declared, wanted))
     raise InputError(f"{place} holds {have}, not {want}. Check --source_lang and --target_lang.")

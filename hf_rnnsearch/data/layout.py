@@ -16,6 +16,10 @@ class Row(NamedTuple):
     source: str = ""
     target: str = ""
     problem: str | None = None  # why the row is left out
+    languages: tuple[str | None, str | None] = (None, None)  # as this row spells them, where rows can differ
+
+    def swapped(self) -> "Row":
+        return Row(self.line, self.target, self.source, self.problem, (self.languages[1], self.languages[0]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,14 +46,14 @@ class Columns(NamedTuple):
     languages: tuple[int, int] | None = None
 
     def row(self, line: int, cells: Sequence[str], layout: Layout, place: str) -> Row:
-        pair = cells[self.source], cells[self.target]
-        if self.languages is not None:
-            declared = cells[self.languages[0]].strip(), cells[self.languages[1]].strip()
-            try:
-                pair = pair[::-1] if is_reversed(declared, layout.languages, place) else pair
-            except InputError:
-                return Row(line, problem=f"in other languages ({declared[0]} to {declared[1]})")
-        return Row(line, *pair)
+        row = Row(line, cells[self.source], cells[self.target])
+        if self.languages is None:
+            return row
+        row = row._replace(languages=(cells[self.languages[0]].strip(), cells[self.languages[1]].strip()))
+        try:
+            return row.swapped() if is_reversed(row.languages, layout.languages, place) else row
+        except InputError:
+            return Row(line, problem=f"in other languages ({row.languages[0]} to {row.languages[1]})")
 
 
 _SUFFIX = "(-?(string|text|sentence|segment|term))?"
@@ -74,12 +78,18 @@ def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | 
     """Find each side by the column asked for, or else by its language, or else by a name such as `source`."""
     found, by_role = [], 0
     asked = layout.source_column, layout.target_column
-    for column, language, role in zip(asked, layout.languages, _ROLES, strict=True):
+    by_language = [
+        None if column else find_language(names, code, place)
+        for column, code in zip(asked, layout.languages, strict=True)
+    ]
+    if None in by_language and all(_named(names, role, place) is not None for role in _ROLES):
+        by_language = [None, None]  # beside "source" and "target", a lone "id" is not Indonesian
+    for column, index, role in zip(asked, by_language, _ROLES, strict=True):
         if column is not None:
             index = _named(names, re.escape(fold(column)), place)
             number = column_number(column)
             index = number if index is None and number is not None and number < len(names) else index
-        elif (index := find_language(names, language, place)) is None:
+        elif index is None:
             index, by_role = _named(names, role, place), by_role + 1
         found.append(index)
     source, target = found

@@ -1,5 +1,6 @@
 """Reads translators' formats: TMX, XLIFF 1.2 and 2, and PO."""
 
+import gettext
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,8 +68,8 @@ def read_tmx(path: Path, layout: Layout) -> Iterator[Row]:
         if source is None or target is None or source == target:
             yield Row(unit.sourceline, problem="untranslated")
         else:
-            matched, sides = True, list(texts.values())
-            yield Row(unit.sourceline, sides[source], sides[target])
+            matched, codes = True, (list(texts)[source], list(texts)[target])
+            yield Row(unit.sourceline, texts[codes[0]], texts[codes[1]], languages=codes)
     if seen and not matched:
         raise InputError(f"{path} holds {', '.join(seen)}. Give two of those as --source_lang and --target_lang.")
 
@@ -98,7 +99,7 @@ def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:
             continue
         matched, target = True, unit.find("{*}target")
         pair = _text(unit.find("{*}source"), path), _text(target, path)
-        yield _unit_row(unit.sourceline, pair, reverse, _xliff_problem(unit, target))
+        yield _oriented(Row(unit.sourceline, *pair, _xliff_problem(unit, target), (source_lang, target_lang)), reverse)
     if refusal and not matched:
         raise refusal
 
@@ -106,11 +107,14 @@ def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:
 def read_po(path: Path, layout: Layout) -> Iterator[Row]:
     with read_bytes(path) as stream:
         declared = re.search(_CHARSET, stream.read(2**16))
-    encoding = declared[1].decode() if declared and layout.encoding == "utf-8" else layout.encoding
+    encoding = declared[1].decode() if declared else layout.encoding
     # The parser misreads other character sets, so it is given UTF-8.
     content = re.sub(_CHARSET, b"charset=UTF-8", "".join(read_lines(path, encoding)).encode(), count=1)
     try:
         catalogue = pypo.pofile.parsestring(content)
+        form = gettext.c2py(
+            (catalogue.getheaderplural()[1] or "EXPRESSION").replace("EXPRESSION", "n != 1").rstrip("; ")
+        )
     except (ValueError, LookupError) as error:
         raise InputError(f"Cannot read {path} as PO: {error}. Check it with msgfmt.") from error
     reverse = is_reversed((None, catalogue.parseheader().get("Language")), layout.languages, str(path))
@@ -122,11 +126,14 @@ def read_po(path: Path, layout: Layout) -> Iterator[Row]:
         if unit.isheader() or not unit.msgid:
             continue
         problem = "obsolete" if unit.isobsolete() else "fuzzy" if unit.isfuzzy() else None
-        forms = (unit.source.strings, unit.target.strings) if unit.hasplural() else ([unit.source], [unit.target])
-        for source, target in zip(*forms, strict=False):  # a language may have one plural form, or many
-            yield _unit_row(line, (str(source), str(target)), reverse, problem)
+        pairs = [(str(unit.source), str(unit.target))]
+        if unit.hasplural():  # the forms that the language uses for one thing and for five
+            forms = dict(enumerate(map(str, unit.target.strings)))
+            pairs = [(str(text), forms.get(form(n), "")) for text, n in zip(unit.source.strings, (1, 5), strict=False)]
+        yield from (_oriented(Row(line, *pair, problem), reverse) for pair in pairs)
 
 
-def _unit_row(line: int, pair: tuple[str, str], reverse: bool, problem: str | None) -> Row:
-    source, target = pair[::-1] if reverse else pair
-    return Row(line, source, target, problem if pair[1].strip() else "untranslated")
+def _oriented(row: Row, reverse: bool) -> Row:
+    if not row.target.strip():
+        return row._replace(problem="untranslated")
+    return row.swapped() if reverse else row

@@ -30,7 +30,8 @@ def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str)
         matched, cells = True, list(fields.values())
         for index in (columns.source, columns.target, *(columns.languages or ())):
             cells[index] = _text(cells[index], place, line)
-        yield columns.row(line, cells, layout, place)
+        row, names = columns.row(line, cells, layout, place), list(fields)
+        yield row if columns.languages else row._replace(languages=(names[columns.source], names[columns.target]))
     if seen and not matched:
         raise missing_columns(list(seen), layout, place)
 

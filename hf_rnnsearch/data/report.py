@@ -82,7 +82,7 @@ def inspect_corpus(corpus: Corpus) -> CorpusReport:
     source_words: Counter[int] = Counter()
     target_words: Counter[int] = Counter()
     first, sources, pairs = None, bytearray(), bytearray()
-    for line, source, target, problem in corpus.rows():
+    for line, source, target, problem, _ in corpus.rows():
         if problem is not None:
             dropped[problem].append(line)
             continue
@@ -91,7 +91,8 @@ def inspect_corpus(corpus: Corpus) -> CorpusReport:
         target_words[len(target.split())] += 1
         sources += _hash(unicodedata.normalize("NFC", " ".join(words)).casefold())
         pairs += _hash(f"{source}\0{target}")
-    ordered = np.sort(np.frombuffer(pairs, "<u8"))
+    digest, ordered = hashlib.sha256(pairs).hexdigest(), np.frombuffer(pairs, "<u8")
+    ordered.sort()
     return CorpusReport(
         name=corpus.name,
         pairs=len(ordered),
@@ -100,6 +101,6 @@ def inspect_corpus(corpus: Corpus) -> CorpusReport:
         source_words=source_words,
         target_words=target_words,
         duplicates=int((ordered[1:] == ordered[:-1]).sum()),
-        digest=hashlib.sha256(pairs).hexdigest(),
+        digest=digest,
         source_keys=np.frombuffer(sources, "<u8"),
     )

@@ -29,7 +29,7 @@ def evaluate_model(translator: Translator, corpus: Corpus, tokenize: str | None 
     report.require_pairs()
     if report.dropped:
         logger.warning(str(report))
-    lines, sources, references, _ = zip(*corpus.kept(), strict=True)
+    lines, sources, references, *_ = zip(*corpus.kept(), strict=True)
     translations = list(tqdm(translator.stream(sources, lines), total=len(sources), leave=False, disable=None))
     scores = score_translations(translations, references, tokenize)
     return scores | {"num_beams": translator.num_beams, "precision": translator.precision}

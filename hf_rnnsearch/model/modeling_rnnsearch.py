@@ -75,6 +75,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
             raise ValueError("The decoder's input must be padded on the right, or not at all.")
         count: Tensor | int = 1
         if labels is not None:
+            labels = labels.masked_fill(labels == self.config.pad_token_id, IGNORED)  # as the tokenizer pads them
             if decoder_input_ids is None and decoder_inputs_embeds is None:
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
             count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
@@ -141,6 +142,8 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         """Teacher forcing: y_0 is the start token, and y_{i-1} is the reference word."""
+        if ((labels[:, 0] == IGNORED) & (labels != IGNORED).any(1)).any():
+            raise ValueError('Labels must be padded on the right. Set tokenizer.padding_side = "right" to train.')
         shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED, self.config.pad_token_id)
 

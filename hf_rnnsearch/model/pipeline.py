@@ -1,5 +1,6 @@
 """`pipeline("translation")`, which Transformers 5 removed."""
 
+import re
 from typing import Any
 
 import torch
@@ -29,6 +30,8 @@ class RNNSearchTranslationPipeline(Pipeline):
                 "Load that with AutoModelForSeq2SeqLM and call generate()."
             )
         super().__init__(model, *args, **kwargs)
+        if pair := re.fullmatch(f"{TASK}_(.+)_to_(.+)", self.task):
+            self._sanitize_parameters(src_lang=pair[1], tgt_lang=pair[2])
 
     def _sanitize_parameters(
         self,
@@ -60,7 +63,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         return dict(self.tokenizer(text.strip(), return_tensors="pt", **encoding))
 
     def _forward(self, batch: dict[str, Any], **settings: Any) -> dict[str, Any]:
-        found = self.model.tuned_search()(batch["input_ids"], batch["attention_mask"], **settings)
+        found = self.model.tuned_search().through(self.model)(batch["input_ids"], batch["attention_mask"], **settings)
         blank = (batch["attention_mask"].sum(1) == 1).tolist()  # nothing but the end token
         rows = [one.tokens[: 0 if skip else None] for group, skip in zip(found, blank, strict=True) for one in group]
         if any(row and row[-1] != self.tokenizer.eos_token_id for row in rows):

@@ -15,8 +15,8 @@ _SHARED_SETTINGS = ("padding_side", "truncation_side", "model_max_length", "spli
 class RNNSearchTokenizer(PreTrainedTokenizerFast):
     """Encodes `text` with the source vocabulary and `text_target` with the target vocabulary.
 
-    Everything else (`decode`, `len`, `get_vocab`, `add_tokens`) is the target side. `source` is the source side, a
-    tokenizer of its own. Build one with `hf_rnnsearch.train_tokenizer`.
+    `encode` and `tokenize` take source text too. Everything else (`decode`, `len`, `get_vocab`, `add_tokens`) is the
+    target side. `source` is the source side, a tokenizer of its own. Build one with `hf_rnnsearch.train_tokenizer`.
     """
 
     vocab_files_names: ClassVar = {"tokenizer_file": "tokenizer.json", "source_tokenizer_file": _SOURCE_FILE}

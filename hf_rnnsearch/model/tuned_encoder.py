@@ -65,7 +65,7 @@ class _Scan(torch.autograd.Function):
 class TunedEncoder:
     """Computes what `Encoder` and `Decoder.start` do, from the model's weights as they are when it is made."""
 
-    def __init__(self, model: Any, dtype: torch.dtype) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype, lay_out: bool = True) -> None:
         self.model, self.dtype = model, dtype
         cells: list[Cell] = [cell for cell in model.encoder.children() if isinstance(cell, Cell)]
         self.inputs = [cell.input for cell in cells]
@@ -75,7 +75,8 @@ class TunedEncoder:
             weight = torch.stack([layer.weight for layer in layers])
             bias = None if layers[0].bias is None else torch.stack([layer.bias for layer in layers])[:, None]
             self.weights += [weight, bias]
-            matrices.append(Matrix(weight.detach(), bias, dtype).lay_out())
+            matrix = Matrix(weight.detach(), bias, dtype)
+            matrices.append(matrix.lay_out() if lay_out else matrix)
         self.cell = TUNED_CELLS[model.config.cell](matrices)
 
     def __call__(self, input_ids: Tensor, mask: Tensor) -> tuple[Source, Step]:

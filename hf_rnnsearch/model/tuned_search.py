@@ -53,6 +53,12 @@ class Search:
         with torch.no_grad():
             self.step = TunedStep(model, precision) if tunable else None
 
+    def through(self, wrapper: Any) -> "Search":
+        """Leave the search to `wrapper.generate` if the model has a wrapper, as PEFT's prompt tuning gives it."""
+        if wrapper is not self.model:
+            self.model, self.step = wrapper, None
+        return self
+
     def __call__(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: Any
     ) -> list[list[Hypothesis]]:

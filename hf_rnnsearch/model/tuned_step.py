@@ -34,7 +34,7 @@ class TunedStep:
 
     def __init__(self, model: Any, precision: Precision | None) -> None:
         make, config, decoder = matrix_maker(precision), model.config, model.decoder
-        self.decoder, self.encoder = decoder, TunedEncoder(model, model.dtype)
+        self.decoder, self.encoder = decoder, TunedEncoder(model, model.dtype, lay_out=precision is not None)
         self.update_first, width = config.step_order == "update_first", config.embedding_size
         cell, readout = decoder.cell.input, decoder.readout
 

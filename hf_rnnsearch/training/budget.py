@@ -43,7 +43,8 @@ class Budget:
         """The share of the training time that is used. What is left is spread evenly up to the deadline."""
         if self.seconds is None:
             return 0.0
-        testing = _TEST_COST * self.test_pairs / (self.validation_pairs or 1) * self.validation_seconds
+        per_pair = self.validation_seconds / max(self.validation_pairs or 0, 256)  # a few pairs take mostly overhead
+        testing = min(_TEST_COST * self.test_pairs * per_pair, self.seconds / 2)
         deadline = self.seconds - self.validation_seconds - self.saving_seconds - testing - _CLOSING_SECONDS
         last, self._ticked = self._ticked, self.spent
         if self._ticked >= deadline:

@@ -70,6 +70,8 @@ class Supervisor(TrainerCallback):
             if finished and strategy != "no":
                 setattr(control, flag, True)
         control.should_training_stop |= finished
+        # A resumed run would start with the next epoch, and never evaluate this one.
+        control.should_evaluate |= bool(self._stopped_by) and args.eval_strategy == "epoch" and state.epoch % 1 == 0
         # Save whatever is evaluated, since it may be the best.
         control.should_save |= (self._overdue or control.should_evaluate) and args.save_strategy != "no"
         control.should_save |= bool(self._stopped_by)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError
 
 from ..errors import InputError, summary
 from ..translation.loading import load_model
@@ -34,7 +35,13 @@ def open_repository(repo_id: str, private: bool | None, token: str | None) -> st
     """Create the repository unless it exists, and return its full id."""
     api = HfApi(token=require_token(token))
     with _hub_errors(repo_id):
-        return api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        try:  # `create_repo` is content with a repository that exists and that the token can only read
+            api.auth_check(full_id, write=True)
+        except HfHubHTTPError as error:
+            if error.response.status_code in (401, 403):
+                raise
+    return full_id
 
 
 def push_model(

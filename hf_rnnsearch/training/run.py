@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate.utils import broadcast_object_list
 from transformers import TrainerState
 
 from ..data.corpus import Corpus
@@ -50,9 +51,14 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
     token = require_token(settings.get("hub_token")) if repo_id else None
 
     with _explained_write_errors(folder), ExitStack() as stack:
-        if first:
-            _set_up(chosen, args, folder, stack, repo_id, token)
-        args.distributed_state.wait_for_everyone()
+        refusal = None
+        try:
+            if first:
+                _set_up(chosen, args, folder, stack, repo_id, token)
+        except InputError as error:
+            refusal = str(error)
+        if refusal := broadcast_object_list([refusal])[0]:  # the other processes wait here
+            raise InputError(refusal)
         if not folder.record:
             raise InputError(f"This machine cannot see {folder.path}. Put --output_dir on storage that all share.")
         if "result" not in folder.record:
@@ -93,7 +99,7 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         logger.info(f"Resuming from {last}, {budget.progress:.0%} of the way")
     settings.run.tokenize = tokenize = bleu_tokenizer(settings.run.tokenize, model.config.target_lang)
     pairs = prepared.held_out("validation")
-    if "metric_for_best_model" not in settings.given:
+    if args.metric_for_best_model is None:
         # BLEU needs four words in a row: on single words, as in transliteration, even the references score zero.
         targets = [target for _, _, target in pairs[:200]] or [""]
         args.metric_for_best_model = "bleu" if score_translations(targets, targets, tokenize)["bleu"] else "chrf"
@@ -115,7 +121,7 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         trainer.state = TrainerState.load_from_json(last / STATE_FILE)
     else:
         if budget.seconds is not None and budget.spent >= budget.seconds:
-            logger.warning("--max_minutes is already used up, so only one step will be taken. Give it more.")
+            logger.warning("--max_minutes is already used up, so only one step will be taken. Give more to a new run.")
         trainer.train(resume_from_checkpoint=last and str(last))
     if args.process_index == 0:
         _finish(settings, trainer, folder, {"hardware": hardware, "precision": precision})

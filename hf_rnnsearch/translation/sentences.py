@@ -37,5 +37,10 @@ def _boundary(text: str, place: int) -> tuple[bool, bool]:
 def join_sentences(sentences: Sequence[str]) -> str:
     """Join with spaces, except after text in a script that is written without them."""
     parts = [sentence for sentence in sentences if sentence]
-    unspaced = [unicodedata.east_asian_width(part[-1]) in ("W", "F") and " " not in part[-8:] for part in parts]
-    return "".join(part + " " * (not tight) for part, tight in zip(parts, unspaced, strict=True)).removesuffix(" ")
+    return "".join(part + " " * (not is_unspaced(part)) for part in parts).removesuffix(" ")
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether `text` ends in a script that is written without spaces, and has not been given any."""
+    end = text[-8:].rstrip("”’\"'…)")
+    return bool(end) and unicodedata.east_asian_width(end[-1]) in ("W", "F") and " " not in text[-8:]

@@ -82,14 +82,15 @@ class Translator:
             raise InputError(f"length_penalty must be from -5 to 5; got {length_penalty}.")
         options = {"num_beams": self.num_beams, "length_penalty": length_penalty, "max_new_tokens": max_new_tokens}
         self._options: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        self._search = model.tuned_search(_choose_precision(precision, model.device))
+        self._options["num_return_sequences"] = 1
+        self._search = model.tuned_search(_choose_precision(precision, model.device)).through(model)
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], device: str = "cpu", **options: Any) -> "Translator":
         """Load a folder or a Hub id. `options` are those of the constructor."""
         model, tokenizer = load_model(name)
         try:
-            model.to(device)
+            model.to(device, torch.float32)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"Cannot use the device {device!r}. Try cpu.") from error
         return cls(model, tokenizer, **options)
@@ -114,11 +115,15 @@ class Translator:
         wanted = self.batch_size * _WINDOW_BATCHES if read_ahead else 1
         window: list[list[_Piece]] = []
         load = 0
-        for number, line in zip(itertools.count(1) if numbers is None else numbers, lines, strict=False):
-            window.append(list(self._pieces(number, line.strip())))
-            if (load := load + max(1, len(window[-1]))) >= wanted:
-                yield from self._translate_window(window)
-                window, load = [], 0
+        try:
+            for number, line in zip(itertools.count(1) if numbers is None else numbers, lines, strict=False):
+                window.append(list(self._pieces(number, line.strip())))
+                if (load := load + max(1, len(window[-1]))) >= wanted:
+                    yield from self._translate_window(window)
+                    window, load = [], 0
+        except InputError:
+            yield from self._translate_window(window)  # the lines that were read before the refused one
+            raise
         yield from self._translate_window(window)
 
     def _pieces(self, number: int, line: str) -> Iterator[_Piece]:

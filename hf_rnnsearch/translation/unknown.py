@@ -1,5 +1,6 @@
 """Replaces an unknown output word with the source word that it attended to."""
 
+import re
 from collections.abc import Sequence
 
 import torch
@@ -7,6 +8,10 @@ from tokenizers.models import WordLevel
 
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from .sentences import is_unspaced
+
+# An unknown word does not say whether a space came before it. After an elision or an opening mark, none did.
+_JOINS_NEXT = re.compile(r"(\w['’]|[(\[“¿¡])$")
 
 
 def decode_outputs(
@@ -26,13 +31,14 @@ def decode_outputs(
     encoded = tokenizer([sources[row] for row in rows], **options)
     attended = _attended(model, encoded["input_ids"], [outputs[row] for row in rows], unknown)
     for row, offsets, places in zip(rows, encoded["offset_mapping"], attended, strict=True):
-        tokens = [
-            " " + sources[row][slice(*offsets[places[step]])].strip()
-            if token == unknown
-            else tokenizer.convert_ids_to_tokens(token)
-            for step, token in enumerate(outputs[row])
-            if token not in skipped
-        ]
+        tokens: list[str] = []
+        for step, token in enumerate(outputs[row]):
+            if token == unknown:
+                before = tokenizer.convert_tokens_to_string(tokens[-4:])
+                space = "" if _JOINS_NEXT.search(before) or is_unspaced(before) else " "
+                tokens.append(space + sources[row][slice(*offsets[places[step]])].strip())
+            elif token not in skipped:
+                tokens.append(tokenizer.convert_ids_to_tokens(token))
         texts[row] = tokenizer.convert_tokens_to_string(tokens)
     return texts
 

@@ -78,6 +78,9 @@ def test_data_set_folders(tmp_path):
     found = {name: read_dataset(str(tmp_path / name), None, layout, None) for name in ("saved", "parquet", "tables")}
     assert all(list(corpora["train"]) == pairs for corpora in found.values())
     assert list(found["saved"]["validation"]) == pairs[1:] and "validation" not in found["parquet"]
+    write_tsv(tmp_path / "tables" / "train.more.tsv", pairs)
+    with pytest.raises(InputError, match="holds both"):
+        read_dataset(str(tmp_path / "tables"), None, layout, None)
     with pytest.raises(InputError, match="Cannot load the data set"):
         read_dataset(str(tmp_path / "absent"), None, layout, None)
 

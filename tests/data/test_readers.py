@@ -139,6 +139,7 @@ def test_columns_by_name_and_number(read):
         ("a.tsv", b"a\tb\n" * 5000 + "é\tè\n".encode("cp1252"), "line 5001.*--encoding"),
         ("a.tsv", "a\tb\n".encode("utf-16-le"), "--encoding"),
         ("a.tsv", "a\tb\rc\td\re\tf\r", "carriage return"),
+        ("a.tsv", 'a\t"b ""c"""\nd\t5" nail\n', "line 1 writes.*line 2"),
         ("a.txt", "Hello, you.\nWell, yes.\n", "no tab"),
         ("a.csv", 'en,fr\na,b\n"c,d\ne,f\n', "line 3.*quotation"),
         ("a.csv", "en,fr\na,b\nc, d,e\n", "line 3: 3 cells"),
@@ -162,6 +163,39 @@ def test_columns_by_name_and_number(read):
 def test_what_is_ambiguous_or_broken_is_named(read, name, content, message):
     with pytest.raises(InputError, match=f"(?s){name}.*{message}"):
         list(read(name, content))
+
+
+def test_a_column_called_id_is_not_taken_for_indonesian(read):
+    assert list(read("a.jsonl", '{"id": 1, "source": "a", "target": "b"}', ("en", "id"))) == [("a", "b")]
+    assert list(read("a.jsonl", '{"id": 1, "translation": {"en": "a", "id": "b"}}', ("en", "id"))) == [("a", "b")]
+    assert list(read("a.csv", "id,en\nb,a\n", ("en", "id"))) == [("a", "b")]
+    with pytest.raises(InputError, match="'id' and 'Indonesian'"):
+        list(read("a.csv", "id,English,Indonesian\n1,a,b\n", ("en", "id")))
+
+
+@pytest.mark.parametrize(
+    ("name", "frame", "unit"),
+    [
+        ("a.tmx", "<tmx>%s</tmx>", '<tu><tuv lang="en"><seg>a</seg></tuv><tuv lang="X"><seg>X</seg></tuv></tu>'),
+        (
+            "a.xlf",
+            "<xliff>%s</xliff>",
+            '<file target-language="X"><trans-unit><source>a</source><target>X</target></trans-unit></file>',
+        ),
+        ("a.jsonl", "%s", '{"en": "a", "X": "X"}\n'),
+        ("a.csv", "sourceLang,targetLang,source,target\n%s", "en,X,a,X\n"),
+    ],
+)
+def test_a_regional_code_keeps_only_its_variety(read, name, frame, unit):
+    content = frame % "".join(unit.replace("X", code) for code in ("pt-PT", "pt-BR"))
+    assert list(read(name, content, ("en-US", "pt_br"))) == [("a", "pt-BR")]
+    assert len(list(read(name, content, ("en", "pt")))) == 2
+
+
+def test_po_plural_forms_follow_the_header_and_a_swap_is_announced(read, caplog):
+    content = 'msgid ""\nmsgstr "Language: ar\\n"\n"Plural-Forms: nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;\\n"\n\n'
+    content += 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] "none"\nmsgstr[1] "one"\nmsgstr[2] "many"\n'
+    assert list(read("a.po", content, ("ar", "en"))) == [("one", "a"), ("many", "b")] and "swapped" in caplog.text
 
 
 def test_entities_are_never_expanded(read, tmp_path):

@@ -12,7 +12,8 @@ DETAILS = {"return_dict_in_generate": True, "output_scores": True}
 
 
 def log_probability(model, source, tokens):
-    return -model(source[None], labels=torch.tensor([tokens]), num_items_in_batch=1).loss.item()
+    logits = model(source[None], decoder_input_ids=torch.tensor([[START, *tokens[:-1]]])).logits[0]
+    return logits.log_softmax(1)[range(len(tokens)), tokens].sum().item()
 
 
 def never_ending(**options):
@@ -54,7 +55,9 @@ def test_beam_attentions_equal_a_teacher_forced_pass():
     for row, slots in zip(found.sequences, found.beam_indices, strict=True):
         tokens = through_end(row)
         gathered = torch.stack([found.cross_attentions[i][0][slots[i], 0, 0] for i in range(len(tokens))])
-        forced = model(IDS[:1], labels=torch.tensor([tokens]), output_attentions=True).cross_attentions[0][0, 0]
+        forced = model(IDS[:1], decoder_input_ids=row[None, : len(tokens)], output_attentions=True).cross_attentions[0][
+            0, 0
+        ]
         torch.testing.assert_close(gathered, forced)
 
 

@@ -47,6 +47,7 @@ def test_every_way_to_give_the_inputs_agrees():
     torch.testing.assert_close(model(IDS, decoder_inputs_embeds=model.decoder.embedding(shifted)).logits, expected)
     torch.testing.assert_close(model(IDS, labels=LABELS, return_dict=False)[1], expected)
     output = model(IDS, labels=LABELS, output_hidden_states=True)
+    assert model(IDS, labels=LABELS.clamp(min=0)).loss == output.loss
     assert [states.shape for states in output.decoder_hidden_states] == [(3, 6, 6), (3, 6, 7)]
     assert [states.shape for states in output.encoder_hidden_states] == [(3, 5, 6), (3, 5, 8)]
 
@@ -55,6 +56,7 @@ def test_every_way_to_give_the_inputs_agrees():
     ("inputs", "message"),
     [
         ({"input_ids": IDS}, "labels"),
+        ({"input_ids": IDS, "labels": LABELS.flip(1)}, "padding_side"),
         ({"input_ids": IDS * 0, "labels": LABELS}, "no tokens"),
         ({"input_ids": IDS, "labels": LABELS, "cache": DynamicCache()}, "DynamicCache"),
         ({"input_ids": IDS, "labels": LABELS, "decoder_attention_mask": (LABELS != -100).flip(1)}, "right"),

@@ -1,4 +1,6 @@
 import pytest
+import torch
+from peft import PromptTuningConfig, get_peft_model
 from transformers import T5Config, T5ForConditionalGeneration, pipeline
 
 from tests.helpers import model_for, number_pairs
@@ -13,6 +15,32 @@ def test_shapes_of_input_and_output(trained):
     assert pipeline("translation_en_to_ru", model=str(trained))("six", src_lang="en") == translate("six")
     with pytest.raises(ValueError, match="en to ru"):
         translate("six", tgt_lang="fr")
+
+
+def test_a_task_for_other_languages_is_refused(trained, tokenizer):
+    pipeline("translation", model=str(trained))
+    with pytest.raises(ValueError, match="de to fr"):
+        pipeline(
+            "translation_en_to_ru", model=model_for(tokenizer, source_lang="de", target_lang="fr"), tokenizer=tokenizer
+        )
+
+
+def test_a_prompt_tuned_model_keeps_its_prompt(tokenizer):
+    torch.manual_seed(0)
+    sizes = {"token_dim": 6, "num_attention_heads": 1, "num_layers": 1, "num_transformer_submodules": 1}
+    model = get_peft_model(
+        model_for(tokenizer), PromptTuningConfig(task_type="SEQ_2_SEQ_LM", num_virtual_tokens=9, **sizes)
+    )
+    batch = tokenizer("one", return_tensors="pt")
+    tuned, base = (
+        tokenizer.decode(m.generate(**batch, max_new_tokens=9)[0], skip_special_tokens=True)
+        for m in (model, model.base_model)
+    )
+    assert (
+        pipeline("translation", model=model, tokenizer=tokenizer)("one", max_new_tokens=9)[0]["translation_text"]
+        == tuned
+        != base
+    )
 
 
 @pytest.mark.parametrize("batch_size", [1, 3])

@@ -38,7 +38,7 @@ def test_loss_and_every_gradient_equal_the_plain_ones(options):
         mask = ids != 0
         if seed == 2:  # holes in the source and in the labels, and a row that counts for nothing
             mask &= ids % 3 != 0
-            labels[labels % 3 == 0] = -100
+            labels[:, 1:][labels[:, 1:] % 3 == 0] = -100
             labels[1:2] = -100
         smoothing = rng.choice([0.0, 0.2])
         assert_tuned_equals_plain(random_model(seed, **options), ids, labels, attention_mask=mask, smoothing=smoothing)

@@ -49,6 +49,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path, repos = self.path.partition("?")[0], self.server.repos
+        if path.endswith("/auth-check/write"):
+            return self.reply({}, 403 if "/readonly/" in path else 200)
         if (match := re.fullmatch(r"/(.+?/.+?)/resolve/\w+/(.+)", path)) and match[2] in repos.get(match[1], {}):
             content = repos[match[1]][match[2]]
             return self.reply(content, ETag=f'"{hashlib.sha1(content).hexdigest()}"')

@@ -10,6 +10,7 @@ from hf_rnnsearch.cli.main import main
 trained, *training = sys.argv[1:]
 assert main(["push", "--model", trained, "--hub_model_id", "team/numbers", "--hub_private_repo"]) == 0
 assert main(["train", *training, "--push_to_hub", "--hub_token", "wrong"]) == 1
+assert main(["train", *training, "--push_to_hub", "--hub_model_id", "other/readonly"]) == 1
 assert not os.path.exists("run")
 assert main(["train", *training, "--push_to_hub"]) == 0
 assert main(["translate", "--model", "team/numbers", "six"]) == 0

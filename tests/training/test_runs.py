@@ -12,16 +12,11 @@ from hf_rnnsearch.training import validation
 from hf_rnnsearch.training.arguments import Settings
 from hf_rnnsearch.training.card import model_card
 from hf_rnnsearch.training.trainer import RNNSearchTrainer
-from tests.helpers import TINY_RUN, number_pairs, random_model, write_tsv
+from tests.helpers import TINY_RUN, history, number_pairs, random_model, write_tsv
 
 
 def weights(folder):
     return load_file(folder / "model.safetensors")
-
-
-def history(folder, key):
-    entries = json.loads((folder / "trainer_state.json").read_text())["log_history"]
-    return [entry[key] for entry in entries if key in entry]
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,13 @@ from hf_rnnsearch import InputError, Translator, train
 from hf_rnnsearch.training import run
 from hf_rnnsearch.training.folder import RunFolder
 from hf_rnnsearch.training.trainer import RNNSearchTrainer
-from tests.helpers import ROOT, environment, flags, number_pairs, write_tsv
+from tests.helpers import ROOT, environment, flags, history, number_pairs, write_tsv
 
 
 def assert_resumes_exactly(settings, tmp_path):
     train(**settings)
     train(**settings | {"output_dir": tmp_path / "whole"})
+    assert history(settings["output_dir"], "eval_loss") == history(tmp_path / "whole", "eval_loss")
     for name in ("model.safetensors", "checkpoint-12/model.safetensors"):
         torch.testing.assert_close(
             load_file(settings["output_dir"] / name), load_file(tmp_path / "whole" / name), rtol=0, atol=0

@@ -90,6 +90,7 @@ def test_splitting_loses_nothing(kind):
 
 
 def test_joining_follows_the_script():
+    assert join_sentences(["他说：“好。”", "走。"]) == "他说：“好。”走。"
     assert join_sentences(["你好。", "我很好！"]) == "你好。我很好！"
     assert join_sentences(["你 好 。", "", "好 ！"]) == "你 好 。 好 ！"
 
@@ -102,6 +103,32 @@ def test_an_unknown_word_is_copied_as_spelled(tokenizer):
         model, tokenizer, ["six", "one  McNam\u0301ara two", "Zoë"], [[two], [two, UNKNOWN, END], [UNKNOWN]]
     ) == ["два", "два McNam\u0301ara", "Zoë"]
     assert decode_outputs(model_for(tokenizer, attention="none"), tokenizer, ["X"], [[two, UNKNOWN]]) == ["два <unk>"]
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"), [("d'", "d'Zoë"), ("a (", "a (Zoë"), ("我是", "我是Zoë"), ("a ,", "a , Zoë")]
+)
+def test_a_copied_word_is_spaced_as_the_text_before_it_asks(before, expected):
+    tokenizer = train_tokenizer(["a"], [before], "word")
+    output = [*tokenizer(text_target=before).input_ids[:-1], UNKNOWN]
+    assert decode_outputs(model_for(tokenizer), tokenizer, ["Zoë"], [output]) == [expected]
+
+
+def test_lines_before_a_refused_one_are_still_answered():
+    answered = []
+    with pytest.raises(InputError, match="Line 3"):
+        for line in echo().stream(["One", "Two", "e" * 10_001]):
+            answered.append(line)
+    assert answered == ["One", "Two"]
+
+
+def test_a_half_precision_n_best_model(trained, tmp_path):
+    loaded = Translator.from_pretrained(trained)
+    loaded.model.generation_config.num_return_sequences = 3
+    loaded.model.half().save_pretrained(tmp_path)
+    loaded.tokenizer.save_pretrained(tmp_path)
+    translator = Translator.from_pretrained(tmp_path, num_beams=1)
+    assert translator.precision == "fp32" and translator.translate(["six"]) == ["шесть"]
 
 
 def halve(path):

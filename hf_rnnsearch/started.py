@@ -1,0 +1,5 @@
+"""When this package began to be imported. Importing takes seconds, which a time budget must count."""
+
+import time
+
+IMPORT_BEGAN = time.monotonic()
