@@ -33,7 +33,8 @@ def _elements(path: Path, *names: str) -> Iterator[Any]:
                 while element.getprevious() is not None:
                     del element.getparent()[0]
         except etree.XMLSyntaxError as error:
-            raise InputError(f"{path} is not well-formed XML: {error.msg}. Export it again.") from error
+            reason = " ".join(error.msg.split())
+            raise InputError(f"{path} is not well-formed XML: {reason}. Export it again.") from error
 
 
 def _text(element: Any, path: Path) -> str:
@@ -108,8 +109,9 @@ def read_po(path: Path, layout: Layout) -> Iterator[Row]:
     with read_bytes(path) as stream:
         declared = re.search(_CHARSET, stream.read(2**16))
     encoding = declared[1].decode() if declared else layout.encoding
-    # The parser misreads other character sets, so it is given UTF-8.
-    content = re.sub(_CHARSET, b"charset=UTF-8", "".join(read_lines(path, encoding)).encode(), count=1)
+    # The parser misreads other character sets and mixed line endings, so it is given UTF-8 and line feeds.
+    text = "".join(line.rstrip("\r\n") + "\n" for line in read_lines(path, encoding))
+    content = re.sub(_CHARSET, b"charset=UTF-8", text.encode(), count=1)
     try:
         catalogue = pypo.pofile.parsestring(content)
         form = gettext.c2py(

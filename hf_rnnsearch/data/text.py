@@ -51,7 +51,7 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
     try:
         for number, line in enumerate(text, 1):
             if "\0" in line:
-                raise InputError(f"{name}, line {number}: this is not {encoding} text. {fix}")
+                raise InputError(f"{name}, line {number}: a NUL character, so this may not be {encoding} text. {fix}")
             if number == 1 and not line.endswith("\n") and line.count("\r") > 1:
                 raise InputError(f"{name}: its lines end in a carriage return alone. Save it with LF or CRLF endings.")
             yield line.removeprefix("\ufeff")

@@ -238,7 +238,7 @@ def test_po_plurals_and_unfinished_units(read):
         'msgctxt "x"\nmsgid "summer"\nmsgid_plural "summers"\nmsgstr[0] "été"\nmsgstr[1] "étés"\n\n'
         '#~ msgid "d"\n#~ msgstr "e"\n'
     )
-    corpus = read("a.po", content.encode("latin-1"))
+    corpus = read("a.po", content.replace("\n", "\r\n", 4).encode("latin-1"))
     assert list(corpus) == [("summer", "été"), ("summers", "étés")]
     dropped = {why: list(lines) for why, lines in inspect_corpus(corpus).dropped.items()}
     assert dropped == {"fuzzy": [5], "untranslated": [8], "obsolete": [17]}
