@@ -42,25 +42,27 @@ class _Attention:
 
     The tanh layer [B, S, A] is by far the largest thing in a step. The backward pass computes it again, in one
     buffer, so memory does not grow with T × S × A.
+
+    tanh(x) is 2 σ(2x) − 1, and the softmax ignores the constant. On AMD's processors σ is six times as fast.
     """
 
     def __init__(self, layers: Any, source: Source, packing: Packing, dtype: torch.dtype) -> None:
         assert source.keys is not None
-        self.annotations, self.keys, self.penalty = source.annotations, source.keys, padding_penalty(source)
+        self.annotations, self.keys, self.penalty = source.annotations, 2 * source.keys.detach(), padding_penalty(source)
         self.query, self.v = (
             Matrix(layers.query.weight.detach(), None, dtype).lay_out(packing.sizes[0]),
-            layers.energy.weight[0],
+            2 * layers.energy.weight[0].detach(),
         )
-        self.weights: list[Tensor | None] = [self.annotations, self.keys, self.v, layers.query.weight, None]
+        self.weights: list[Tensor | None] = [self.annotations, source.keys, layers.energy.weight, layers.query.weight, None]
         self.packing, self.buffer = packing, torch.empty_like(self.keys)
         self.notes: list[Saved] = []
 
-    def _tanh_layer(self, query: Tensor) -> Tensor:
-        return torch.add(self.keys[: query.shape[0]], query, out=self.buffer[: query.shape[0]]).tanh_()
+    def _layer(self, query: Tensor) -> Tensor:
+        return torch.add(self.keys[: query.shape[0]], query, alpha=2, out=self.buffer[: query.shape[0]]).sigmoid_()
 
     def attend(self, hidden: Tensor) -> Tensor:
         rows, query = hidden.shape[0], self.query(hidden)[:, None]
-        weights = (self._tanh_layer(query) @ self.v).add_(self.penalty[:rows]).softmax(-1)
+        weights = (self._layer(query) @ self.v).add_(self.penalty[:rows]).softmax(-1)
         self.notes.append((hidden, query, weights))
         return torch.bmm(weights[:, None], self.annotations[:rows])[:, 0]
 
@@ -75,10 +77,10 @@ class _Attention:
         self.d_contexts.append(d_context)
         weighted = torch.bmm(d_context[:, None], self.annotations[:rows].mT)[:, 0].mul_(weights)
         d_energies = weighted.addcmul_(weights, weighted.sum(1, keepdim=True), value=-1)
-        layer = self._tanh_layer(query)
-        self.d_v.addmv_(layer.flatten(0, 1).T, d_energies.flatten())
+        layer = self._layer(query)
+        self.d_v.addmv_(layer.flatten(0, 1).T, d_energies.flatten(), alpha=2)
         # The factor v_a is common to all positions and steps, so it is applied after the sums.
-        torch.ops.aten.tanh_backward.grad_input(d_energies[..., None].expand_as(layer), layer, grad_input=layer)
+        torch.ops.aten.sigmoid_backward.grad_input(2 * d_energies[..., None], layer, grad_input=layer)
         self.d_keys[:rows].add_(layer)
         return self.query.back(hidden, layer.sum(1).mul_(self.v), d_hidden)
 
@@ -87,7 +89,7 @@ class _Attention:
         places = self.packing.ranks * shape[1] + self.packing.steps
         weights = scatter(torch.cat([note[2] for note in self.notes]), places, *shape)
         d_annotations = weights.mT @ scatter(torch.cat(self.d_contexts[::-1]), places, *shape)
-        return [d_annotations, self.d_keys.mul_(self.v), self.d_v, *self.query.gradients()]
+        return [d_annotations, self.d_keys.mul_(self.v), self.d_v[None], *self.query.gradients()]
 
 
 class _Loop:

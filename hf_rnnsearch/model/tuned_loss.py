@@ -49,22 +49,23 @@ class _OutputLoss(torch.autograd.Function):
         loss = -smoothing * (x.sum(0) @ mean_weight + len(x) * bias.mean())
         d_x, d_weight, d_bias = [], None, torch.full_like(bias, -smoothing * len(x) / len(bias))
         chunks = max(1, min(x.shape[0] * len(bias) // _CHUNK + 1, len(x) // 128))
-        for rows, wanted in zip(x.chunk(chunks), labels[:, None].chunk(chunks), strict=True):
-            logits = product(rows, rounded.T, dtype, bias)
-            loss += smoothing * logits.gather(1, wanted).sum()
-            log_probs = torch.log_softmax(logits, 1, out=logits)
-            loss -= log_probs.gather(1, wanted).sum()
+        for rows, wanted in zip(x.to(dtype).chunk(chunks), labels[:, None].chunk(chunks), strict=True):
+            logits = product(rows, rounded.T, dtype, bias.to(dtype))
+            loss += logits.amax(1).sum(dtype=x.dtype) - (1 - smoothing) * logits.gather(1, wanted).sum(dtype=x.dtype)
+            # The normaliser follows from the likeliest word, whose probability cannot underflow.
+            probabilities = torch.softmax(logits, 1, out=logits)
+            loss -= probabilities.amax(1).to(x.dtype).log().sum()
             if learn:
-                d_logits = log_probs.exp_().scatter_add_(1, wanted, rows.new_full(wanted.shape, smoothing - 1))
+                d_wanted = probabilities.gather(1, wanted).to(x.dtype) + (smoothing - 1)
+                d_logits = probabilities.scatter_(1, wanted, d_wanted.to(dtype))
                 d_bias += d_logits.sum(0)
-                d_logits = d_logits.to(dtype)
-                d_x.append((d_logits @ rounded).to(x.dtype))
+                d_x.append(product(d_logits, rounded, dtype).to(x.dtype))
                 if d_weight is None:
-                    d_weight = (d_logits.T @ rows.to(dtype)).to(x.dtype)
+                    d_weight = (d_logits.T @ rows).to(x.dtype)
                 elif dtype == x.dtype:
                     d_weight.addmm_(d_logits.T, rows)
                 else:
-                    d_weight += d_logits.T @ rows.to(dtype)
+                    d_weight += d_logits.T @ rows
         if d_weight is not None:
             ctx.save_for_backward(
                 torch.cat(d_x) - smoothing * mean_weight, d_weight, d_bias, x.sum(0) * smoothing / len(bias)

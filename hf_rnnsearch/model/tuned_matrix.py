@@ -4,14 +4,34 @@ import torch
 from torch import Tensor
 
 _HAS_MKL = hasattr(torch.ops.mkl, "_mkl_linear") and torch.backends.mkldnn.is_available()
+# torch multiplies fp32 with MKL, which keeps its best kernels for Intel's processors. oneDNN does not.
+_PREFERS_ONEDNN = _HAS_MKL and "AMD" in getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+# Multiplications below which a call into oneDNN costs more than it saves.
+_ONEDNN_WORK = 2**22
+
+
+def _suits_onednn(a: Tensor, b: Tensor) -> bool:
+    """Its linear layer has no derivative, copies a transposed input, and is very slow on a slice of a matrix."""
+    return (
+        _PREFERS_ONEDNN
+        and a.shape[0] * b.numel() >= _ONEDNN_WORK
+        and (a.is_cpu and a.dtype == torch.float32 and a.is_contiguous())
+        and (b.ndim == 2 and (b.is_contiguous() or b.T.is_contiguous()))
+        and not (torch.is_grad_enabled() and (a.requires_grad or b.requires_grad))
+    )
 
 
 def product(a: Tensor, b: Tensor, dtype: torch.dtype, add: Tensor | None = None) -> Tensor:
     """a @ b + add, multiplied in `dtype` and returned in the dtype of `a`."""
-    if a.dtype == b.dtype == dtype and add is not None:
+    if a.dtype != dtype or b.dtype != dtype:
+        result = (a.to(dtype) @ b.to(dtype)).to(a.dtype)
+    elif _suits_onednn(a, b):
+        result = torch.ops.mkldnn._linear_pointwise.default(a, b.T, None, "none", [], "")
+    elif add is None:
+        return a @ b
+    else:
         return torch.addmm(add, a, b) if a.ndim == 2 else torch.baddbmm(add, a, b)
-    result = (a.to(dtype) @ b.to(dtype)).to(a.dtype)
-    return result if add is None else result + add
+    return result if add is None else result.add_(add)
 
 
 class Matrix:
@@ -30,8 +50,8 @@ class Matrix:
 
     def lay_out(self, rows: int | None = None) -> "Matrix":
         """Copy the weight into the order that short, wide products read fastest. Most will have `rows` rows."""
-        if rows and self.weight.is_cpu and self.dtype == torch.float32 and _HAS_MKL:
-            self.weight = self.weight.contiguous()
+        self.weight = self.weight.contiguous()
+        if rows and self.weight.is_cpu and self.dtype == torch.float32 and _HAS_MKL and not _PREFERS_ONEDNN:
             self.packed = torch.ops.mkl._mkl_reorder_linear_weight(self.weight, rows), rows
         else:
             self.transposed = self.transposed.contiguous()

@@ -20,7 +20,7 @@ class Memory(NamedTuple):
     """The source of each running sentence. Without attention, `annotations` [B, 1, C] is the fixed context."""
 
     annotations: Tensor  # [B, S, C]
-    keys: Tensor  # [B, 1, S, A]
+    keys: Tensor  # [B, 1, S, A], doubled
     penalty: Tensor  # [B, 1, S]
 
 
@@ -59,7 +59,7 @@ class TunedStep:
         penalty = padding_penalty(source)[:, None]
         if source.keys is None:
             return Memory(source.summary[:, None], penalty, penalty), step
-        return Memory(source.annotations, source.keys[:, None], penalty), step
+        return Memory(source.annotations, 2 * source.keys[:, None], penalty), step
 
     def __call__(self, tokens: Tensor, previous: Step, memory: Memory) -> tuple[Tensor, Step]:
         """Logits [B × K, V] and the new step, from the last tokens [B × K]."""
@@ -80,5 +80,6 @@ class TunedStep:
         if self.query is None:
             return memory.annotations[:, 0].repeat_interleave(state[0].shape[0] // sentences, 0)
         query = self.query(state[0]).view(sentences, -1, 1, memory.keys.shape[-1])
-        energies = (memory.keys + query).tanh_() @ self.decoder.attention.energy.weight[0]
-        return torch.bmm(energies.add_(memory.penalty).softmax(-1), memory.annotations).flatten(0, 1)
+        # tanh by way of σ, as in training
+        halves = torch.add(memory.keys, query, alpha=2).sigmoid_() @ self.decoder.attention.energy.weight[0]
+        return torch.bmm(torch.add(memory.penalty, halves, alpha=2).softmax(-1), memory.annotations).flatten(0, 1)

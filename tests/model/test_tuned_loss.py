@@ -5,7 +5,7 @@ import torch
 from peft import LoraConfig, get_peft_model
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from hf_rnnsearch.model import tuned_loss
+from hf_rnnsearch.model import tuned_loss, tuned_matrix
 from hf_rnnsearch.model.tuned_dropout import dropout
 from tests.helpers import EVERY_COMBINATION, option_id, random_ids, random_model
 
@@ -50,7 +50,10 @@ def test_several_chunks_of_logits(monkeypatch):
 
 
 @pytest.mark.parametrize("cell", ["gru", "paper_gru", "lstm"])
-def test_fp32_which_packs_its_matrices(cell):
+@pytest.mark.parametrize("onednn", [False, tuned_matrix._HAS_MKL])
+def test_fp32_through_either_library(cell, onednn, monkeypatch):
+    monkeypatch.setattr(tuned_matrix, "_PREFERS_ONEDNN", onednn)
+    monkeypatch.setattr(tuned_matrix, "_ONEDNN_WORK", 0)
     model = random_model(dtype=torch.float32, cell=cell)
     torch.testing.assert_close(*(loss_and_gradients(model, IDS, LABELS, loss_only=only) for only in (True, False)))
 
