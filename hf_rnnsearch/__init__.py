@@ -15,37 +15,51 @@ from .model.pipeline import RNNSearchTranslationPipeline
 from .model.tokenization_rnnsearch import RNNSearchTokenizer
 
 if TYPE_CHECKING:
+    from .alignment.aligner import Aligner
     from .data.corpus import read_corpus
     from .data.report import inspect_corpus
     from .data.vocabulary import train_tokenizer
     from .evaluation.scoring import evaluate_model
+    from .training.aligning import train_aligner
     from .training.hub import push_model
     from .training.run import train
     from .translation.translator import Translator
+    from .views.demo import build_demo
+    from .views.explanation import Explanation, explain
 
 __all__ = [
+    "Aligner",
+    "Explanation",
     "InputError",
     "RNNSearchConfig",
     "RNNSearchForConditionalGeneration",
     "RNNSearchTokenizer",
     "RNNSearchTranslationPipeline",
     "Translator",
+    "build_demo",
     "evaluate_model",
+    "explain",
     "inspect_corpus",
     "push_model",
     "read_corpus",
     "train",
+    "train_aligner",
     "train_tokenizer",
 ]
 
 # Imported on first use, so that loading a model does not wait for the Trainer and `datasets`.
 _LAZY = {
+    "Aligner": ".alignment.aligner",
+    "Explanation": ".views.explanation",
     "Translator": ".translation.translator",
+    "build_demo": ".views.demo",
     "evaluate_model": ".evaluation.scoring",
+    "explain": ".views.explanation",
     "inspect_corpus": ".data.report",
     "push_model": ".training.hub",
     "read_corpus": ".data.corpus",
     "train": ".training.run",
+    "train_aligner": ".training.aligning",
     "train_tokenizer": ".data.vocabulary",
 }
 

@@ -7,7 +7,7 @@ import hf_rnnsearch
 from tests.helpers import ROOT, run_python
 
 # A folder may import only from those of a lower level, and `model` only from itself.
-LEVELS = {"model": 0, "data": 1, "translation": 1, "evaluation": 2, "training": 3, "cli": 4}
+LEVELS = {"model": 0, "data": 1, "translation": 1, "alignment": 2, "evaluation": 2, "views": 3, "training": 4, "cli": 5}
 
 
 @pytest.mark.parametrize("folder", LEVELS)

@@ -17,10 +17,13 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..hardware import tune_process
 from ..started import IMPORT_BEGAN
-from . import evaluate, inspect, push, train, translate
+from . import align, demo, evaluate, explain, inspect, push, train, translate
 
 _LAUNCHER_SECONDS = 15
-_COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "inspect": inspect, "push": push}
+_COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (train, translate, evaluate, inspect, align, explain, demo, push)
+}
 
 
 class _Parser(transformers.HfArgumentParser):
@@ -70,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     arguments = parser.parse_args(argv)
     command = vars(arguments).pop("command")
-    if argv is None and command == "train":
+    if argv is None and command in ("train", "align"):
         arguments.started = _command_start()
     _set_up_process()
     try:

@@ -25,36 +25,27 @@ def layout_options(arguments: Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
-def add_translator_options(parser: ArgumentParser) -> None:
+def add_translator_options(parser: ArgumentParser, precision: str = "auto", documents: bool = True) -> None:
     parser.add_argument("--model", required=True, help="a saved model's folder, or a Hub id")
     parser.add_argument("--num_beams", type=int, help=f"from 1 (greedy) to {MOST_BEAMS} (default: the model's)")
-    parser.add_argument("--batch_size", type=int, default=32, help="sentences searched at once (default: 32)")
-    parser.add_argument("--no_split", dest="split", action="store_false", help="translate each line as one sentence")
-    parser.add_argument(
-        "--max_source_length", type=int, help="translate longer sentences in parts (default: the model's)"
-    )
     parser.add_argument("--max_new_tokens", type=int, help="the longest output (default: by the source's length)")
     parser.add_argument("--length_penalty", type=float, help="above 1 favours longer outputs (default: the model's)")
     parser.add_argument(
         "--precision",
         choices=get_args(PrecisionChoice),
-        default="auto",
-        help="of the large matrix products (default: the fastest here; fp32 turns reduced precision off)",
+        default=precision,
+        help="of the large matrix products: auto is the fastest here, and fp32 is exact (default: %(default)s)",
     )
     parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
+    if documents:
+        parser.add_argument("--batch_size", type=int, default=32, help="sentences searched at once (default: 32)")
+        parser.add_argument("--no_split", dest="split", action="store_false", help="take each line as one sentence")
+        parser.add_argument("--max_source_length", type=int, help="split longer sentences (default: the model's)")
 
 
 def load_translator(arguments: Namespace) -> Translator:
-    names = (
-        "num_beams",
-        "batch_size",
-        "split",
-        "max_source_length",
-        "max_new_tokens",
-        "length_penalty",
-        "precision",
-        "device",
-    )
-    translator = Translator.from_pretrained(arguments.model, **{name: getattr(arguments, name) for name in names})
+    names = "num_beams max_new_tokens length_penalty precision device batch_size split max_source_length"
+    options = {name: value for name, value in vars(arguments).items() if name in names.split()}
+    translator = Translator.from_pretrained(arguments.model, **options)
     logger.info(f"Translating with beam {translator.num_beams} and matrix products in {translator.precision}")
     return translator

@@ -1,17 +1,18 @@
 """Translate text: one line out for each line in."""
 
-import io
-import itertools
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..data.text import decode_lines, open_file, read_lines
+from ..alignment.pharaoh import format_links
+from ..data.text import decode_lines, read_lines
 from ..errors import InputError
+from ..translation.details import Translation
+from ..translation.forcing import check_attention
 from .options import add_translator_options, load_translator
+from .streams import argument_text, check_output, write_lines
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,6 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--input", type=Path, help="a text file (default: standard input)")
     parser.add_argument("--output", type=Path, help="a text file, written as UTF-8 (default: standard output)")
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
+    parser.add_argument("--scores", action="store_true", help="add a tab and the translation's log-probability")
+    parser.add_argument("--links", action="store_true", help="add a tab and the word links, as `align` prints them")
     add_translator_options(parser)
 
 
@@ -26,9 +29,8 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     source, output = arguments.input, arguments.output
     if arguments.texts and source:
         raise InputError("Give either TEXT or --input.")
-    if arguments.texts:  # from their bytes, which an ASCII locale leaves undecoded
-        raw = (io.BytesIO(text.encode("utf-8", "surrogateescape")) for text in arguments.texts)
-        return ["".join(decode_lines(text, f"TEXT {n}", "utf-8")) for n, text in enumerate(raw, 1)]
+    if arguments.texts:
+        return [argument_text(text, f"TEXT {number}") for number, text in enumerate(arguments.texts, 1)]
     piped = source is None or str(source) == "-"
     if not piped and not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
@@ -39,15 +41,20 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     return read_lines(source, arguments.encoding)
 
 
+def _columns(translations: Iterable[Translation], arguments: Namespace) -> Iterator[str]:
+    for text, score, links in translations:
+        yield "\t".join([text, *[f"{score:.4f}"] * arguments.scores, *[format_links(links)] * arguments.links])
+
+
 def run(arguments: Namespace) -> None:
-    lines, output = _lines(arguments), arguments.output
+    lines = _lines(arguments)
+    check_output(arguments.output)
     translator = load_translator(arguments)
     typing = not arguments.texts and str(arguments.input or "-") == "-" and sys.stdin.isatty()
-    translations = translator.stream(lines, read_ahead=not typing)
-    to_file = output is not None and str(output) != "-"
-    if to_file and not output.parent.is_dir():
-        raise InputError(f"There is no folder {output.parent} for --output. Create it first.")
-    first = list(itertools.islice(translations, 1))  # input that is refused at once must not empty an earlier output
-    with open_file(output, "wt", encoding="utf-8") if to_file else nullcontext(sys.stdout) as stream:
-        for translation in itertools.chain(first, translations):
-            print(translation, file=stream, flush=not to_file)
+    if arguments.links:
+        check_attention(translator.model)
+    if arguments.scores or arguments.links:
+        translations = _columns(translator.details(lines, read_ahead=not typing), arguments)
+    else:
+        translations = translator.stream(lines, read_ahead=not typing)
+    write_lines(translations, arguments.output)

@@ -1,4 +1,4 @@
-"""Splits a TSV or CSV file into cells, by the delimiter and quoting that it uses."""
+"""Splits a TSV, CSV or fast_align file into cells, by the delimiter and quoting that it uses."""
 
 import csv
 import itertools
@@ -16,6 +16,9 @@ Cells = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 SAMPLE_ROWS = 200
 
+BARS = "|||"  # between the sides in fast_align's files, where it is a word of its own
+_BARS_WORD = re.compile(r"(?<!\S)\|\|\|(?!\S)")
+
 # The cells that each kind of writer puts in quotes: csv libraries, Excel, and those that quote all cells or all text.
 _WRITERS = [re.compile(pattern) for pattern in (r'["\t\r\n]', r'["\t\r\n,]', "", r"[^\d.]")]
 
@@ -23,10 +26,12 @@ _WRITERS = [re.compile(pattern) for pattern in (r'["\t\r\n]', r'["\t\r\n,]', "",
 def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
     """The delimiter and the rows."""
     delimiter = "\t" if layout.delimiter in ("tab", r"\t") else layout.delimiter
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise InputError(f"--delimiter must be one character or the word tab; got {delimiter!r}.")
+    if delimiter not in (None, BARS) and (len(delimiter or "") != 1 or delimiter in ('"', "\r", "\n")):
+        raise InputError(f"--delimiter must be one character, {BARS} or the word tab; got {delimiter!r}.")
     delimiter = delimiter or _find_delimiter(path, layout)
     lines = read_lines(path, layout.encoding)
+    if delimiter == BARS:
+        return delimiter, _split_at_bars(lines, path)
     if delimiter == "\t" and not _quoted_by_a_writer(read_lines(path, layout.encoding), path):
         return delimiter, _split_plainly(lines)
     return delimiter, _split_quoted(lines, delimiter, path)
@@ -34,6 +39,17 @@ def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
 
 def _split_plainly(lines: Iterable[str]) -> Iterator[Cells]:
     return ((number, line.rstrip("\r\n").split("\t")) for number, line in enumerate(lines, 1))
+
+
+def _split_at_bars(lines: Iterable[str], path: Path) -> Iterator[Cells]:
+    for number, line in enumerate(lines, 1):
+        cells = _BARS_WORD.split(line)
+        if len(cells) != 2 and line.strip():
+            raise InputError(
+                f"{path}, line {number}: expected source {BARS} target, but {BARS} stands between spaces "
+                f"{len(cells) - 1} times. Correct the line, or give two parallel files."
+            )
+        yield number, cells
 
 
 def _split_quoted(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Cells]:
@@ -88,7 +104,10 @@ def _find_delimiter(path: Path, layout: Layout) -> str:
     if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own note
         return hint[1]
     comma_separated = extension(path) == ".csv"
-    if not comma_separated and any("\t" in line.strip() for line in lines):
+    barred, tabbed = sum(bool(_BARS_WORD.search(line)) for line in lines), sum("\t" in line.strip() for line in lines)
+    if not comma_separated and barred and barred >= tabbed + (extension(path) == ".tsv"):
+        return BARS
+    if not comma_separated and tabbed:
         return "\t"
     fits = {}
     for delimiter in ",;\t|":

@@ -1,4 +1,4 @@
-"""Reads TSV and CSV files, with or without a header."""
+"""Reads TSV and CSV files, with or without a header, and fast_align's files."""
 
 import itertools
 import re
@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from .dialects import SAMPLE_ROWS, Cells, split_table
+from .dialects import BARS, SAMPLE_ROWS, Cells, split_table
 from .languages import is_language, primary
 from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns
 
@@ -17,6 +17,10 @@ _HEADER_ROWS = 10
 
 def read_table(path: Path, layout: Layout) -> Iterator[Row]:
     delimiter, rows = split_table(path, layout)
+    if delimiter == BARS and not (layout.source_column or layout.target_column):
+        # These files have no header, and a pair such as "no ||| non" must not be taken for one.
+        yield from (Row(line, *cells) for line, cells in rows)
+        return
     rows = ((line, cells) for line, cells in rows if line > 1 or not re.fullmatch("sep=.?", "".join(cells)))
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
     full = [(line, cells) for line, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]

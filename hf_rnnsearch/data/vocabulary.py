@@ -38,6 +38,7 @@ def train_tokenizer(
     source_vocab_size: int = 8000,
     vocab_size: int = 8000,
     min_frequency: int | None = None,
+    lowercase: bool = False,
 ) -> RNNSearchTokenizer:
     """Learn a source and a target vocabulary, reading each side once.
 
@@ -48,16 +49,18 @@ def train_tokenizer(
         source_vocab_size: The most source tokens, the four special ones included. A small corpus gives fewer.
         vocab_size: The same for the target.
         min_frequency: How often a word or merge must occur to be kept: by default 1 for words and 8 for merges.
+        lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
     """
     if tokenization not in get_args(Tokenization):
         raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {tokenization!r}.")
+    common = tokenization, min_frequency, lowercase
     return RNNSearchTokenizer(
-        source_tokenizer_object=_train(sources, tokenization, "source_vocab_size", source_vocab_size, min_frequency),
-        tokenizer_object=_train(targets, tokenization, "vocab_size", vocab_size, min_frequency),
+        source_tokenizer_object=_train(sources, "source_vocab_size", source_vocab_size, *common),
+        tokenizer_object=_train(targets, "vocab_size", vocab_size, *common),
     )
 
 
-def _train(texts: Iterable[str], kind: Tokenization, option: str, size: int, min_frequency: int | None) -> Tokenizer:
+def _train(texts: Iterable[str], option: str, size: int, kind: Tokenization, min_frequency: int | None, lowercase: bool) -> Tokenizer:
     if size <= len(_SPECIALS):
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
     common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
@@ -69,9 +72,8 @@ def _train(texts: Iterable[str], kind: Tokenization, option: str, size: int, min
         trainer = trainers.BpeTrainer(min_frequency=min_frequency or _BPE_MIN_FREQUENCY, **common)
 
     # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
-    tokenizer.normalizer = normalizers.Sequence(
-        [normalizers.NFC(), normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
-    )
+    steps = [normalizers.NFC(), normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
+    tokenizer.normalizer = normalizers.Sequence(steps + [normalizers.Lowercase()] * lowercase)
     spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind == "char" else "always")
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(Regex(_UNITS[kind]), "isolated")])
     unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind == "word" else []

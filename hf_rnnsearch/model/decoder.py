@@ -84,6 +84,14 @@ class Decoder(nn.Module):
         attended = self._attend(previous.state, source)
         return attended._replace(state=self._update(word, attended))
 
+    def run(self, words: Tensor, step: Step, source: Source) -> list[Step]:
+        """The steps that follow `step`, from the embeddings [B, T, E] of their input words."""
+        steps = []
+        for word in words.unbind(1):
+            step = self.step(word, step, source)
+            steps.append(step)
+        return steps
+
     def _attend(self, state: State, source: Source) -> Step:
         return Step(state, source.summary) if self.attention is None else self.attention(state, source)
 

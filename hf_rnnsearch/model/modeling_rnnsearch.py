@@ -107,10 +107,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
 
         words = self.decoder.embedding(decoder_input_ids) if decoder_inputs_embeds is None else decoder_inputs_embeds
         words = self.decoder.dropout(words)
-        step, steps = cache.step, []
-        for word in words.unbind(1):
-            step = self.decoder.step(word, step, cache.source)
-            steps.append(step)
+        steps = self.decoder.run(words, cache.step, cache.source)
         states = torch.stack([step.state[0] for step in steps], 1)
         contexts = torch.stack([step.context for step in steps], 1)
         logits = self.lm_head(self.decoder.read_out(words, states, contexts))
@@ -119,7 +116,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         if loss_only:
             return self._package(Seq2SeqLMOutput(loss=loss), return_dict)
         weights = [step.weights for step in steps if output_attentions and step.weights is not None]
-        cache = DecoderCache(cache.source, step, cache.length + len(steps))
+        cache = DecoderCache(cache.source, steps[-1], cache.length + len(steps))
         output = Seq2SeqLMOutput(
             loss=loss,
             logits=logits,

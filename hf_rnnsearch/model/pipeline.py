@@ -7,13 +7,19 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
+from .links import Sentence, require_attention, score_and_link, token_texts
+
 logger = logging.get_logger("transformers.rnnsearch")
 
 TASK = "translation"
+_NO_TOKEN = -100
 
 
 class RNNSearchTranslationPipeline(Pipeline):
     """Translates a text to `[{"translation_text": ...}]`, and a list of texts to a list of such dictionaries.
+
+    `return_scores=True` adds `"score"`, the translation's log-probability. `return_links=True` adds `"links"`, pairs
+    of a source word and a target word.
 
     Other keyword arguments go to the search, whose output equals that of `generate()`. With `num_return_sequences`
     above one, each text of a list gets a list of its own. A blank text gets a blank translation.
@@ -39,6 +45,8 @@ class RNNSearchTranslationPipeline(Pipeline):
         src_lang: str | None = None,
         tgt_lang: str | None = None,
         clean_up_tokenization_spaces: bool | None = None,
+        return_links: bool | None = None,
+        return_scores: bool | None = None,
         generate_kwargs: dict[str, Any] | None = None,
         **settings: Any,
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -47,8 +55,10 @@ class RNNSearchTranslationPipeline(Pipeline):
             if asked and known and asked != known:
                 raise ValueError(f"This model translates {config.source_lang} to {config.target_lang}; got {asked!r}.")
         encoding = {} if truncation is None else {"truncation": truncation}
-        cleaning = clean_up_tokenization_spaces
-        decoding = {} if cleaning is None else {"clean_up_tokenization_spaces": cleaning}
+        if return_links:
+            require_attention(self.model)
+        asked = {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores}
+        decoding = {name: value for name, value in asked.items() if value is not None}
         return encoding, {**(generate_kwargs or {}), **settings}, decoding
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
@@ -60,7 +70,9 @@ class RNNSearchTranslationPipeline(Pipeline):
     def preprocess(self, text: str, **encoding: Any) -> dict[str, Any]:
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
-        return dict(self.tokenizer(text.strip(), return_tensors="pt", **encoding))
+        source = Sentence.encode(self.tokenizer, text.strip(), **encoding)
+        ids = torch.tensor([source.ids])
+        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "source": source}
 
     def _forward(self, batch: dict[str, Any], **settings: Any) -> dict[str, Any]:
         found = self.model.tuned_search().through(self.model)(batch["input_ids"], batch["attention_mask"], **settings)
@@ -69,12 +81,25 @@ class RNNSearchTranslationPipeline(Pipeline):
         if any(row and row[-1] != self.tokenizer.eos_token_id for row in rows):
             logger.warning("A translation was stopped at the length limit. Pass a larger max_new_tokens for more.")
         tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
-        padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=self.tokenizer.pad_token_id)
-        return {"output_ids": padded.unflatten(0, (len(found), -1))}  # the base class splits batches along axis 0
+        padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=_NO_TOKEN)
+        # The base class splits batches along axis 0.
+        return {"output_ids": padded.unflatten(0, (len(found), -1)), "source": batch["source"]}
 
-    def postprocess(self, outputs: dict[str, Any], **decoding: Any) -> list[dict[str, str]]:
-        rows = outputs["output_ids"][0].tolist()
-        return [{"translation_text": self.tokenizer.decode(row, skip_special_tokens=True, **decoding)} for row in rows]
+    def postprocess(
+        self, outputs: dict[str, Any], clean_up: bool | None = None, links: bool = False, scores: bool = False
+    ) -> list[dict[str, Any]]:
+        results = []
+        for row in outputs["output_ids"][0]:
+            ids = row[row != _NO_TOKEN].tolist()
+            # Cleaning up would join words, and so shift the links.
+            cleaning = {"clean_up_tokenization_spaces": False if links else clean_up}
+            result = {"translation_text": self.tokenizer.decode(ids, skip_special_tokens=True, **cleaning)}
+            if links or scores:
+                target = Sentence.spell(ids, token_texts(self.tokenizer, ids))
+                score, found = score_and_link(self.model, outputs["source"], target) if ids else (0.0, [])
+                result |= ({"score": score} if scores else {}) | ({"links": found} if links else {})
+            results.append(result)
+        return results
 
 
 def register_translation_task(source_lang: str | None = None, target_lang: str | None = None) -> None:

@@ -43,6 +43,7 @@ class RunArguments:
     max_target_length: int = _option("The same for target tokens (default: 1024).", 1024)
     tokenization: Tokenization = _option("The kind of token (default: bpe).", "bpe")
     min_frequency: int | None = _option("How often a word (default: 1) or a merge (default: 8) must occur.")
+    lowercase: bool = _option("Let the tokenizer lowercase both sides, as suits alignment.", False)
     model_name_or_path: str | None = _option("Continue from this saved model, with its vocabulary.")
     max_minutes: float | None = _option("Time for the whole run (default: 10, unless steps or epochs are given).")
     max_tokens: int | None = _option("Tokens in each process's batch, instead of --per_device_train_batch_size.")
@@ -198,6 +199,11 @@ def _plain(name: str, value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def check_language(name: str, code: str) -> None:
+    if not re.fullmatch(r"\w[\w.@-]*", code):
+        raise InputError(f"--{name} must be a code such as en or pt-BR; got {code!r}.")
+
+
 def _check(given: dict[str, Any]) -> None:
     known = _names(RunArguments) | _names(ModelArguments) | _names(Seq2SeqTrainingArguments)
     for name, value in given.items():
@@ -210,8 +216,8 @@ def _check(given: dict[str, Any]) -> None:
             raise InputError(f"--{name} must be above zero; got {value}.")
         if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
             raise InputError(f"--{name} must be from {_RANGES[name][0]} to {_RANGES[name][1]}; got {value}.")
-        if name in ("source_lang", "target_lang") and not re.fullmatch(r"\w[\w.@-]*", value):
-            raise InputError(f"--{name} must be a code such as en or pt-BR; got {value!r}.")
+        if name in ("source_lang", "target_lang"):
+            check_language(name, value)
 
     continuing = "model_name_or_path" in given
     for name in ("output_dir", *(() if continuing else ("source_lang", "target_lang"))):
@@ -225,5 +231,5 @@ def _check(given: dict[str, Any]) -> None:
         raise InputError("The model is pushed once, at the end, so --hub_strategy can only be end.")
     if given.get("metric_for_best_model", "bleu").removeprefix("eval_") not in ("bleu", "chrf", "loss"):
         raise InputError(f"--metric_for_best_model must be bleu, chrf or loss; got {given['metric_for_best_model']}.")
-    for name in {"tokenization", "min_frequency"} & given.keys() if continuing else ():
+    for name in {"tokenization", "min_frequency", "lowercase"} & given.keys() if continuing else ():
         raise InputError(f"--{name} cannot be used with --model_name_or_path, which brings its own vocabulary.")

@@ -1,5 +1,6 @@
 """A run's output folder: whose it is, which checkpoints are whole, and the final model."""
 
+import errno
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..errors import InputError
+from ..errors import InputError, summary
 
 RUN_FORMAT = 1
 
@@ -69,6 +70,8 @@ class RunFolder:
             "README.md",
             "checkpoint-*",
             "prepared",
+            "learning_curves.png",
+            "attention",
         )
         for found in () if self.record else (path for pattern in patterns for path in self.path.glob(pattern)):
             raise InputError(f"{self.path} already holds {found.name}. Choose another --output_dir.")
@@ -127,3 +130,23 @@ class RunFolder:
         yield staging
         for path in sorted(staging.iterdir(), key=lambda path: path.name == "config.json"):
             path.replace(self.path / path.name)
+
+
+@contextmanager
+def explained_write_errors(folder: RunFolder) -> Iterator[None]:
+    """Each library reports a failed write its own way: `torch` as a RuntimeError, `tokenizers` as an Exception."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        text = str(error)
+        if not (isinstance(error, OSError) or "os error" in text or "inline_container" in text):
+            raise
+        if folder.record:
+            folder.discard_partial_checkpoints()
+        full = "Is the disk full? Free some space" if getattr(error, "errno", None) != errno.EACCES else "Allow it"
+        raise InputError(
+            f"Cannot write to {folder.path}: {summary(error)}. {full}, then run the same command to resume from "
+            "the last whole checkpoint."
+        ) from error

@@ -122,7 +122,7 @@ class Prepared:
         if start is None:
             sides = (source for source, _ in corpus), (target for _, target in corpus)
             sizes = settings.model["source_vocab_size"], settings.model["vocab_size"]
-            tokenizer = train_tokenizer(*sides, run.tokenization, *sizes, run.min_frequency)
+            tokenizer = train_tokenizer(*sides, run.tokenization, *sizes, run.min_frequency, run.lowercase)
             set_seed(seed)
             learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
             model = RNNSearchForConditionalGeneration(make_config(settings.model | learned))

@@ -1,11 +1,9 @@
 """A whole run: prepare, train or resume, and leave the best model in the output folder."""
 
-import errno
 import logging
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +14,18 @@ from transformers import TrainerState
 from ..data.corpus import Corpus
 from ..data.encoding import open_encoded
 from ..data.layout import Row
-from ..errors import InputError, summary
+from ..errors import InputError
 from ..evaluation.metrics import bleu_tokenizer, score_translations
 from ..evaluation.scoring import evaluate_model
 from ..translation.loading import load_model
 from ..translation.translator import Translator
+from ..views.plots import save_learning_curves
 from .arguments import Settings
 from .budget import Budget
 from .card import model_card
-from .folder import STATE_FILE, RunFolder, read_json
+from .folder import STATE_FILE, RunFolder, explained_write_errors, read_json
 from .hub import open_repository, push_model, require_token
+from .plots import Heatmaps
 from .preparation import Prepared, load_start, survey
 from .trainer import BUDGET_FILE, RNNSearchTrainer
 from .validation import Validation
@@ -50,7 +50,7 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
     repo_id = (args.hub_model_id or folder.path.resolve().name) if settings.get("push_to_hub") and first else None
     token = require_token(settings.get("hub_token")) if repo_id else None
 
-    with _explained_write_errors(folder), ExitStack() as stack:
+    with explained_write_errors(folder), ExitStack() as stack:
         refusal = None
         try:
             if first:
@@ -105,12 +105,14 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         args.metric_for_best_model = "bleu" if score_translations(targets, targets, tokenize)["bleu"] else "chrf"
         args.greater_is_better = True
 
+    validation = Validation(pairs, tokenize, budget)
     trainer = RNNSearchTrainer(
         model=model,
         args=args,
         processing_class=tokenizer,
         train_dataset=open_encoded(prepared.pairs),
-        eval_dataset=Validation(pairs, tokenize, budget),
+        eval_dataset=validation,
+        callbacks=[Heatmaps(validation, tokenizer)],
         budget=budget,
         max_tokens=settings.run.max_tokens,
         tuned=settings.run.tuned,
@@ -155,6 +157,7 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
         state.save_to_json(staging / STATE_FILE)
+        save_learning_curves(state.log_history, staging / "learning_curves.png")
         card = model_card(model, folder.path.resolve().name, result, settings.used())
         Path(staging, "README.md").write_text(card, encoding="utf-8")
     folder.update(settings=settings.used(), result=result)
@@ -165,23 +168,3 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
 def _hardware(args: Any) -> str:
     each = f"{torch.get_num_threads()} CPU thread(s)" if args.device.type == "cpu" else args.device.type
     return each if args.world_size == 1 else f"{args.world_size} processes with {each} each"
-
-
-@contextmanager
-def _explained_write_errors(folder: RunFolder) -> Iterator[None]:
-    """Each library reports a failed write its own way: `torch` as a RuntimeError, `tokenizers` as an Exception."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        text = str(error)
-        if not (isinstance(error, OSError) or "os error" in text or "inline_container" in text):
-            raise
-        if folder.record:
-            folder.discard_partial_checkpoints()
-        full = "Is the disk full? Free some space" if getattr(error, "errno", None) != errno.EACCES else "Allow it"
-        raise InputError(
-            f"Cannot write to {folder.path}: {summary(error)}. {full}, then run the same command to resume from "
-            "the last whole checkpoint."
-        ) from error

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import sentencex
 
-from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from ..model.links import Sentence
 
 
 def split_sentences(line: str, language: str | None) -> list[str]:
@@ -14,11 +14,9 @@ def split_sentences(line: str, language: str | None) -> list[str]:
     return [sentence.strip() for sentence in sentencex.segment(code, line) if sentence.strip()]
 
 
-def split_long(sentence: str, tokenizer: RNNSearchTokenizer, limit: int) -> Iterator[str]:
+def split_long(source: Sentence, limit: int) -> Iterator[str]:
     """Parts of about `limit` tokens at most, cut after punctuation or else at a space where the text has one."""
-    offsets = tokenizer(sentence, add_special_tokens=False, return_offsets_mapping=True, verbose=False)[
-        "offset_mapping"
-    ]
+    sentence, offsets = source.text, source.spans[:-1]
     first = start = 0
     while len(offsets) - first > limit:
         # A cut before token i, in the second half of the allowed span; the latest of the best kind wins.

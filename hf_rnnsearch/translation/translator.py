@@ -8,15 +8,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from ..errors import InputError
 from ..hardware import has_fast_int8
+from ..model.links import Sentence, token_texts
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from .details import Translation, join_details
+from .forcing import padded
 from .loading import load_model
 from .sentences import join_sentences, split_long, split_sentences
-from .unknown import decode_outputs
+from .unknown import copy_unknown_words
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +36,15 @@ _PRECISION_NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.int8: "
 
 class _Piece(NamedTuple):
     line: int
-    text: str
+    source: Sentence
+
+
+class _Output(NamedTuple):
     ids: list[int]
+    copied: list[str] | None  # each token's text, if an unknown word was copied from the source
+
+
+_Line = tuple[str, list[Sentence], list[_Output]]
 
 
 class Translator:
@@ -110,15 +119,40 @@ class Translator:
         self, lines: Iterable[str], numbers: Iterable[int] | None = None, read_ahead: bool = True
     ) -> Iterator[str]:
         """As `translate`, in bounded memory. Without `read_ahead`, each line is answered before the next is read."""
+        for _, _, outputs in self._lines(lines, numbers, read_ahead):
+            yield join_sentences([self._text(output) for output in outputs])
+
+    def details(
+        self, lines: Iterable[str], numbers: Iterable[int] | None = None, read_ahead: bool = True
+    ) -> Iterator[Translation]:
+        """As `stream`, with each translation's `text`, `score` and `links`."""
+        for line, sources, outputs in self._lines(lines, numbers, read_ahead):
+            yield join_details(self.model, line, sources, list(map(self._spell, outputs)))
+
+    def _candidates(self, source: Sentence) -> list[Sentence]:
+        """Every output that the beam ends with, best first."""
+        ids = torch.tensor([source.ids], device=self.model.device)
+        found = [one.tokens for one in self._search(ids, **self._options | {"num_return_sequences": self.num_beams})[0]]
+        copied = copy_unknown_words(self.model, self.tokenizer, [source] * len(found), found)
+        return [self._spell(_Output(*output)) for output in zip(found, copied, strict=True)]
+
+    def _text(self, output: _Output) -> str:
+        copied = output.copied and "".join(output.copied)
+        return (copied or self.tokenizer.decode(output.ids, skip_special_tokens=True)).strip()
+
+    def _spell(self, output: _Output) -> Sentence:
+        return Sentence.spell(output.ids, output.copied or token_texts(self.tokenizer, output.ids))
+
+    def _lines(self, lines: Iterable[str], numbers: Iterable[int] | None, read_ahead: bool) -> Iterator[_Line]:
         if isinstance(lines, str):
             raise TypeError("Pass a list of lines, not one string.")
         wanted = self.batch_size * _WINDOW_BATCHES if read_ahead else 1
-        window: list[list[_Piece]] = []
+        window: list[tuple[str, list[_Piece]]] = []
         load = 0
         try:
             for number, line in zip(itertools.count(1) if numbers is None else numbers, lines, strict=False):
-                window.append(list(self._pieces(number, line.strip())))
-                if (load := load + max(1, len(window[-1]))) >= wanted:
+                window.append((line, list(self._pieces(number, line.strip()))))
+                if (load := load + max(1, len(window[-1][1]))) >= wanted:
                     yield from self._translate_window(window)
                     window, load = [], 0
         except InputError:
@@ -134,46 +168,43 @@ class Translator:
         if not line:
             return
         for sentence in split_sentences(line, self.model.config.source_lang) if self.split else [line]:
-            ids = self._encode(sentence)
-            if (length := len(ids) - 1) > MOST_TOKENS:
+            source = Sentence.encode(self.tokenizer, sentence)
+            if (length := len(source.ids) - 1) > MOST_TOKENS:
                 raise InputError(
                     f"Line {number} has a sentence of {length:,} tokens, and the limit is {MOST_TOKENS:,}. "
                     "Break it into shorter lines."
                 )
             if length <= self.max_source_length:
-                yield _Piece(number, sentence, ids)
+                yield _Piece(number, source)
                 continue
-            parts = list(filter(None, split_long(sentence, self.tokenizer, self.max_source_length)))
+            parts = list(filter(None, split_long(source, self.max_source_length)))
             logger.warning(
                 f"Line {number}: a sentence of {length:,} tokens is translated in {len(parts)} parts, because "
                 f"max_source_length is {self.max_source_length}."
             )
-            yield from (_Piece(number, part, self._encode(part)) for part in parts)
+            yield from (_Piece(number, Sentence.encode(self.tokenizer, part)) for part in parts)
 
-    def _encode(self, text: str) -> list[int]:
-        return self.tokenizer(text, verbose=False)["input_ids"]
-
-    def _translate_window(self, window: list[list[_Piece]]) -> Iterator[str]:
-        pieces = [piece for line in window for piece in line]
-        texts, cut = [""] * len(pieces), set()
-        waiting = sorted(range(len(pieces)), key=lambda index: len(pieces[index].ids), reverse=True)
+    def _translate_window(self, window: list[tuple[str, list[_Piece]]]) -> Iterator[_Line]:
+        pieces = [piece for _, line in window for piece in line]
+        outputs, cut = {}, set()
+        waiting = sorted(range(len(pieces)), key=lambda index: len(pieces[index].source.ids), reverse=True)
         while waiting:
-            fitting = _BATCH_POSITIONS // (self.num_beams * len(pieces[waiting[0]].ids))
+            fitting = _BATCH_POSITIONS // (self.num_beams * len(pieces[waiting[0]].source.ids))
             size = max(1, min(self.batch_size, fitting))
             batch, waiting = waiting[:size], waiting[size:]
-            rows = [torch.tensor(pieces[index].ids) for index in batch]
-            ids = pad_sequence(rows, batch_first=True, padding_value=self.model.config.pad_token_id)
-            outputs = [best.tokens for best, *_ in self._search(ids.to(self.model.device), **self._options)]
-            decoded = decode_outputs(self.model, self.tokenizer, [pieces[index].text for index in batch], outputs)
-            for index, output, text in zip(batch, outputs, decoded, strict=True):
-                texts[index] = text.strip()
-                if output[-1] != self.model.config.eos_token_id:
+            sources = [pieces[index].source for index in batch]
+            ids = padded([source.ids for source in sources], self.model)
+            found = [best.tokens for best, *_ in self._search(ids, **self._options)]
+            copied = copy_unknown_words(self.model, self.tokenizer, sources, found)
+            for index, tokens, texts in zip(batch, found, copied, strict=True):
+                outputs[index] = _Output(tokens, texts)
+                if tokens[-1] != self.model.config.eos_token_id:
                     cut.add(pieces[index].line)
         for number in sorted(cut):
             logger.warning(f"Line {number}: the translation was cut at the length limit. max_new_tokens sets another.")
-        translated = iter(texts)
-        for line in window:
-            yield join_sentences([next(translated) for _ in line])
+        translated = (outputs[index] for index in range(len(pieces)))
+        for text, line in window:
+            yield text, [piece.source for piece in line], [next(translated) for _ in line]
 
 
 def _choose_precision(choice: PrecisionChoice, device: torch.device) -> Any:

@@ -1,0 +1,1 @@
+"""From one or two directions to word links, and their error rate."""

@@ -1,0 +1,137 @@
+"""Word links for given pairs, from one direction or two."""
+
+import itertools
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from ..data.batches import LengthBatches
+from ..errors import InputError
+from ..model.links import Link, Sentence, best_links, word_weights
+from ..translation.forcing import attention, check_attention, padded
+from ..translation.loading import load_model
+from . import hmm
+from .table import LinkTable
+
+logger = logging.getLogger(__name__)
+
+MOST_ALIGNED = 2048  # tokens on a side; the work grows with the cube of this
+_CHUNK, _BATCH_TOKENS = 4000, 4000
+# Chosen on the first 100 gold sentences of the Hansards; docs/alignment.md has the method.
+ATTENTION_POWER, _ATTENTION_FLOOR = 0.25, 0.05
+_COUNTED_THRESHOLD, _ATTENDED_THRESHOLD = 0.4, 0.2
+
+
+@dataclass
+class Direction:
+    """A model, and the link counts that `train_aligner` left beside it, if any."""
+
+    model: Any
+    tokenizer: Any
+    table: LinkTable | None = None
+    attention_power: float = ATTENTION_POWER
+
+    @classmethod
+    def load(cls, name: str | os.PathLike[str], attention_only: bool) -> "Direction":
+        model, tokenizer = load_model(name)
+        check_attention(model)
+        sizes = model.config.source_vocab_size, model.config.vocab_size
+        return cls(model, tokenizer, None if attention_only else LinkTable.load(name, sizes))
+
+    def weights(self, pairs: Sequence[tuple[str, str]]) -> list[Tensor | None]:
+        """Each pair's `word_weights`, or None if it is too long."""
+        sources = [Sentence.encode(self.tokenizer, source) for source, _ in pairs]
+        targets = [Sentence.encode(self.tokenizer, target, target=True) for _, target in pairs]
+        lengths = np.array([[len(sentence.ids) for sentence in side] for side in (sources, targets)], dtype=np.int64)
+        fitting = np.flatnonzero(lengths.max(0) <= MOST_ALIGNED)
+        found: list[Tensor | None] = [None] * len(pairs)
+        for batch in LengthBatches((lengths[0, fitting], lengths[1, fitting]), _BATCH_TOKENS, True, 0):
+            indices = fitting[batch].tolist()
+            weights = self._token_weights(*([side[index].ids for index in indices] for side in (sources, targets)))
+            for index, each in zip(indices, weights, strict=True):
+                found[index] = word_weights(each, sources[index], targets[index])
+        return found
+
+    def _token_weights(self, sources: list[list[int]], targets: list[list[int]]) -> Tensor:
+        ids, labels = padded(sources, self.model), padded(targets, self.model)
+        weights = attention(self.model, ids, labels).float()
+        if self.table is None:
+            return weights
+        source_mask, target_mask = (side != self.model.config.pad_token_id for side in (ids, labels))
+        emitted, empty = self.table.probabilities(ids, labels)
+        # Attention weighs each link against an even spread, so a model that has learned nothing changes nothing.
+        favour = weights * source_mask.sum(1)[:, None, None] * (1 - _ATTENTION_FLOOR) + _ATTENTION_FLOOR
+        emitted *= favour**self.attention_power
+        return hmm.posteriors(emitted, empty, source_mask, target_mask, self.table.jumps)[0]
+
+
+class Aligner:
+    """Links the words of sentence pairs. Make one with `from_pretrained` or `train_aligner`."""
+
+    def __init__(self, forward: Direction, reverse: Direction | None = None) -> None:
+        self._forward, self._reverse = forward, reverse
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: str | os.PathLike[str],
+        reverse_model: str | os.PathLike[str] | None = None,
+        *,
+        attention_only: bool = False,
+    ) -> "Aligner":
+        """Load from folders or Hub ids.
+
+        Args:
+            model: Translates the pairs' sources into their targets.
+            reverse_model: Translates the other way. With it, a link needs the support of both.
+            attention_only: Leave unused the link counts that `train_aligner` saved with the models.
+        """
+        forward = Direction.load(model, attention_only)
+        if reverse_model is None:
+            return cls(forward)
+        reverse = Direction.load(reverse_model, attention_only)
+        there, back = ((side.model.config.source_lang, side.model.config.target_lang) for side in (forward, reverse))
+        if all(there + back) and there[0] != there[1] and there == back:
+            raise InputError(
+                f"{reverse_model} translates {back[0]} to {back[1]}, as {model} does. "
+                f"Give a reverse model from {there[1]} to {there[0]}."
+            )
+        return cls(forward, reverse)
+
+    @property
+    def languages(self) -> tuple[str | None, str | None]:
+        """The source's and the target's code."""
+        return self._forward.model.config.source_lang, self._forward.model.config.target_lang
+
+    def align(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[Link]]:
+        """For each (source, target), its (source word, target word) links. Words are those of `str.split`.
+
+        A pair that is blank on either side has no links. Nor has one that is too long, which is warned of.
+        """
+        numbered = enumerate(pairs, 1)
+        while chunk := dict(itertools.islice(numbered, _CHUNK)):
+            whole = {number: pair for number, pair in chunk.items() if all(side.strip() for side in pair)}
+            there = self._forward.weights(list(whole.values()))
+            back = self._reverse.weights([(t, s) for s, t in whole.values()]) if self._reverse else there
+            links = {}
+            for number, forward, reverse in zip(whole, there, back, strict=True):
+                if forward is None or reverse is None:
+                    logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} tokens and gets no links. Split it.")
+                else:
+                    links[number] = self._join(forward, reverse) if self._reverse else self._choose(forward)
+            yield from (links.get(number, []) for number in chunk)
+
+    def _choose(self, weights: Tensor) -> list[Link]:
+        least = _COUNTED_THRESHOLD if self._forward.table else 0
+        return [(source, target) for source, target in best_links(weights) if weights[target, source] >= least]
+
+    def _join(self, forward: Tensor, reverse: Tensor) -> list[Link]:
+        """Keep the links whose geometric mean over the two directions is high enough."""
+        counted = self._forward.table and self._reverse and self._reverse.table
+        agreed = (forward[:, :-1].T * reverse[:, :-1]).sqrt() > (_COUNTED_THRESHOLD if counted else _ATTENDED_THRESHOLD)
+        return [(source, target) for source, target in agreed.nonzero().tolist()]

@@ -1,0 +1,82 @@
+"""Links as text, `0-0 1-2`, and how they compare with gold links."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from ..data.layout import Row
+from ..data.text import read_lines
+from ..errors import InputError
+from ..model.links import Link
+
+
+class Gold(NamedTuple):
+    """One pair's gold links."""
+
+    sure: set[Link]
+    possible: set[Link]  # the sure ones too
+
+
+def format_links(links: Iterable[Link]) -> str:
+    return " ".join(f"{source}-{target}" for source, target in links)
+
+
+def read_gold(path: Path, rows: Iterable[Row]) -> list[Gold]:
+    """A line for each of `rows`, where `i-j` is a sure link, and `i?j` or `ipj` a possible one."""
+    return list(_read_gold(path, rows))
+
+
+def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
+    for number, (line, row) in enumerate(zip_longest(read_lines(path, "utf-8"), rows), 1):
+        if row is None or row.problem:
+            if row is None and line.strip():
+                raise InputError(f"{path}, line {number}: the input has only {number - 1} pairs. Give a line for each.")
+            if row is None:
+                continue
+        elif line is None:
+            raise InputError(f"{path} ends at line {number - 1}, before the input does. Give a line for each pair.")
+        gold, words = Gold(set(), set()), (len(row.source.split()), len(row.target.split()))
+        for item in (line or "").split():
+            if not (match := re.fullmatch(r"([0-9]{1,9})([-?p])([0-9]{1,9})", item)):
+                raise InputError(f"{path}, line {number}: {item[:40]!r} is not a link such as 0-1, or 0?1 if possible.")
+            link = int(match[1]), int(match[3])
+            if link[0] >= words[0] or link[1] >= words[1]:
+                raise InputError(
+                    f"{path}, line {number}: {item} lies outside a pair of {words[0]} and {words[1]} words. "
+                    "Count from 0, with the source word first."
+                )
+            gold.possible.add(link)
+            gold.sure.update([link] if match[2] == "-" else [])
+        yield gold
+
+
+@dataclass
+class LinkCounts:
+    """Sums over a corpus, from which Och and Ney's scores follow. Each is a percentage."""
+
+    links: int = 0
+    sure: int = 0
+    in_sure: int = 0
+    in_possible: int = 0
+
+    def add(self, links: Iterable[Link], gold: Gold) -> None:
+        found = set(links)
+        self.links += len(found)
+        self.sure += len(gold.sure)
+        self.in_sure += len(found & gold.sure)
+        self.in_possible += len(found & gold.possible)
+
+    def scores(self) -> dict[str, float]:
+        """`aer`, `precision` and `recall`. With nothing to get wrong, a score is perfect."""
+
+        def percent(part: int, whole: int) -> float:
+            return 100 * part / whole if whole else 100.0
+
+        return {
+            "aer": 100 - percent(self.in_sure + self.in_possible, self.links + self.sure),
+            "precision": percent(self.in_possible, self.links),
+            "recall": percent(self.in_sure, self.sure),
+        }

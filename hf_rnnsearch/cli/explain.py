@@ -1,0 +1,26 @@
+"""Show how the model translates one sentence, as a page or a heatmap."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..views.explanation import check_format, explain
+from .options import add_translator_options, load_translator
+from .streams import argument_text, check_output
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("text", metavar="TEXT", help="the source sentence")
+    parser.add_argument("--target", help="a reference translation, to compare teacher forcing with prediction")
+    parser.add_argument("--output", type=Path, required=True, help="a page (.html) or a heatmap (.png, .svg)")
+    add_translator_options(parser, precision="fp32", documents=False)
+
+
+def run(arguments: Namespace) -> None:
+    check_format(arguments.output)
+    check_output(arguments.output)
+    target = arguments.target and argument_text(arguments.target, "--target")
+    explanation = explain(load_translator(arguments), argument_text(arguments.text, "TEXT"), target)
+    explanation.save(arguments.output)
+    print(explanation.translation)
+    print(f"Wrote {arguments.output}", file=sys.stderr)

@@ -1,0 +1,130 @@
+"""Trains an aligner: a model for each direction, and the link counts that the two share."""
+
+import logging
+import math
+import os
+import shutil
+import time
+from pathlib import Path
+
+import torch
+
+from ..alignment.aligner import Aligner
+from ..alignment.counting import count_links
+from ..alignment.table import LinkTable
+from ..data.batches import LengthBatches, pad
+from ..data.corpus import Corpus, read_corpus
+from ..data.encoding import encode_corpus, lengths_of, open_encoded
+from ..data.report import inspect_corpus
+from ..errors import InputError
+from ..translation.loading import load_model
+from .arguments import DEFAULT_MINUTES, RunArguments, check_language
+from .folder import RunFolder, explained_write_errors
+from .run import train
+
+logger = logging.getLogger(__name__)
+
+DIRECTIONS = "forward", "reverse"
+# Of `max_minutes`: for each model, and at most for the counts. The rest is for loading and saving.
+_MODEL_SHARE, _COUNTING_SHARE = 0.3, 0.35
+# A small corpus is learned long before the time is up: stop after one step for so many words, about 20 epochs.
+_WORDS_A_STEP, _FEWEST_STEPS = 30, 200
+_COUNTED_TOKENS = 12_000  # in a batch
+
+
+def train_aligner(
+    corpus: Corpus,
+    output_dir: str | os.PathLike[str],
+    *,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    max_minutes: float = DEFAULT_MINUTES,
+    started: float | None = None,
+) -> Aligner:
+    """Train both directions, or resume their training, and leave them in `forward` and `reverse` of `output_dir`.
+
+    Args:
+        corpus: From `read_corpus`.
+        source_lang: The source's code, to save with the models (default: src).
+        target_lang: The target's (default: tgt).
+        max_minutes: For everything.
+        started: When `max_minutes` began to count, by `time.monotonic`. By default, now.
+    """
+    started = time.monotonic() if started is None else started
+    if not 0 < max_minutes < math.inf:
+        raise InputError(f"--max_minutes must be above zero; got {max_minutes}.")
+    languages = {"source_lang": source_lang or "src", "target_lang": target_lang or "tgt"}
+    for name, code in languages.items():
+        check_language(name, code)
+    folder = RunFolder(output_dir)
+    for each in (folder, *(RunFolder(folder.path / name) for name in DIRECTIONS)):
+        each.refuse_if_foreign()
+    report = inspect_corpus(corpus)
+    report.require_pairs()
+    with explained_write_errors(folder), folder.locked():
+        folder.claim({"max_minutes": max_minutes, **languages}, {"corpus to align": report.digest})
+        if "result" in folder.record:
+            logger.info(f"This aligner has already been trained. Its models are in {folder.path}.")
+        else:
+            logger.info(report)
+            words = sum(length * count for length, count in report.target_words.items())
+            _train(corpus, folder, list(languages.values()), max_minutes, words, started)
+            folder.update(result={"pairs": report.pairs})
+            shutil.rmtree(folder.prepared)
+    return Aligner.from_pretrained(*(folder.path / name for name in DIRECTIONS))
+
+
+def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: float, words: int, started: float) -> None:
+    files = _write_sides(corpus, folder.prepared)
+    for name, order in zip(DIRECTIONS, (1, -1), strict=True):
+        logger.info(f"Training the {name} model")
+        train(
+            started=started if name == "forward" else None,
+            output_dir=folder.path / name,
+            train_file=files[::order],
+            source_lang=languages[::order][0],
+            target_lang=languages[::order][1],
+            max_minutes=minutes * _MODEL_SHARE,
+            max_steps=max(_FEWEST_STEPS, words // _WORDS_A_STEP),
+            lowercase=True,
+            dropout=0.1,
+            eval_strategy="no",
+            save_total_limit=1,
+            disable_tqdm=True,
+            logging_steps=0.1,
+        )
+    _count(read_corpus(files), folder, 60 * minutes * _COUNTING_SHARE)
+
+
+def _write_sides(corpus: Corpus, folder: Path) -> list[Path]:
+    """Parallel files can be given in either order, whatever the corpus's own format."""
+    folder.mkdir(exist_ok=True)
+    files = [folder / "source.txt", folder / "target.txt"]
+    with files[0].open("w", encoding="utf-8") as sources, files[1].open("w", encoding="utf-8") as targets:
+        for source, target in corpus:
+            print(*source.split(), file=sources)
+            print(*target.split(), file=targets)
+    return files
+
+
+def _count(corpus: Corpus, folder: RunFolder, seconds: float) -> None:
+    logger.info("Counting links")
+    deadline, path = time.monotonic() + seconds, folder.prepared / "pairs.arrow"
+    (model, tokenizer), (_, mirror) = (load_model(folder.path / name) for name in DIRECTIONS)
+    encode_corpus(corpus, tokenizer, path, (RunArguments.max_source_length, RunArguments.max_target_length))
+    pairs, padding = open_encoded(path), model.config.pad_token_id
+    batches = list(LengthBatches(lengths_of(pairs), _COUNTED_TOKENS, True, 0))
+
+    def read(batch: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
+        rows = pairs[batch]
+        return pad(rows["input_ids"], padding), pad(rows["labels"], padding)
+
+    sizes = model.config.source_vocab_size, model.config.vocab_size
+    forward, reverse, counted = count_links(batches, read, sizes, padding, deadline - time.monotonic())
+    if counted < len(batches):
+        logger.warning(
+            f"There was time to count links in {sum(map(len, batches[:counted])):,} of {len(pairs):,} pairs. "
+            "A new run with more --max_minutes will align better."
+        )
+    forward.save(folder.path / "forward")
+    reverse.save(folder.path / "reverse")

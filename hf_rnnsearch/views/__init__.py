@@ -1,0 +1,1 @@
+"""Plots, the explain page and the demo."""

@@ -1,0 +1,66 @@
+"""A local web page for trying a model."""
+
+import html
+import threading
+from typing import Any
+
+from ..errors import InputError
+from ..translation.sentences import split_sentences
+from ..translation.translator import Translator
+from .explanation import explain
+
+_MOST_CHARACTERS = 2000
+
+
+def require_gradio() -> Any:
+    try:
+        import gradio
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "The demo needs the `demo` extra. Run `pip install gradio`, or in a clone `pip install '.[demo]'`."
+        ) from error
+    return gradio
+
+
+def build_demo(translator: Translator) -> Any:
+    """A `gradio.Blocks` with telemetry off. `launch_demo` serves it."""
+    gradio, config, turn = require_gradio(), translator.model.config, threading.Lock()
+
+    def answer(text: str | None, target: str | None) -> tuple[str, str, list[list[Any]], str]:
+        text, target = (text or "").strip(), (target or "").strip()
+        if not text:
+            return "", "", [], ""
+        try:
+            if max(len(text), len(target)) > _MOST_CHARACTERS:
+                raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
+            first, *others = split_sentences(text, config.source_lang) if translator.split else [text]
+            with turn:
+                explanation = explain(translator, first, target or None)
+                (translation,), view = translator.translate([text]), explanation._repr_html_()
+        except InputError as error:
+            return "", html.escape(str(error)), [], ""
+        notice = "The alternatives and the attention are those of the first sentence." if others else ""
+        return translation, notice, [[text, round(score, 2)] for text, score in explanation.alternatives], view
+
+    with gradio.Blocks(title="RNNsearch", analytics_enabled=False) as demo:
+        gradio.Markdown("# RNNsearch")
+        with gradio.Row():
+            with gradio.Column():
+                source = gradio.Textbox(label=f"Sentence ({config.source_lang or 'source'})", autofocus=True)
+                reference = gradio.Textbox(label="Reference translation (optional)")
+                button = gradio.Button("Translate", variant="primary")
+            with gradio.Column():
+                output = gradio.Textbox(label=f"Translation ({config.target_lang or 'target'})", interactive=False)
+                notice = gradio.HTML()
+                headers = ["Alternatives, in the search's order", "Log-probability"]
+                alternatives = gradio.Dataframe(headers=headers, datatype=["str", "number"], wrap=True)
+        outputs = [output, notice, alternatives, gradio.HTML()]
+        gradio.on([source.submit, reference.submit, button.click], answer, [source, reference], outputs)
+    return demo
+
+
+def launch_demo(translator: Translator, host: str = "127.0.0.1", port: int | None = None, share: bool = False) -> None:
+    """Serve the demo until interrupted. These arguments hold whatever Gradio's environment variables say."""
+    theme = require_gradio().themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    options = {"theme": theme, "footer_links": [], "ssr_mode": False, "mcp_server": False, "enable_monitoring": False}
+    build_demo(translator).launch(server_name=host, server_port=port, share=share, **options)

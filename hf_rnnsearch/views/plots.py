@@ -1,0 +1,56 @@
+"""Figures for print: the paper's heatmap and learning curves."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .fonts import families_for, printable
+from .trace import Trace
+
+_CELL = 0.26  # inches
+_LONGEST_SIDE = 30
+
+
+def _figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure  # slow to import, and most commands draw nothing
+
+    return Figure(figsize=(width, height))
+
+
+def save_heatmap(trace: Trace, path: str | os.PathLike[str], dpi: int = 300) -> None:
+    """As the paper's figure 3: source tokens across, target tokens down, and α from 0 (black) to 1 (white)."""
+    assert trace.weights is not None
+    across, down = ([printable(label) for label in side] for side in (trace.source_labels, trace.target_labels))
+    cell = min(_CELL, _LONGEST_SIDE / max(len(across), len(down)))
+    style = {"fontfamily": families_for("".join(across + down)), "fontsize": 40 * cell}
+    style |= {"parse_math": False, "usetex": False}
+    figure = _figure(cell * len(across), cell * len(down))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(trace.weights.numpy(), cmap="gray", vmin=0, vmax=1, interpolation="none", aspect="auto")
+    axes.xaxis.tick_top()
+    axes.set_xticks(range(len(across)), across, rotation=90, **style)
+    axes.set_yticks(range(len(down)), down, **style)
+    axes.tick_params(length=0)
+    figure.savefig(path, dpi=dpi, bbox_inches="tight")
+
+
+def save_learning_curves(history: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:
+    """Losses and validation scores by step, from the Trainer's `log_history`."""
+    panels = {
+        "Loss per token": {"loss": "training (as optimised)", "eval_loss": "validation"},
+        "Validation score": {"eval_bleu": "BLEU", "eval_chrf": "chrF"},
+    }
+    logged = {key for entry in history for key in entry}
+    panels = {title: curves for title, curves in panels.items() if logged & curves.keys()}
+    if not panels:
+        return
+    figure = _figure(4.5 * len(panels), 3.4)
+    grid = figure.subplots(1, len(panels), squeeze=False, gridspec_kw={"bottom": 0.15, "left": 0.1, "right": 0.96})
+    for axes, (title, curves) in zip(grid[0], panels.items(), strict=True):
+        for key in filter(logged.__contains__, curves):
+            steps, values = zip(*((entry["step"], entry[key]) for entry in history if key in entry), strict=True)
+            axes.plot(steps, values, marker="o" if len(steps) < 20 else "", markersize=3, label=curves[key])
+        axes.set(title=title, xlabel="Step")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(path, dpi=120)

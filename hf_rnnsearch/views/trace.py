@@ -1,0 +1,78 @@
+"""Every number that the model computes for one pair, by the layers that translate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..model.decoder import Step
+from ..model.links import Sentence, token_texts
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One pass of the decoder over `target`. Tensors have no batch axis, and lie on the CPU."""
+
+    source: Sentence
+    target: Sentence
+    source_labels: list[str]
+    target_labels: list[str]
+    annotations: Tensor  # [S, C]
+    states: Tensor  # [T + 1, H], from s_0
+    contexts: Tensor  # [T + 1, C], from c_0 = 0
+    energies: Tensor | None  # [T, S]
+    weights: Tensor | None  # [T, S]
+    log_probs: Tensor  # [T, V]
+
+    @property
+    def score(self) -> float:
+        """The log-probability of the target."""
+        return float(self.log_probs[range(len(self.target.ids)), self.target.ids].sum())
+
+
+@torch.no_grad()
+def trace(model: Any, tokenizer: Any, source: Sentence, target: Sentence) -> Trace:
+    """Feed the decoder the tokens of `target`. If they are its own output, this repeats what the search computed."""
+    ids, labels = (torch.tensor([side.ids], device=model.device) for side in (source, target))
+    encoded, decoder = model.encoder(ids), model.decoder
+    memory, first = decoder.start(encoded.last_hidden_state, encoded.mask)
+    words = decoder.embedding(model.prepare_decoder_input_ids_from_labels(labels))
+    steps: list[Step] = decoder.run(words, first, memory)
+    states = torch.cat([step.state[0] for step in (first, *steps)])
+    contexts = torch.cat([step.context for step in (first, *steps)])
+    logits = model.lm_head(decoder.read_out(words[0], states[1:], contexts[1:]))
+
+    def stacked(name: str) -> Tensor | None:
+        return None if decoder.attention is None else torch.cat([getattr(step, name) for step in steps]).float().cpu()
+
+    return Trace(
+        source,
+        target,
+        _labels(source, tokenizer),
+        _labels(target, tokenizer),
+        *(tensor.float().cpu() for tensor in (memory.annotations[0], states, contexts)),
+        stacked("energies"),
+        stacked("weights"),
+        logits.float().log_softmax(-1).cpu(),
+    )
+
+
+def token_label(tokenizer: Any, id: int, text: str | None = None) -> str:
+    """How a token is shown: by `text`, or else as the target vocabulary spells it."""
+    text = token_texts(tokenizer, [id])[0] if text is None else text
+    if id == tokenizer.unk_token_id and text.strip() != tokenizer.unk_token:
+        return f"{text.strip()} {tokenizer.unk_token}"
+    if id in tokenizer.all_special_ids:
+        return tokenizer.convert_ids_to_tokens(id)
+    return text.strip() or "␣"
+
+
+def _labels(sentence: Sentence, tokenizer: Any) -> list[str]:
+    starts = [start for start, _ in sentence.spans[1:]]
+    labels = []
+    for id, (start, end), following in zip(sentence.ids, sentence.spans, [*starts, None], strict=True):
+        # The space that is put before the first word has that word's first letter for its span.
+        added_space = start == following and start < end
+        labels.append(token_label(tokenizer, id, " " if added_space else sentence.text[start:end]))
+    return labels
