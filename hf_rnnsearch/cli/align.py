@@ -87,4 +87,6 @@ def run(arguments: Namespace) -> None:
 
     write_lines(lines(), arguments.output)
     if gold:
-        print("AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**counts.scores()), file=sys.stderr)
+        print(
+            "AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**counts.scores()), file=sys.stderr
+        )

@@ -60,7 +60,9 @@ def train_tokenizer(
     )
 
 
-def _train(texts: Iterable[str], option: str, size: int, kind: Tokenization, min_frequency: int | None, lowercase: bool) -> Tokenizer:
+def _train(
+    texts: Iterable[str], option: str, size: int, kind: Tokenization, min_frequency: int | None, lowercase: bool
+) -> Tokenizer:
     if size <= len(_SPECIALS):
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
     common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}

@@ -48,12 +48,22 @@ class _Attention:
 
     def __init__(self, layers: Any, source: Source, packing: Packing, dtype: torch.dtype) -> None:
         assert source.keys is not None
-        self.annotations, self.keys, self.penalty = source.annotations, 2 * source.keys.detach(), padding_penalty(source)
+        self.annotations, self.keys, self.penalty = (
+            source.annotations,
+            2 * source.keys.detach(),
+            padding_penalty(source),
+        )
         self.query, self.v = (
             Matrix(layers.query.weight.detach(), None, dtype).lay_out(packing.sizes[0]),
             2 * layers.energy.weight[0].detach(),
         )
-        self.weights: list[Tensor | None] = [self.annotations, source.keys, layers.energy.weight, layers.query.weight, None]
+        self.weights: list[Tensor | None] = [
+            self.annotations,
+            source.keys,
+            layers.energy.weight,
+            layers.query.weight,
+            None,
+        ]
         self.packing, self.buffer = packing, torch.empty_like(self.keys)
         self.notes: list[Saved] = []
 

@@ -66,7 +66,8 @@ def train_aligner(
         if "result" in folder.record:
             logger.info(f"This aligner has already been trained. Its models are in {folder.path}.")
         else:
-            logger.info(report)
+            if report.dropped:
+                logger.info(report)
             words = sum(length * count for length, count in report.target_words.items())
             _train(corpus, folder, list(languages.values()), max_minutes, words, started)
             folder.update(result={"pairs": report.pairs})
@@ -110,7 +111,8 @@ def _write_sides(corpus: Corpus, folder: Path) -> list[Path]:
 def _count(corpus: Corpus, folder: RunFolder, seconds: float) -> None:
     logger.info("Counting links")
     deadline, path = time.monotonic() + seconds, folder.prepared / "pairs.arrow"
-    (model, tokenizer), (_, mirror) = (load_model(folder.path / name) for name in DIRECTIONS)
+    # Each side's vocabulary depends on its text alone, so the reverse model has the same two, exchanged.
+    model, tokenizer = load_model(folder.path / "forward")
     encode_corpus(corpus, tokenizer, path, (RunArguments.max_source_length, RunArguments.max_target_length))
     pairs, padding = open_encoded(path), model.config.pad_token_id
     batches = list(LengthBatches(lengths_of(pairs), _COUNTED_TOKENS, True, 0))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from pathlib import Path
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
+from ..alignment.table import TABLE_FILE
 from ..errors import InputError, summary
 from ..translation.loading import load_model
 from .card import model_card, usage_line
@@ -47,7 +49,7 @@ def open_repository(repo_id: str, private: bool | None, token: str | None) -> st
 def push_model(
     folder: str | os.PathLike[str], repo_id: str, private: bool | None = None, token: str | None = None
 ) -> str:
-    """Upload a saved model's weights, tokenizer, code and card in one commit, and return its full id.
+    """Upload a saved model's weights, tokenizer, code, link counts and card in one commit, and return its full id.
 
     Checkpoints and anything else in the folder stay behind. A folder with no `README.md` gets a generated card.
     """
@@ -62,6 +64,8 @@ def push_model(
     with tempfile.TemporaryDirectory() as staging, _hub_errors(repo_id):
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
+        if Path(folder, TABLE_FILE).exists():
+            shutil.copy(Path(folder, TABLE_FILE), staging)
         Path(staging, "README.md").write_text(card, encoding="utf-8")
         HfApi(token=token).upload_folder(repo_id=repo_id, folder_path=staging, commit_message="Upload the model")
     return repo_id
