@@ -11,7 +11,6 @@ import torch
 
 from ..alignment.aligner import Aligner
 from ..alignment.counting import count_links
-from ..alignment.table import LinkTable
 from ..data.batches import LengthBatches, pad
 from ..data.corpus import Corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded

@@ -22,14 +22,20 @@ def require_gradio() -> Any:
     return gradio
 
 
+def _table(alternatives: list[tuple[str, float]]) -> str:
+    head = "<tr><th>Alternatives, in the search's order</th><th>Log-probability</th></tr>"
+    rows = "".join(f"<tr><td>{html.escape(text)}</td><td>{score:.2f}</td></tr>" for text, score in alternatives)
+    return f'<table style="width:100%"><thead>{head}</thead><tbody>{rows}</tbody></table>'
+
+
 def build_demo(translator: Translator) -> Any:
     """A `gradio.Blocks` with telemetry off. `launch_demo` serves it."""
     gradio, config, turn = require_gradio(), translator.model.config, threading.Lock()
 
-    def answer(text: str | None, target: str | None) -> tuple[str, str, list[list[Any]], str]:
+    def answer(text: str | None, target: str | None) -> tuple[str, str, str, str]:
         text, target = (text or "").strip(), (target or "").strip()
         if not text:
-            return "", "", [], ""
+            return "", "", "", ""
         try:
             if max(len(text), len(target)) > _MOST_CHARACTERS:
                 raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
@@ -38,9 +44,9 @@ def build_demo(translator: Translator) -> Any:
                 explanation = explain(translator, first, target or None)
                 (translation,), view = translator.translate([text]), explanation._repr_html_()
         except InputError as error:
-            return "", html.escape(str(error)), [], ""
+            return "", html.escape(str(error)), "", ""
         notice = "The alternatives and the attention are those of the first sentence." if others else ""
-        return translation, notice, [[text, round(score, 2)] for text, score in explanation.alternatives], view
+        return translation, notice, _table(explanation.alternatives), view
 
     with gradio.Blocks(title="RNNsearch", analytics_enabled=False) as demo:
         gradio.Markdown("# RNNsearch")
@@ -52,8 +58,7 @@ def build_demo(translator: Translator) -> Any:
             with gradio.Column():
                 output = gradio.Textbox(label=f"Translation ({config.target_lang or 'target'})", interactive=False)
                 notice = gradio.HTML()
-                headers = ["Alternatives, in the search's order", "Log-probability"]
-                alternatives = gradio.Dataframe(headers=headers, datatype=["str", "number"], wrap=True)
+                alternatives = gradio.HTML(elem_id="alternatives")
         outputs = [output, notice, alternatives, gradio.HTML()]
         gradio.on([source.submit, reference.submit, button.click], answer, [source, reference], outputs)
     return demo

@@ -1,0 +1,229 @@
+import json
+import random
+import re
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from hf_rnnsearch import Aligner, RNNSearchTokenizer, read_corpus, train_aligner, train_tokenizer
+from hf_rnnsearch.alignment import aligner as aligning
+from hf_rnnsearch.alignment.pharaoh import Gold, LinkCounts
+from hf_rnnsearch.model.links import Sentence, best_links, word_weights
+from hf_rnnsearch.training import aligning as training
+from tests.helpers import model_for
+
+
+def known_links(count, seed=0):
+    """Pairs with their links. Neighbours swap, `the` has no translation, and some words become two."""
+    rng, rows = random.Random(1), []
+    names = ["".join(rng.choices(letters, k=6)) for letters in ["abcdefgh"] * 40 + ["бгджзклм"] * 45]
+    lexicon = {word: names[40 + n : 41 + n] + names[80 + n : 81 + n] for n, word in enumerate(names[:40])}
+    rng.seed(seed)
+    for _ in range(count):
+        words = rng.sample(list(lexicon), rng.randint(3, 8))
+        words.insert(rng.randrange(len(words)), "The")
+        order = list(range(len(words)))
+        place = rng.randrange(len(words) - 1)
+        order[place : place + 2] = place + 1, place
+        made = [(index, part) for index in order for part in lexicon.get(words[index], [])]
+        links = sorted((index, position) for position, (index, _) in enumerate(made))
+        rows.append((" ".join(words), " ".join(part for _, part in made), links))
+    return rows
+
+
+def write_task(folder, rows):
+    (folder / "pairs.txt").write_text("".join(f"{s} ||| {t}\n" for s, t, _ in rows), encoding="utf-8")
+    (folder / "gold").write_text("".join(" ".join(f"{i}-{j}" for i, j in links) + "\n" for *_, links in rows))
+    return folder / "pairs.txt", folder / "gold"
+
+
+def parse(output):
+    return [[tuple(map(int, link.split("-"))) for link in line.split()] for line in output.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    """A folder with `pairs.txt`, `gold`, and an aligner trained on them in `run`."""
+    folder = tmp_path_factory.mktemp("task")
+    pairs, _ = write_task(folder, known_links(600))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(training, "_FEWEST_STEPS", 10)
+        patch.setattr(training, "_WORDS_A_STEP", 10**6)
+        train_aligner(read_corpus(pairs), folder / "run")
+    return folder
+
+
+def both(task):
+    return "--model", task / "run/forward", "--reverse_model", task / "run/reverse"
+
+
+def test_the_command_trains_and_finds_known_links(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_FEWEST_STEPS", 10)
+    monkeypatch.setattr(training, "_WORDS_A_STEP", 10**6)
+    rows = known_links(600)
+    pairs, gold = write_task(tmp_path, rows)
+    arguments = "align", "--input", pairs, "--gold", gold
+    status, out, err = command(*arguments, "--output_dir", tmp_path / "run")
+    assert status == 0, err
+    found, wanted = (
+        {(line, link) for line, links in enumerate(lines) for link in links}
+        for lines in (parse(out), [links for *_, links in rows])
+    )
+    precision, recall = len(found & wanted) / len(found), len(found & wanted) / len(wanted)
+    assert precision > 0.97 and recall > 0.85
+    assert f"precision {100 * precision:.2f}, recall {100 * recall:.2f}" in err
+
+    status, again, err = command(*arguments, "--output_dir", tmp_path / "run")
+    assert (status, again) == (0, out) and "already been trained" in err
+    assert command(*arguments, *both(tmp_path))[1] == out
+    assert command(*arguments, *both(tmp_path), "--attention_only")[1] != out
+    status, _, err = command(*arguments, "--output_dir", tmp_path / "run", "--max_minutes", 3)
+    assert status == 1 and "--max_minutes was 10" in err
+
+
+def test_the_two_models_have_the_same_vocabularies_exchanged(task):
+    forward, reverse = (RNNSearchTokenizer.from_pretrained(task / "run" / name) for name in ("forward", "reverse"))
+    assert forward.get_vocab() == reverse.source.get_vocab() != reverse.get_vocab() == forward.source.get_vocab()
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_new_pairs_are_aligned_whatever_their_case_spacing_and_company(task, joined):
+    aligner = Aligner.from_pretrained(task / "run/forward", task / "run/reverse" if joined else None)
+    rows = known_links(30, seed=5)
+    found, counts = list(aligner.align(row[:2] for row in rows)), LinkCounts()
+    for links, (source, target, wanted) in zip(found, rows, strict=True):
+        counts.add(links, Gold(set(wanted), set(wanted)))
+        assert list(aligner.align([(f" {source.upper()}", target.replace(" ", "\t \u00a0"))])) == [links]
+    assert counts.scores()["aer"] < 10
+
+
+def test_links_stay_inside_any_pair(task):
+    rng = random.Random(0)
+    atoms = ["<pad>", "</s>", "▁", "İ", "e\u0301", "\u0301", "\u200b", "\x1c", "\u2028", " ", " ", "abc", "中", "😀"]
+    pairs = [tuple("".join(rng.choices(atoms, k=rng.randrange(9))) for _ in "st") for _ in range(200)]
+    for reverse in (None, task / "run/reverse"):
+        for only in (False, True):
+            found = Aligner.from_pretrained(task / "run/forward", reverse, attention_only=only).align(pairs)
+            for (source, target), links in zip(pairs, found, strict=True):
+                assert all(i < len(source.split()) and j < len(target.split()) for i, j in links)
+
+
+def test_output_stays_in_step_with_blank_and_overlong_pairs(command, task, tmp_path, monkeypatch):
+    monkeypatch.setattr(aligning, "MOST_ALIGNED", 40)
+    monkeypatch.setattr(aligning, "_CHUNK", 3)
+    source, target, _ = known_links(1)[0]
+    lines = [f"{source} ||| {target}", "", f"{source} |||", f" ||| {target}", f"{'x ' * 50}||| y", "|||"]
+    (tmp_path / "in").write_text("\n".join([*lines, lines[0]]), encoding="utf-8")
+    status, out, err = command("align", "--input", tmp_path / "in", *both(task))
+    found = parse(out)
+    assert status == 0 and found[0] and found == [found[0], [], [], [], [], [], found[0]]
+    assert "Pair 5 has over 40 tokens" in err and "no target: 1 (line 3)" in err
+
+
+def test_case_20_links_count_words_and_never_pieces():
+    tokenizer = train_tokenizer(["un believ able story"] * 9, ["x y"] * 9)
+    source = Sentence(
+        "an unbelievable story", [4, 5, 6, 7, 8, 2], [(0, 2), (2, 5), (5, 11), (11, 15), (15, 21), (0, 0)]
+    )
+    target = Sentence.encode(tokenizer, "x y", target=True)
+    # The three pieces together outweigh "story", and the end token outweighs all.
+    weights = torch.tensor([[0, 0.1, 0.1, 0.1, 0.2, 0.5], [0, 0, 0, 0, 0.1, 0.9], [1, 0, 0, 0, 0, 0]])
+    assert best_links(word_weights(weights, source, target)) == [(1, 0), (2, 1)]
+
+
+def test_case_20_with_a_real_tokenizer(tmp_path):
+    tokenizer = train_tokenizer(["abc d"], ["xy z"], "char")
+    model = model_for(tokenizer)
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path)
+    alpha = model(**tokenizer("abc d", text_target="xy z", return_tensors="pt"), output_attentions=True)
+    alpha = alpha.cross_attentions[0][0, 0]  # a b c ␣ d </s> across, and x y ␣ z </s> down
+    words = [[alpha[rows, columns].sum() for columns in (slice(3), slice(3, 5))] for rows in (slice(2), slice(2, 4))]
+    wanted = sorted((int(second > first), index) for index, (first, second) in enumerate(words))
+    assert list(Aligner.from_pretrained(tmp_path).align([("abc d", "xy z")])) == [wanted]
+
+
+def test_scores_follow_och_and_ney():
+    counts = LinkCounts()
+    counts.add([(0, 0), (1, 1), (2, 2)], Gold({(0, 0), (3, 3)}, {(0, 0), (3, 3), (1, 1)}))
+    assert counts.scores() == pytest.approx({"aer": 100 * (1 - (1 + 2) / (3 + 2)), "precision": 200 / 3, "recall": 50})
+
+
+@pytest.mark.parametrize(
+    ("pairs", "gold", "message"),
+    [
+        ("a ||| b\nc d\n", "0-0\n\n", "line 2: expected source"),
+        ("a ||| b\nc ||| d ||| e\n", "0-0\n\n", "line 2: .* 2 times"),
+        ("a ||| b\n", "1-1\n", "line 1: 1-1 lies outside"),
+        ("a ||| b\n", "0:0\n", "line 1: '0:0' is not a link"),
+        ("a ||| b\nc ||| d\n", "0-0\n", "ends at line 1"),
+        ("a ||| b\n", "0-0\n0?0\n", "line 2: the input has only 1"),
+        ("a ||| \n", "\n", "No pairs found"),
+    ],
+)
+def test_bad_files_are_refused_before_training(command, tmp_path, pairs, gold, message):
+    (tmp_path / "in").write_text(pairs)
+    (tmp_path / "gold").write_text(gold)
+    run = tmp_path / "run"
+    status, out, err = command("align", "--input", tmp_path / "in", "--gold", tmp_path / "gold", "--output_dir", run)
+    assert (status, out) == (1, "") and re.search(message, err) and not run.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "Give --model, or an --output_dir"),
+        ("--reverse_model run/reverse", "needs --model"),
+        ("--model run/forward --max_minutes 3", "--max_minutes is for training"),
+        ("--model run/forward --reverse_model run/forward", "Give a reverse model from tgt to src"),
+        ("--model run/forward --output pairs.txt", "would overwrite"),
+        ("--model run/forward --gold missing", "missing"),
+        ("--model run", "run/forward"),
+        ("--output_dir new --max_minutes 0", "above zero"),
+        ("--output_dir run/forward", "a different run"),
+    ],
+)
+def test_bad_flags_are_refused(command, task, monkeypatch, arguments, message):
+    monkeypatch.chdir(task)
+    status, out, err = command("align", "--input", "pairs.txt", *arguments.split())
+    assert (status, out) == (1, "") and message in err
+
+
+@pytest.mark.parametrize("fault", ["cut", "newer", "foreign"])
+def test_a_bad_table_is_named(command, task, tmp_path, fault):
+    table = shutil.copytree(task / "run/forward", tmp_path / "model") / "alignment.safetensors"
+    tensors = {name: tensor.clone() for name, tensor in load_file(table).items()}
+    if fault == "cut":
+        table.write_bytes(table.read_bytes()[:-9])
+    elif fault == "newer":
+        save_file(tensors, table, {"format_version": "2"})
+    else:
+        save_file(tensors | {"unlinked": torch.ones(3)}, table, {"format_version": "1"})
+    status, _, err = command("align", "--input", task / "pairs.txt", "--model", table.parent)
+    assert status == 1 and table.name in err and ("Upgrade" in err) == (fault == "newer")
+
+
+def test_a_run_stopped_before_its_counts_resumes(task, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_FEWEST_STEPS", 10)
+    monkeypatch.setattr(training, "_WORDS_A_STEP", 10**6)
+    run = shutil.copytree(task / "run", tmp_path / "run")
+    record = json.loads((run / "run.json").read_text())
+    del record["result"]
+    (run / "run.json").write_text(json.dumps(record))
+    (run / "reverse/alignment.safetensors").unlink()
+    trained_at = (run / "reverse/model.safetensors").stat().st_mtime_ns
+    train_aligner(read_corpus(task / "pairs.txt"), run)
+    assert (run / "reverse/model.safetensors").stat().st_mtime_ns == trained_at
+    assert (run / "reverse/alignment.safetensors").read_bytes() == (
+        task / "run/reverse/alignment.safetensors"
+    ).read_bytes()
+
+
+def test_fast_align_files_are_read_back_unchanged(tmp_path):
+    rng, atoms = random.Random(0), ["a", "en", "fr", '"', ",", "a|||b", "||", "é", "#", "NA", "1\t2"]
+    for _ in range(50):
+        pairs = [tuple(" ".join(rng.choices(atoms, k=rng.randint(1, 3))) for _ in "st") for _ in range(5)]
+        (tmp_path / "text.en-fr").write_text("".join(f"{s} ||| {t}\n" for s, t in pairs), encoding="utf-8")
+        assert list(read_corpus(tmp_path / "text.en-fr", "en", "fr")) == pairs

@@ -1,0 +1,146 @@
+import html
+from urllib.request import urlopen
+
+import lxml.etree
+import lxml.html
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from hf_rnnsearch import InputError, Translator, explain, train_tokenizer
+from hf_rnnsearch.views import fonts
+from tests.helpers import END, EVERY_OPTION, history, model_for, option_id
+
+
+def numbers(elements):
+    return [float(element.text_content().replace("−", "-")) for element in elements]
+
+
+def forced(model, tokenizer, text, labels):
+    with torch.no_grad():
+        return model(**tokenizer(text, return_tensors="pt"), labels=torch.tensor([labels]), output_attentions=True)
+
+
+@pytest.mark.parametrize("options", EVERY_OPTION, ids=option_id)
+def test_the_page_holds_the_numbers_of_the_models_forward_pass(tokenizer, options):
+    model = model_for(tokenizer, **options)
+    explanation = explain(Translator(model, tokenizer, num_beams=1, max_new_tokens=4), "one two six", "шесть два")
+    page = lxml.html.fromstring(explanation.html())
+    own = model.generate(**tokenizer("one two six", return_tensors="pt"), num_beams=1, max_new_tokens=4)[0, 1:].tolist()
+    output = forced(model, tokenizer, "one two six", own)
+    order = ["state", "attention", "context"] if "step_order" in options else ["attention", "context", "state"]
+    order = [stage for stage in order if stage not in options]
+    for step in range(len(own)):
+        chain = page.get_element_by_id(f"chain-{step + 1}")
+        assert chain.xpath(".//@data-stage") == ["previous", *order, "readout"]
+        likeliest = numbers(chain.xpath(".//li[@data-stage='readout']//tr/td[1]"))
+        assert likeliest[:5] == pytest.approx(output.logits[0, step].softmax(0).topk(5).values.tolist(), abs=1e-3)
+        if "attention" in order:
+            *weights, total = numbers(chain.xpath(".//li[@data-stage='attention']//tr[position() > 1]/td[2]"))
+            energies = numbers(chain.xpath(".//li[@data-stage='attention']//tr[position() > 1]/td[1]")[:-1])
+            assert weights == pytest.approx(output.cross_attentions[0][0, 0, step].tolist(), abs=1e-3)
+            assert total == 1 and torch.tensor(energies).softmax(0).tolist() == pytest.approx(weights, abs=0.01)
+    loss = forced(model, tokenizer, "one two six", tokenizer(text_target="шесть два")["input_ids"]).loss
+    assert numbers([page.get_element_by_id("total-loss")]) == pytest.approx([3 * loss.item()], abs=0.006)
+
+
+def test_case_18_each_candidates_attention_is_a_forced_pass_over_it(tokenizer):
+    early_winners = 0
+    for seed in range(12):
+        model = model_for(tokenizer, seed=seed)
+        search = {"num_beams": 5, "max_new_tokens": 8}
+        source = tokenizer("one two six", return_tensors="pt")
+        found = model.generate(
+            **source, **search, num_return_sequences=3, output_attentions=True, output_scores=True,
+            return_dict_in_generate=True,
+        )  # fmt: skip
+        candidates = explain(Translator(model, tokenizer, **search), "one two six")._candidates[:3]
+        for row, slots, candidate in zip(found.sequences, found.beam_indices, candidates, strict=True):
+            ids = candidate.target.ids
+            assert ids == row[1 : len(ids) + 1].tolist()
+            searched = torch.stack([found.cross_attentions[i][0][slots[i], 0, 0] for i in range(len(ids))])
+            torch.testing.assert_close(candidate.weights, searched)
+            torch.testing.assert_close(forced(model, tokenizer, "one two six", ids).cross_attentions[0][0, 0], searched)
+        best, *others = (candidate.target.ids for candidate in candidates)
+        early_winners += best[-1] == END and len(best) < max(map(len, others))
+    assert early_winners
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("три два один", "never leaves"), ("три пять один", "at step 2, with два for пять"), ("три два", "at step 3")],
+)
+def test_the_page_says_where_prediction_leaves_the_reference(trained, target, words):
+    page = lxml.html.fromstring(explain(Translator.from_pretrained(trained), "one two three", target).html())
+    assert words in " ".join(page.get_element_by_id("departure").text_content().split())
+
+
+def test_only_the_backward_state_depends_on_what_follows(trained):
+    page = lxml.html.fromstring(explain(Translator.from_pretrained(trained), "one two three").html())
+    first = " ".join(page.find_class("annotation")[0].text_content().split())
+    assert "cannot know two three </s>" in first
+    assert "forward state would change by 0%" in first and "backward state by 0%" not in first
+
+
+def test_a_notebook_gets_the_page_in_a_frame_of_its_own(trained):
+    explanation = explain(Translator.from_pretrained(trained), 'one "<script>')
+    frame = lxml.html.fromstring(explanation._repr_html_())
+    assert (frame.tag, frame.get("sandbox"), frame.get("srcdoc")) == ("iframe", "", explanation.html())
+    assert html.escape("<script>") in explanation.html() and "<script" not in explanation.html()
+
+
+def test_the_heatmap_shows_the_weights_with_the_source_across(trained, tmp_path):
+    explanation = explain(Translator.from_pretrained(trained), "one two three four", "четыре три")
+    explanation.save(tmp_path / "map.svg")
+    (image,) = lxml.etree.parse(tmp_path / "map.svg").iter("{*}image")
+    with urlopen(image.get("{http://www.w3.org/1999/xlink}href")) as data:  # a data: address
+        pixels = np.asarray(Image.open(data).convert("L")) / 255
+    np.testing.assert_allclose(pixels, explanation._reference.weights, atol=0.01)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("word", [r"$\frac$", "$x$", "щука", "你好"])
+def test_labels_are_drawn_as_written(word, tmp_path, monkeypatch):
+    from matplotlib import mathtext
+
+    monkeypatch.setattr(mathtext.MathTextParser, "parse", lambda *_, **__: pytest.fail("taken for mathematics"))
+    tokenizer = train_tokenizer(["a"], ["a"], "word")
+    tokenizer.source.add_tokens([word])
+    explanation = explain(Translator(model_for(tokenizer), tokenizer, max_new_tokens=2), word)
+    assert word in explanation.source_tokens
+    try:
+        explanation.save(tmp_path / "map.png")
+    except InputError:
+        assert word == "你好"
+        pytest.skip("no Chinese font is installed")
+    assert Image.open(tmp_path / "map.png").info["dpi"][0] == pytest.approx(300, abs=1)
+
+
+def test_a_missing_font_is_named_and_nothing_is_written(command, trained, tmp_path, monkeypatch):
+    only_default = fonts._installed()[:1]
+    monkeypatch.setattr(fonts, "_installed", lambda: only_default)
+    status, _, err = command("explain", "one 你", "--model", trained, "--output", tmp_path / "map.png")
+    assert status == 1 and "你" in err and "fonts-noto-cjk" in err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["one", "--output", "page.pdf"], "End its name in"),
+        (["one", "--output", "no/page.html"], "no folder"),
+        ([" ", "--output", "page.html"], "text is blank"),
+        (["one", "--target", "", "--output", "page.html"], "target is blank"),
+        (["one " * 201, "--output", "page.html"], "201 tokens"),
+    ],
+)
+def test_bad_requests_are_refused(command, trained, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    status, out, err = command("explain", "--model", trained, *arguments)
+    assert (status, out) == (1, "") and message in err and not list(tmp_path.iterdir())
+
+
+def test_training_leaves_a_heatmap_for_each_evaluation_and_its_curves(trained):
+    assert len(history(trained, "eval_loss")) == 2
+    assert {path.name for path in (trained / "attention").iterdir()} == {"step-150.png", "step-300.png"}
+    assert Image.open(trained / "learning_curves.png").format == "PNG"
