@@ -19,7 +19,7 @@ def read_table(path: Path, layout: Layout) -> Iterator[Row]:
     delimiter, rows = split_table(path, layout)
     if delimiter == BARS and not (layout.source_column or layout.target_column):
         # These files have no header, and a pair such as "no ||| non" must not be taken for one.
-        yield from (Row(line, *cells) for line, cells in rows)
+        yield from (Row(line, cells[0], "".join(cells[1:])) for line, cells in rows)
         return
     rows = ((line, cells) for line, cells in rows if line > 1 or not re.fullmatch("sep=.?", "".join(cells)))
     sample = list(itertools.islice(rows, SAMPLE_ROWS))

@@ -57,8 +57,8 @@ class RNNSearchTranslationPipeline(Pipeline):
         encoding = {} if truncation is None else {"truncation": truncation}
         if return_links:
             require_attention(self.model)
-        asked = {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores}
-        decoding = {name: value for name, value in asked.items() if value is not None}
+        wanted = {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores}
+        decoding = {name: value for name, value in wanted.items() if value is not None}
         return encoding, {**(generate_kwargs or {}), **settings}, decoding
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:

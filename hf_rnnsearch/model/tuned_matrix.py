@@ -5,7 +5,7 @@ from torch import Tensor
 
 _HAS_MKL = hasattr(torch.ops.mkl, "_mkl_linear") and torch.backends.mkldnn.is_available()
 # torch multiplies fp32 with MKL, which keeps its best kernels for Intel's processors. oneDNN does not.
-_PREFERS_ONEDNN = _HAS_MKL and "AMD" in getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+_PREFERS_ONEDNN = _HAS_MKL and "AMD" in getattr(torch.cpu, "get_capabilities", dict[str, str])().get("cpu_name", "")
 # Multiplications below which a call into oneDNN costs more than it saves.
 _ONEDNN_WORK = 2**22
 

@@ -132,7 +132,8 @@ class Translator:
     def _candidates(self, source: Sentence) -> list[Sentence]:
         """Every output that the beam ends with, best first."""
         ids = torch.tensor([source.ids], device=self.model.device)
-        found = [one.tokens for one in self._search(ids, **self._options | {"num_return_sequences": self.num_beams})[0]]
+        options: dict[str, Any] = self._options | {"num_return_sequences": self.num_beams}
+        found = [one.tokens for one in self._search(ids, **options)[0]]
         copied = copy_unknown_words(self.model, self.tokenizer, [source] * len(found), found)
         return [self._spell(_Output(*output)) for output in zip(found, copied, strict=True)]
 

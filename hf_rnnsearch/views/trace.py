@@ -51,7 +51,9 @@ def trace(model: Any, tokenizer: Any, source: Sentence, target: Sentence) -> Tra
         target,
         _labels(source, tokenizer),
         _labels(target, tokenizer),
-        *(tensor.float().cpu() for tensor in (memory.annotations[0], states, contexts)),
+        memory.annotations[0].float().cpu(),
+        states.float().cpu(),
+        contexts.float().cpu(),
         stacked("energies"),
         stacked("weights"),
         logits.float().log_softmax(-1).cpu(),
@@ -69,7 +71,7 @@ def token_label(tokenizer: Any, id: int, text: str | None = None) -> str:
 
 
 def _labels(sentence: Sentence, tokenizer: Any) -> list[str]:
-    starts = [start for start, _ in sentence.spans[1:]]
+    starts = [start if start < end else None for start, end in sentence.spans[1:]]
     labels = []
     for id, (start, end), following in zip(sentence.ids, sentence.spans, [*starts, None], strict=True):
         # The space that is put before the first word has that word's first letter for its span.

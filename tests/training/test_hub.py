@@ -1,4 +1,5 @@
 import re
+import shutil
 
 from tests.helpers import WITHOUT_PACKAGE, flags, run_python
 from tests.training.hub_stand_in import TOKEN, serving
@@ -18,10 +19,13 @@ assert main(["translate", "--model", "team/numbers", "six"]) == 0
 
 
 def test_push_then_translate_by_id_without_the_package(trained, settings, tmp_path):
+    trained = shutil.copytree(trained, tmp_path / "model")
+    (trained / "alignment.safetensors").write_bytes(b"counts")
     with serving() as hub:
         extra = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HUB_OFFLINE": "0", "cwd": tmp_path}
         out = run_python("-c", _PUSH, trained, *flags(settings), HF_HOME=str(tmp_path / "a"), **extra).splitlines()
         assert (out[0], out[-1]) == ("team/numbers", "шесть")
+        assert hub.repos["team/numbers"]["alignment.safetensors"] == b"counts"
         assert hub.created[0].get("private") or hub.created[0].get("visibility") == "private"
         for files in (hub.repos["team/numbers"], hub.repos["me/run"]):
             assert {"model.safetensors", "source_tokenizer.json", "modeling_rnnsearch.py", "README.md"} <= files.keys()

@@ -7,9 +7,10 @@ import pytest
 import torch
 
 from hf_rnnsearch import InputError, Translator, train_tokenizer
+from hf_rnnsearch.model.links import Sentence
 from hf_rnnsearch.model.tuned_search import Hypothesis
 from hf_rnnsearch.translation.sentences import join_sentences, split_long, split_sentences
-from hf_rnnsearch.translation.unknown import decode_outputs
+from hf_rnnsearch.translation.unknown import copy_unknown_words
 from tests.helpers import END, UNKNOWN, model_for, number_pairs
 
 TEXT = "One is here. Two, too! Is three? Mr. Smith left. Five came. Six stayed."
@@ -84,7 +85,7 @@ def test_splitting_loses_nothing(kind):
     for text in filter(None, texts):
         for parts in (
             split_sentences(text, rng.choice(["en", "zh-CN", "x", None])),
-            split_long(text, tokenizer, rng.randint(1, 9)),
+            split_long(Sentence.encode(tokenizer, text), rng.randint(1, 9)),
         ):
             assert "".join("".join(parts).split()) == "".join(text.split())
 
@@ -95,14 +96,19 @@ def test_joining_follows_the_script():
     assert join_sentences(["你 好 。", "", "好 ！"]) == "你 好 。 好 ！"
 
 
+def copied(model, tokenizer, sources, outputs):
+    found = copy_unknown_words(model, tokenizer, [Sentence.encode(tokenizer, text) for text in sources], outputs)
+    return [texts and "".join(texts).strip() for texts in found]
+
+
 def test_an_unknown_word_is_copied_as_spelled(tokenizer):
     model, two = model_for(tokenizer), tokenizer.convert_tokens_to_ids("▁два")
     # The end token draws the most attention, and the name the next most.
     model.decoder.attention.energy.register_forward_hook(lambda *_: torch.tensor([[[0.0], [2], [1], [9]]]))
-    assert decode_outputs(
+    assert copied(
         model, tokenizer, ["six", "one  McNam\u0301ara two", "Zoë"], [[two], [two, UNKNOWN, END], [UNKNOWN]]
-    ) == ["два", "два McNam\u0301ara", "Zoë"]
-    assert decode_outputs(model_for(tokenizer, attention="none"), tokenizer, ["X"], [[two, UNKNOWN]]) == ["два <unk>"]
+    ) == [None, "два McNam\u0301ara", "Zoë"]
+    assert copied(model_for(tokenizer, attention="none"), tokenizer, ["X"], [[two, UNKNOWN]]) == [None]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +117,7 @@ def test_an_unknown_word_is_copied_as_spelled(tokenizer):
 def test_a_copied_word_is_spaced_as_the_text_before_it_asks(before, expected):
     tokenizer = train_tokenizer(["a"], [before], "word")
     output = [*tokenizer(text_target=before).input_ids[:-1], UNKNOWN]
-    assert decode_outputs(model_for(tokenizer), tokenizer, ["Zoë"], [output]) == [expected]
+    assert copied(model_for(tokenizer), tokenizer, ["Zoë"], [output]) == [expected]
 
 
 def test_lines_before_a_refused_one_are_still_answered():

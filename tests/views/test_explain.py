@@ -10,7 +10,7 @@ from PIL import Image
 
 from hf_rnnsearch import InputError, Translator, explain, train_tokenizer
 from hf_rnnsearch.views import fonts
-from tests.helpers import END, EVERY_OPTION, history, model_for, option_id
+from tests.helpers import END, EVERY_OPTION, START, history, model_for, option_id
 
 
 def numbers(elements):
@@ -19,7 +19,8 @@ def numbers(elements):
 
 def forced(model, tokenizer, text, labels):
     with torch.no_grad():
-        return model(**tokenizer(text, return_tensors="pt"), labels=torch.tensor([labels]), output_attentions=True)
+        inputs = torch.tensor([[START, *labels[:-1]]])
+        return model(**tokenizer(text, return_tensors="pt"), decoder_input_ids=inputs, output_attentions=True)
 
 
 @pytest.mark.parametrize("options", EVERY_OPTION, ids=option_id)
@@ -41,7 +42,7 @@ def test_the_page_holds_the_numbers_of_the_models_forward_pass(tokenizer, option
             energies = numbers(chain.xpath(".//li[@data-stage='attention']//tr[position() > 1]/td[1]")[:-1])
             assert weights == pytest.approx(output.cross_attentions[0][0, 0, step].tolist(), abs=1e-3)
             assert total == 1 and torch.tensor(energies).softmax(0).tolist() == pytest.approx(weights, abs=0.01)
-    loss = forced(model, tokenizer, "one two six", tokenizer(text_target="шесть два")["input_ids"]).loss
+    loss = model(**tokenizer("one two six", text_target="шесть два", return_tensors="pt")).loss
     assert numbers([page.get_element_by_id("total-loss")]) == pytest.approx([3 * loss.item()], abs=0.006)
 
 
