@@ -115,7 +115,9 @@ class Aligner:
         """
         numbered = enumerate(pairs, 1)
         while chunk := dict(itertools.islice(numbered, _CHUNK)):
-            whole = {number: pair for number, pair in chunk.items() if all(side.strip() for side in pair)}
+            # A no-break space separates words here, though the tokenizer would keep it as a character.
+            spaced = {number: (" ".join(s.split()), " ".join(t.split())) for number, (s, t) in chunk.items()}
+            whole = {number: pair for number, pair in spaced.items() if all(pair)}
             there = self._forward.weights(list(whole.values()))
             back = self._reverse.weights([(t, s) for s, t in whole.values()]) if self._reverse else there
             links = {}
