@@ -16,7 +16,7 @@ def run(output_dir: str, steps: int) -> int:
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder, "dates.tsv")
         corpus.write_text("".join(f"{source}\t{target}\n" for source, target in training), encoding="utf-8")
-        flags = "--source_lang written --target_lang iso --tokenization char --embedding_size 32 --dropout 0"
+        flags = "--source_lang written --target_lang iso8601 --tokenization char --embedding_size 32 --dropout 0"
         flags += (
             f" --encoder_hidden_size 64 --hidden_size 128 --attention_size 64 --max_steps {steps} --eval_steps 0.25"
         )

@@ -11,6 +11,7 @@ import numpy as np
 from torch import Tensor
 
 from ..data.batches import LengthBatches
+from ..data.languages import UNNAMED, contradicts
 from ..errors import InputError
 from ..model.links import Link, Sentence, best_links, word_weights
 from ..translation.forcing import attention, check_attention, padded
@@ -23,7 +24,7 @@ logger = logging.getLogger(__name__)
 MOST_ALIGNED = 2048  # tokens on a side; the work grows with the cube of this
 _CHUNK, _BATCH_TOKENS = 4000, 4000
 # Chosen on the first 100 gold sentences of the Hansards; docs/alignment.md has the method.
-ATTENTION_POWER, _ATTENTION_FLOOR = 0.25, 0.05
+_ATTENTION_POWER, _ATTENTION_FLOOR = 0.25, 0.05
 _COUNTED_THRESHOLD, _ATTENDED_THRESHOLD = 0.4, 0.2
 
 
@@ -34,14 +35,16 @@ class Direction:
     model: Any
     tokenizer: Any
     table: LinkTable | None = None
-    attention_power: float = ATTENTION_POWER
 
     @classmethod
     def load(cls, name: str | os.PathLike[str], attention_only: bool) -> "Direction":
         model, tokenizer = load_model(name)
         check_attention(model)
         sizes = model.config.source_vocab_size, model.config.vocab_size
-        return cls(model, tokenizer, None if attention_only else LinkTable.load(name, sizes))
+        table = None if attention_only else LinkTable.load(name, sizes)
+        if table is None and not attention_only:
+            logger.info(f"{name} has no link counts, so it aligns by raw attention, which is less accurate.")
+        return cls(model, tokenizer, table)
 
     def weights(self, pairs: Sequence[tuple[str, str]]) -> list[Tensor | None]:
         """Each pair's `word_weights`, or None if it is too long."""
@@ -66,7 +69,7 @@ class Direction:
         emitted, empty = self.table.probabilities(ids, labels)
         # Attention weighs each link against an even spread, so a model that has learned nothing changes nothing.
         favour = weights * source_mask.sum(1)[:, None, None] * (1 - _ATTENTION_FLOOR) + _ATTENTION_FLOOR
-        emitted *= favour**self.attention_power
+        emitted *= favour**_ATTENTION_POWER
         return hmm.posteriors(emitted, empty, source_mask, target_mask, self.table.jumps)[0]
 
 
@@ -96,17 +99,19 @@ class Aligner:
             return cls(forward)
         reverse = Direction.load(reverse_model, attention_only)
         there, back = ((side.model.config.source_lang, side.model.config.target_lang) for side in (forward, reverse))
-        if all(there + back) and there[0] != there[1] and there == back:
+        if (all(there) and there == back != back[::-1]) or contradicts(there[::-1], back):
             raise InputError(
-                f"{reverse_model} translates {back[0]} to {back[1]}, as {model} does. "
+                f"{reverse_model} translates {back[0]} to {back[1]}. "
                 f"Give a reverse model from {there[1]} to {there[0]}."
             )
         return cls(forward, reverse)
 
     @property
     def languages(self) -> tuple[str | None, str | None]:
-        """The source's and the target's code."""
-        return self._forward.model.config.source_lang, self._forward.model.config.target_lang
+        """The source's and the target's code, if the model was given any."""
+        config = self._forward.model.config
+        source, target = (None if code in UNNAMED else code for code in (config.source_lang, config.target_lang))
+        return source, target
 
     def align(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[Link]]:
         """For each (source, target), its (source word, target word) links. Words are those of `str.split`.

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from ..alignment.aligner import Aligner
 from ..alignment.pharaoh import LinkCounts, format_links, read_gold
 from ..data.corpus import read_corpus
+from ..data.languages import contradicts
 from ..data.report import inspect_corpus, list_lines
 from ..errors import InputError
 from ..training.aligning import DIRECTIONS, train_aligner
@@ -68,6 +69,11 @@ def run(arguments: Namespace) -> None:
         aligner = Aligner.from_pretrained(
             arguments.model, arguments.reverse_model, attention_only=arguments.attention_only
         )
+        if contradicts(aligner.languages, (arguments.source_lang, arguments.target_lang)):
+            source, target = aligner.languages
+            raise InputError(
+                f"{arguments.model} translates {source} to {target}. Check --source_lang and --target_lang."
+            )
         for name, code in zip(("source_lang", "target_lang"), aligner.languages, strict=True):
             layout[name] = layout[name] or code
     corpus = read_corpus(arguments.input, **layout)

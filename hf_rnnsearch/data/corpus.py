@@ -17,7 +17,7 @@ from .text import extension
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_READERS: dict[str, Callable[[Path, Layout], Iterator[Row]]] = {
+READERS: dict[str, Callable[[Path, Layout], Iterator[Row]]] = {
     **dict.fromkeys([".tsv", ".csv"], read_table),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json),
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
@@ -90,8 +90,8 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
             raise InputError(f"{path} {reason}. Check the path.")
         if extension(path) in _UNREAD:
             raise InputError(f"Cannot read {path}. {_UNREAD[extension(path)]}")
-        if len(paths) == 2 and extension(path) in _READERS:
+        if len(paths) == 2 and extension(path) in READERS:
             raise InputError(f"{path} is a file of pairs, so give it alone. Two files must be plain parallel text.")
     if len(paths) == 2:
         return Corpus(name, lambda: read_parallel(paths[0], paths[1], layout))
-    return Corpus(name, lambda: _READERS.get(extension(paths[0]), read_table)(paths[0], layout), layout)
+    return Corpus(name, lambda: READERS.get(extension(paths[0]), read_table)(paths[0], layout), layout)

@@ -1,5 +1,6 @@
 """Opens a `datasets` name or folder as corpora."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import datasets
 
 from ..errors import InputError, summary
-from .corpus import Corpus, read_corpus
+from .corpus import READERS, Corpus, read_corpus
 from .layout import Layout, Row
 from .records import read_records
 from .text import extension
@@ -29,7 +30,7 @@ def read_dataset(name: str, config: str | None, layout: Layout, cache_dir: str |
     splits = splits if isinstance(splits, dict) else {"train": splits}
     if "train" not in splits:
         raise InputError(f"The data set {name} has no train split, only {', '.join(splits)}.")
-    if splits["train"].info.builder_name == "csv":
+    if not saved and splits["train"].info.builder_name == "csv":
         raise InputError(
             f"{name} is stored as CSV, in which `datasets` changes words such as NA and 007. "
             "Give its file as --train_file instead."
@@ -43,8 +44,13 @@ def read_dataset(name: str, config: str | None, layout: Layout, cache_dir: str |
 
 def _table_files(folder: Path) -> dict[str, Path]:
     """A folder's `train.csv` or `train.tsv` and its like, which our own reader takes as typed."""
-    tables = sorted(path for path in folder.glob("*") if extension(path) in (".csv", ".tsv"))
-    found = {role: [path for path in tables if path.name.split(".")[0] in names] for role, names in _SPLITS.items()}
+    files = sorted(path for path in folder.glob("*") if extension(path) in READERS)
+    found = {
+        role: [path for path in files if re.match(rf"({'|'.join(names)})[-_. \d]", path.name.casefold())]
+        for role, names in _SPLITS.items()
+    }
+    if not any(extension(path) in (".csv", ".tsv") for path in found["train"]):
+        return {}
     for paths in found.values():
         if len(paths) > 1:
             raise InputError(f"{folder} holds both {paths[0].name} and {paths[1].name}. Join them into one file.")

@@ -17,8 +17,16 @@ _CODES_BY_NAME = {
     for code, (names, *_) in languages.items()
     if code.isalpha()
     for name in names.split("; ")
-} | {"chinese": "zh"}
-_KNOWN = set(_CODES_BY_NAME.values())
+}
+_KNOWN = {*_CODES_BY_NAME.values(), "zh"}
+_CODES_BY_NAME |= {"chinese": "zh", "greek": "el", "khmer": "km", "norwegian": "no", "tagalog": "fil"}
+UNNAMED = "src", "tgt"  # what an aligner is saved with when it is given no codes
+# These are languages, but more often head a column of numbers.
+NUMBERING = "id", "no"
+_COLUMN_WORD = "(?:source|src|target|tgt|trg|text|string|sentence|segment|term|translation)"
+_LANGUAGE_AND_WORD = re.compile(
+    rf"{_COLUMN_WORD}[\s_:.(\[-]+(.+?)[)\]]?|(.+?)[\s_.(-]+{_COLUMN_WORD}\)?", re.IGNORECASE
+)
 _NAME_AND_REGION = re.compile(r"(.+?) *\((.+)\)")
 
 
@@ -46,13 +54,26 @@ def is_language(label: str) -> bool:
     return primary(label) in _KNOWN
 
 
+def contradicts(first: Sequence[str | None], second: Sequence[str | None]) -> bool:
+    """Whether two language pairs differ on a side that both name."""
+    sides = zip(first, second, strict=True)
+    return any(primary(a) != primary(b) for a, b in sides if a and b and a not in UNNAMED and b not in UNNAMED)
+
+
+def language_part(label: str) -> str:
+    """The part of a column's name that could be a language: `en` of `Source (en)`, `text_en` and `en`."""
+    match = _LANGUAGE_AND_WORD.fullmatch(label.strip())
+    return match[1] or match[2] if match else label
+
+
 def find_language(labels: Sequence[str], language: str | None, place: str) -> int | None:
     """Which label stands for `language`: the one spelled like it, or else the only variety of it."""
     if not language:
         return None
-    # "id" and "no" are languages, but more often head a column of numbers, so they get no precedence.
-    found = [index for index, label in enumerate(labels) if fold(label) == fold(language) not in ("id", "no")]
-    found = found or [index for index, label in enumerate(labels) if primary(label) == primary(language)]
+    found: list[int] = []
+    for names in (labels, [part if fold(part) not in NUMBERING else "" for part in map(language_part, labels)]):
+        found = found or [index for index, name in enumerate(names) if fold(name) == fold(language) not in NUMBERING]
+        found = found or [index for index, name in enumerate(names) if primary(name) == primary(language)]
     if len(found) > 1:
         choices = " and ".join(repr(labels[index]) for index in found)
         raise InputError(f"{place}: both {choices} could be {language}. Give the exact code, or the column.")

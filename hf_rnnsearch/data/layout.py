@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..errors import InputError
-from .languages import find_language, fold, is_reversed
+from .languages import NUMBERING, find_language, fold, is_reversed
 
 
 class Row(NamedTuple):
@@ -69,6 +70,12 @@ def _named(names: Sequence[str], pattern: str, place: str) -> int | None:
     return found[0] if found else None
 
 
+@lru_cache(maxsize=256)
+def is_role(name: str) -> bool:
+    """Whether `name` is one such as `source` or `translation`."""
+    return any(re.fullmatch(role, fold(name)) for role in _ROLES)
+
+
 def column_number(column: str | None) -> int | None:
     """The index of a column that is given by its number."""
     return int(column) - 1 if column and column.isdecimal() and int(column) > 0 else None
@@ -82,7 +89,8 @@ def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | 
         None if column else find_language(names, code, place)
         for column, code in zip(asked, layout.languages, strict=True)
     ]
-    if None in by_language and all(_named(names, role, place) is not None for role in _ROLES):
+    numbering = None in by_language and any(fold(names[i]) in NUMBERING for i in by_language if i is not None)
+    if numbering and all(_named(names, role, place) is not None for role in _ROLES):
         by_language = [None, None]  # beside "source" and "target", a lone "id" is not Indonesian
     for column, index, role in zip(asked, by_language, _ROLES, strict=True):
         if column is not None:
@@ -95,6 +103,8 @@ def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | 
     source, target = found
     if source is None or target is None or source == target:
         return None
+    if source > target == by_language[1] and by_language[0] is None and asked[0] is None:
+        return None  # after the languages, "source" tends to say where the text came from
     first, second = (_named(names, pattern, place) for pattern in _ROLE_LANGUAGES)
     return Columns(
         source, target, (first, second) if by_role == 2 and first is not None and second is not None else None

@@ -10,7 +10,7 @@ import pyarrow
 import pyarrow.parquet
 
 from ..errors import InputError
-from .layout import Layout, Row, find_columns, missing_columns
+from .layout import Layout, Row, find_columns, is_role, missing_columns
 from .text import read_bytes, read_lines
 
 
@@ -18,19 +18,22 @@ def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str)
     """Pairs from numbered records, flat or in the Hub's form `{"translation": {"en": ..., "fr": ...}}`."""
     columns_of = lru_cache(maxsize=256)(lambda names: find_columns(names, layout, place))
     seen: dict[str, None] = {}
-    matched = False
+    matched, others = False, set[str]()
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f'{place}, line {line}: expected an object such as {{"en": "...", "fr": "..."}}.')
         fields = _flatten(record)
-        if (columns := columns_of(tuple(fields))) is None:
+        columns, names = columns_of(tuple(fields)), list(fields)
+        # A field such as "source" that stood beside both sides must not stand in for one that is missing.
+        if columns is None or others & {names[columns.source], names[columns.target]}:
             seen |= dict.fromkeys(fields)
             yield Row(line, problem="untranslated" if fields else None)
             continue
         matched, cells = True, list(fields.values())
         for index in (columns.source, columns.target, *(columns.languages or ())):
             cells[index] = _text(cells[index], place, line)
-        row, names = columns.row(line, cells, layout, place), list(fields)
+        others.update(name for index, name in enumerate(names) if index not in columns[:2] and is_role(name))
+        row = columns.row(line, cells, layout, place)
         yield row if columns.languages else row._replace(languages=(names[columns.source], names[columns.target]))
     if seen and not matched:
         raise missing_columns(list(seen), layout, place)

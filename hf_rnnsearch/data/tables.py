@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .dialects import BARS, SAMPLE_ROWS, Cells, split_table
-from .languages import is_language, primary
+from .languages import is_language, language_part, primary
 from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns
 
 _HEADER_ROWS = 10
@@ -25,8 +25,13 @@ def read_table(path: Path, layout: Layout) -> Iterator[Row]:
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
     full = [(line, cells) for line, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
     header_line, header, columns = _find_header(full, layout, str(path)) or (0, [], _by_position(full, layout, path))
-    width = len(header) or max(Counter(len(cells) for _, cells in full).most_common(1) or [(2, 0)])[0]
-    needed = max(width, columns.source + 1, columns.target + 1)
+    usual = max(Counter(len(cells) for _, cells in full).most_common(1) or [(2, 0)])[0]
+    width, last = len(header) or usual, max(columns.source, columns.target)
+    needed = max(width, last + 1)
+
+    def has_surplus(cells: list[str]) -> bool:
+        """A stray delimiter pushes text past the last column, or into an empty one in a row that is too wide."""
+        return any(map(str.strip, cells[last + 1 if len(cells) > max(needed, usual) else needed :]))
 
     for line, cells in itertools.chain(sample, rows):
         if line < header_line or not any(map(str.strip, cells)):
@@ -34,12 +39,12 @@ def read_table(path: Path, layout: Layout) -> Iterator[Row]:
         elif cells == header:
             if line > header_line:
                 yield Row(line, problem="a repeated header")
-        elif len(cells) > needed and delimiter != "\t" and any(map(str.strip, cells[needed:])):
+        elif delimiter != "\t" and has_surplus(cells):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells where other rows have {width}. "
                 f"Put quotation marks around text that holds {delimiter!r}."
             )
-        elif len(cells) > needed and any(map(str.strip, cells[needed:])):
+        elif has_surplus(cells):
             yield Row(line, problem="more tabs than the other rows")
         else:
             yield columns.row(line, cells + [""] * (needed - len(cells)), layout, str(path))
@@ -54,13 +59,20 @@ def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, li
         target_column=layout.target_column if numbers[1] is None else None,
     )
     for line, cells in rows[:_HEADER_ROWS]:
-        if find_columns(cells, by_name, place) and (columns := find_columns(cells, layout, place)):
+        try:
+            is_header = bool(find_columns(cells, by_name, place))
+        except InputError:  # several columns fit, and the numbers say which to take
+            if None in numbers:
+                raise
+            is_header = all(is_language(language_part(cell)) for index, cell in enumerate(cells) if index in numbers)
+        if is_header and (columns := find_columns(cells, layout, place)):
             return line, cells, columns
     if rows and None in numbers:
         line, cells = rows[0]
         wanted = {primary(language) for language in layout.languages if language}
         # A row that names other languages, or only one of ours, is a header that we would misread as a pair.
-        named = sum(map(is_language, cells)) > 1 or any(primary(cell) in wanted for cell in cells)
+        parts = list(map(language_part, cells))
+        named = sum(map(is_language, parts)) > 1 or any(primary(part) in wanted for part in parts)
         if named or by_name.source_column or by_name.target_column:
             raise missing_columns(cells, layout, f"{place}, line {line}")
     return None

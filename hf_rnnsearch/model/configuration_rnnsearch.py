@@ -94,6 +94,10 @@ class RNNSearchConfig(PreTrainedConfig):
         """Raise `ValueError` for a setting that no model can be built from."""
         if self.format_version > FORMAT_VERSION:
             raise ValueError(f"This model is saved in format {self.format_version}; upgrade hf-rnnsearch to open it.")
+        # Transformers would follow this field to a pickle, whatever `use_safetensors` says.
+        weights = getattr(self, "transformers_weights", None)
+        if weights and not str(weights).endswith((".safetensors", ".safetensors.index.json")):
+            raise ValueError(f"transformers_weights must name a safetensors file; got {weights!r}.")
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in get_args(choices):
                 raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}; got {getattr(self, name)!r}.")

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,14 @@ Link = tuple[int, int]  # a source word and a target word, counted from 0
 def word_spans(text: str) -> list[Span]:
     """Where the words of `text.split()` lie."""
     return [match.span() for match in re.finditer(r"\S+", text)]
+
+
+def _with_marks(text: str, span: Span, limit: int) -> Span:
+    """The tokenizer's span of a composed character holds only its base. Add its marks, or its Hangul jamo."""
+    start, end = span
+    while start < end < limit and (unicodedata.category(text[end])[0] == "M" or "\u1160" <= text[end] <= "\u11ff"):
+        end += 1
+    return start, end
 
 
 def token_texts(tokenizer: Any, ids: Sequence[int]) -> list[str]:
@@ -40,7 +49,11 @@ class Sentence:
     def encode(cls, tokenizer: Any, text: str, target: bool = False, **options: Any) -> "Sentence":
         side = {"text_target" if target else "text": text}
         encoded = tokenizer(**side, return_offsets_mapping=True, verbose=False, **options)
-        return cls(text, encoded["input_ids"], encoded["offset_mapping"])
+        spans = list(encoded["offset_mapping"])
+        if not unicodedata.is_normalized("NFC", text):
+            limits = [start if start < end else len(text) for start, end in spans[1:]] + [len(text)]
+            spans = [_with_marks(text, span, limit) for span, limit in zip(spans, limits, strict=False)]
+        return cls(text, encoded["input_ids"], spans)
 
     @classmethod
     def spell(cls, ids: list[int], texts: Sequence[str]) -> "Sentence":

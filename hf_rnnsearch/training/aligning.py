@@ -9,15 +9,16 @@ from pathlib import Path
 
 import torch
 
-from ..alignment.aligner import Aligner
+from ..alignment.aligner import MOST_ALIGNED, Aligner
 from ..alignment.counting import count_links
 from ..data.batches import LengthBatches, pad
 from ..data.corpus import Corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
+from ..data.languages import UNNAMED
 from ..data.report import inspect_corpus
 from ..errors import InputError
 from ..translation.loading import load_model
-from .arguments import DEFAULT_MINUTES, RunArguments, check_language
+from .arguments import DEFAULT_MINUTES, check_language
 from .folder import RunFolder, explained_write_errors
 from .run import train
 
@@ -28,6 +29,7 @@ DIRECTIONS = "forward", "reverse"
 _MODEL_SHARE, _COUNTING_SHARE = 0.3, 0.35
 # A small corpus is learned long before the time is up: stop after one step for so many words, about 20 epochs.
 _WORDS_A_STEP, _FEWEST_STEPS = 30, 200
+_VOCABULARY, _FEWEST_MERGES = 8000, 1000
 _COUNTED_TOKENS = 12_000  # in a batch
 
 
@@ -52,16 +54,17 @@ def train_aligner(
     started = time.monotonic() if started is None else started
     if not 0 < max_minutes < math.inf:
         raise InputError(f"--max_minutes must be above zero; got {max_minutes}.")
-    languages = {"source_lang": source_lang or "src", "target_lang": target_lang or "tgt"}
+    languages = {"source_lang": source_lang or UNNAMED[0], "target_lang": target_lang or UNNAMED[1]}
     for name, code in languages.items():
         check_language(name, code)
     folder = RunFolder(output_dir)
-    for each in (folder, *(RunFolder(folder.path / name) for name in DIRECTIONS)):
+    parts = [RunFolder(folder.path / name) for name in DIRECTIONS]
+    for each in (folder, *parts):
         each.refuse_if_foreign()
     report = inspect_corpus(corpus)
     report.require_pairs()
     with explained_write_errors(folder), folder.locked():
-        folder.claim({"max_minutes": max_minutes, **languages}, {"corpus to align": report.digest})
+        folder.claim({"max_minutes": max_minutes, **languages}, {"corpus to align": report.digest}, parts)
         if "result" in folder.record:
             logger.info(f"This aligner has already been trained. Its models are in {folder.path}.")
         else:
@@ -75,7 +78,8 @@ def train_aligner(
 
 
 def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: float, words: int, started: float) -> None:
-    files = _write_sides(corpus, folder.prepared)
+    files, alphabets = _write_sides(corpus, folder.prepared)
+    sizes = [max(_VOCABULARY, len(alphabet) + _FEWEST_MERGES) for alphabet in alphabets]
     for name, order in zip(DIRECTIONS, (1, -1), strict=True):
         logger.info(f"Training the {name} model")
         train(
@@ -86,6 +90,10 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             target_lang=languages[::order][1],
             max_minutes=minutes * _MODEL_SHARE,
             max_steps=max(_FEWEST_STEPS, words // _WORDS_A_STEP),
+            source_vocab_size=sizes[::order][0],
+            vocab_size=sizes[::order][1],
+            max_source_length=MOST_ALIGNED,
+            max_target_length=MOST_ALIGNED,
             lowercase=True,
             dropout=0.1,
             eval_strategy="no",
@@ -93,18 +101,22 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             disable_tqdm=True,
             logging_steps=0.1,
         )
-    _count(read_corpus(files), folder, 60 * minutes * _COUNTING_SHARE)
+    left = started + 60 * minutes - time.monotonic()
+    _count(read_corpus(files), folder, min(60 * minutes * _COUNTING_SHARE, 0.9 * left))
 
 
-def _write_sides(corpus: Corpus, folder: Path) -> list[Path]:
-    """Parallel files can be given in either order, whatever the corpus's own format."""
+def _write_sides(corpus: Corpus, folder: Path) -> tuple[list[Path], list[set[str]]]:
+    """Parallel files, which can be given in either order whatever the corpus's format, and each one's characters."""
     folder.mkdir(exist_ok=True)
     files = [folder / "source.txt", folder / "target.txt"]
+    alphabets: list[set[str]] = [set(), set()]
     with files[0].open("w", encoding="utf-8") as sources, files[1].open("w", encoding="utf-8") as targets:
         for source, target in corpus:
             print(*source.split(), file=sources)
             print(*target.split(), file=targets)
-    return files
+            alphabets[0].update(source)
+            alphabets[1].update(target)
+    return files, alphabets
 
 
 def _count(corpus: Corpus, folder: RunFolder, seconds: float) -> None:
@@ -112,7 +124,7 @@ def _count(corpus: Corpus, folder: RunFolder, seconds: float) -> None:
     deadline, path = time.monotonic() + seconds, folder.prepared / "pairs.arrow"
     # Each side's vocabulary depends on its text alone, so the reverse model has the same two, exchanged.
     model, tokenizer = load_model(folder.path / "forward")
-    encode_corpus(corpus, tokenizer, path, (RunArguments.max_source_length, RunArguments.max_target_length))
+    encode_corpus(corpus, tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED))
     pairs, padding = open_encoded(path), model.config.pad_token_id
     batches = list(LengthBatches(lengths_of(pairs), _COUNTED_TOKENS, True, 0))
 

@@ -100,6 +100,11 @@ _TRAINER_DEFAULTS = {
 _UNSERVED = {
     "auto_find_batch_size": "Set --max_tokens.",
     "dataloader_drop_last": "Every pair is used in every epoch.",
+    **dict.fromkeys(
+        ["dataloader_persistent_workers", "dataloader_pin_memory", "dataloader_prefetch_factor"],
+        "Batches are small, and only --dataloader_num_workers applies.",
+    ),
+    "eval_delay": "Raise --eval_steps to validate less often.",
     "deepspeed": "These models fit one device.",
     "fsdp": "These models fit one device.",
     "generation_config": "Set --num_beams, or edit generation_config.json afterwards.",
@@ -227,6 +232,9 @@ def _check(given: dict[str, Any]) -> None:
         raise InputError("Give either --train_file or --dataset_name.")
     if "max_tokens" in given and "per_device_train_batch_size" in given:
         raise InputError("Give either --max_tokens or --per_device_train_batch_size.")
+    for flag, strategy in (("eval_on_start", "eval_strategy"), ("load_best_model_at_end", "save_strategy")):
+        if given.get(flag) and given.get(strategy) == "no":
+            raise InputError(f"--{flag} cannot be used with --{strategy} no. Leave one out.")
     if given.get("hub_strategy", "end") != "end":
         raise InputError("The model is pushed once, at the end, so --hub_strategy can only be end.")
     if given.get("metric_for_best_model", "bleu").removeprefix("eval_") not in ("bleu", "chrf", "loss"):

@@ -69,6 +69,7 @@ class Supervisor(TrainerCallback):
                 setattr(control, flag, before // every < budget.progress // every and budget.progress < 1 - every / 2)
             if finished and strategy != "no":
                 setattr(control, flag, True)
+        control.should_log |= args.logging_first_step and state.global_step == 1
         control.should_training_stop |= finished
         # A resumed run would start with the next epoch, and never evaluate this one.
         control.should_evaluate |= bool(self._stopped_by) and args.eval_strategy == "epoch" and state.epoch % 1 == 0

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+import langcodes
 from huggingface_hub import ModelCardData
 
-from ..data.languages import is_language, primary
+from ..data.languages import UNNAMED, primary
 
 _PATHS = ("train_file", "validation_file", "test_file", "dataset_name", "model_name_or_path")
 _UNSHOWN = re.compile(r"output_dir|cache_dir|push_to_hub|hub_\w+|ddp_\w+|logging_\w+|disable_tqdm")
@@ -36,8 +37,9 @@ def model_card(
     """The card of `model`, with the `result` and `settings` of its run if they are known."""
     config = model.config
     codes = config.source_lang, config.target_lang
+    languages = dict.fromkeys(primary(code) for code in codes if code and code not in UNNAMED)
     header = ModelCardData(
-        language=list(dict.fromkeys(primary(code) for code in codes if code and is_language(code))) or None,
+        language=list(filter(langcodes.tag_is_valid, languages)) or None,
         library_name="transformers",
         pipeline_tag="translation",
         tags=["rnnsearch", "translation"],

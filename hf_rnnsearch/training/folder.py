@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -87,14 +87,14 @@ class RunFolder:
         with lock:
             yield
 
-    def claim(self, given: dict[str, Any], data: dict[str, Any]) -> None:
-        """Take the folder for this run, unless it holds the work of a different one."""
+    def claim(self, given: dict[str, Any], data: dict[str, Any], parts: Sequence["RunFolder"] = ()) -> None:
+        """Take the folder for this run, unless it, or a run that is one of its `parts`, holds the work of another."""
         settings = {name: value for name, value in given.items() if not _FREE.fullmatch(name)}
         identity, record = json.loads(json.dumps(settings | data, default=str)), self.record
         before = record.get("identity", {})
         if before == identity:
             return
-        if "result" in record or self.checkpoints():
+        if any("result" in run.record or run.checkpoints() for run in (self, *parts) if run.path.exists()):
             name = min(name for name in identity | before if identity.get(name) != before.get(name))
             change = f"the {name} changed" if name in data else f"--{name} was {before.get(name, 'not given')}"
             raise InputError(

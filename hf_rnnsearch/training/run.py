@@ -100,9 +100,9 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
     settings.run.tokenize = tokenize = bleu_tokenizer(settings.run.tokenize, model.config.target_lang)
     pairs = prepared.held_out("validation")
     if args.metric_for_best_model is None:
-        # BLEU needs four words in a row: on single words, as in transliteration, even the references score zero.
-        targets = [target for _, _, target in pairs[:200]] or [""]
-        args.metric_for_best_model = "bleu" if score_translations(targets, targets, tokenize)["bleu"] else "chrf"
+        # BLEU needs four words in a row: on single words, as in transliteration, even a reference scores zero.
+        median = sorted([target for _, _, target in pairs] or [""], key=len)[len(pairs) // 2]
+        args.metric_for_best_model = "bleu" if score_translations([median], [median], tokenize)["bleu"] else "chrf"
         args.greater_is_better = True
 
     validation = Validation(pairs, tokenize, budget)

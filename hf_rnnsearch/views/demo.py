@@ -36,16 +36,20 @@ def build_demo(translator: Translator) -> Any:
         text, target = (text or "").strip(), (target or "").strip()
         if not text:
             return "", "", "", ""
+        translation = ""
         try:
             if max(len(text), len(target)) > _MOST_CHARACTERS:
                 raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
             first, *others = split_sentences(text, config.source_lang) if translator.split else [text]
             with turn:
-                explanation = explain(translator, first, target or None)
-                (translation,), view = translator.translate([text]), explanation._repr_html_()
+                (translation,) = translator.translate([text])
+                explanation = explain(translator, first, target if target and not others else None)
+                view = explanation._repr_html_()
         except InputError as error:
-            return "", html.escape(str(error)), "", ""
+            return translation, html.escape(str(error)), "", ""
         notice = "The alternatives and the attention are those of the first sentence." if others else ""
+        if others and target:
+            notice += " The reference is not used: give one sentence with it."
         return translation, notice, _table(explanation.alternatives), view
 
     with gradio.Blocks(title="RNNsearch", analytics_enabled=False) as demo:

@@ -76,6 +76,8 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
     reference = None if target is None else trace(model, tokenizer, source, _encode(translator, target, "target"))
     if len(split_sentences(source.text, model.config.source_lang)) > 1:
         logger.warning("The text holds several sentences, which are explained as one. `translate` would split them.")
+    elif len(source.ids) - 1 > translator.max_source_length:
+        logger.warning("The sentence is explained whole. It is so long that `translate` would take it in parts.")
     outputs = translator._candidates(source)
     if len(outputs[0].ids) > 4 * MOST_EXPLAINED:
         raise InputError(f"The translation has {len(outputs[0].ids):,} tokens. Set a lower max_new_tokens.")

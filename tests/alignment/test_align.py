@@ -2,12 +2,13 @@ import json
 import random
 import re
 import shutil
+import unicodedata
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from hf_rnnsearch import Aligner, RNNSearchTokenizer, read_corpus, train_aligner, train_tokenizer
+from hf_rnnsearch import Aligner, InputError, RNNSearchTokenizer, read_corpus, train_aligner, train_tokenizer
 from hf_rnnsearch.alignment import aligner as aligning
 from hf_rnnsearch.alignment.pharaoh import Gold, LinkCounts
 from hf_rnnsearch.model.links import Sentence, best_links, word_weights
@@ -145,6 +146,42 @@ def test_case_20_with_a_real_tokenizer(tmp_path):
     assert list(Aligner.from_pretrained(tmp_path).align([("abc d", "xy z")])) == [wanted]
 
 
+@pytest.mark.parametrize("attention_only", [False, True])
+def test_attention_tells_repeated_words_apart(task, monkeypatch, attention_only):
+    source, target, links = known_links(1)[0]
+    word, translation = source.split()[links[0][0]], target.split()[links[0][1]]
+    aligner = Aligner.from_pretrained(task / "run/forward", task / "run/reverse", attention_only=attention_only)
+    monkeypatch.setattr(aligning, "_ATTENTION_FLOOR", 1e-12)  # so that it can overrule the HMM's word order
+    for order in ([0, 1, 2], [1, 0, 2]):
+        monkeypatch.setattr(aligning, "attention", lambda *_, order=order: torch.eye(3)[None, order])
+        found = aligner.align([(f"{word} {word}", f"{translation} {translation}")])
+        assert list(found) == [[(0, order[0]), (1, order[1])]]
+
+
+@pytest.mark.parametrize("text", ["un café", "한국 말", "Việt Nam ệ"])
+@pytest.mark.parametrize("kind", ["word", "char"])
+def test_tokens_of_decomposed_text_cover_all_of_it(text, kind):
+    sentence = Sentence.encode(train_tokenizer([text], ["x"], kind), unicodedata.normalize("NFD", text))
+    assert "".join(sentence.text[start:end] for start, end in sentence.spans) == sentence.text
+
+
+def test_languages_that_contradict_the_model_are_refused(command, task, tmp_path):
+    tokenizer = train_tokenizer(["a"], ["b"], "char")
+    for name in ("en-fr", "de-en", "fr-en"):
+        model = model_for(tokenizer)
+        model.config.source_lang, model.config.target_lang = name.split("-")
+        for part in (model, tokenizer):
+            part.save_pretrained(tmp_path / name)
+    (tmp_path / "in.csv").write_text("source_lang,target_lang,source,target\nen,fr,a,b\n")
+    arguments = "align", "--input", tmp_path / "in.csv", "--model", tmp_path / "en-fr"
+    assert "translates en to fr" in command(*arguments, "--source_lang", "fr")[2]
+    assert "from fr to en" in command(*arguments, "--reverse_model", tmp_path / "de-en")[2]
+    status, _, err = command(*arguments, "--reverse_model", tmp_path / "fr-en", "--source_lang", "en-GB")
+    assert status == 0 and "raw attention" in err
+    status, _, err = command(*arguments[:3], *both(task))  # these were given no languages
+    assert status == 0 and "dropped" not in err
+
+
 def test_scores_follow_och_and_ney():
     counts = LinkCounts()
     counts.add([(0, 0), (1, 1), (2, 2)], Gold({(0, 0), (3, 3)}, {(0, 0), (3, 3), (1, 1)}))
@@ -214,6 +251,8 @@ def test_a_run_stopped_before_its_counts_resumes(task, tmp_path, monkeypatch):
     (run / "run.json").write_text(json.dumps(record))
     (run / "reverse/alignment.safetensors").unlink()
     trained_at = (run / "reverse/model.safetensors").stat().st_mtime_ns
+    with pytest.raises(InputError, match="--max_minutes was 10"):
+        train_aligner(read_corpus(task / "pairs.txt"), run, max_minutes=20)
     train_aligner(read_corpus(task / "pairs.txt"), run)
     assert (run / "reverse/model.safetensors").stat().st_mtime_ns == trained_at
     assert (run / "reverse/alignment.safetensors").read_bytes() == (

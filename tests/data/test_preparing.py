@@ -78,7 +78,12 @@ def test_data_set_folders(tmp_path):
     found = {name: read_dataset(str(tmp_path / name), None, layout, None) for name in ("saved", "parquet", "tables")}
     assert all(list(corpora["train"]) == pairs for corpora in found.values())
     assert list(found["saved"]["validation"]) == pairs[1:] and "validation" not in found["parquet"]
-    write_tsv(tmp_path / "tables" / "train.more.tsv", pairs)
+    split.to_json(tmp_path / "tables" / "Dev.jsonl")
+    assert list(read_dataset(str(tmp_path / "tables"), None, layout, None)["validation"]) == pairs
+    split.info.builder_name = "csv"
+    split.save_to_disk(tmp_path / "once-csv")
+    assert list(read_dataset(str(tmp_path / "once-csv"), None, layout, None)["train"]) == pairs
+    write_tsv(tmp_path / "tables" / "train_2.tsv", pairs)
     with pytest.raises(InputError, match="holds both"):
         read_dataset(str(tmp_path / "tables"), None, layout, None)
     with pytest.raises(InputError, match="Cannot load the data set"):

@@ -105,6 +105,11 @@ def test_any_format_compressed_and_in_upper_case(read, name, suffix, compress):
         [("en", "fr"), PAIRS[0], (), ("", ""), ("en", "fr"), *PAIRS[1:], ()],
         [(s, t, "CC BY") for s, t in PAIRS],
         [("", s, t, "") for s, t in PAIRS],
+        [("Key", "Source (en)", "Target (fr-FR)"), *(("k", s, t) for s, t in PAIRS)],
+        [("text_fr", "English text"), *((t, s) for s, t in PAIRS)],
+        [("English", "Translation", "Source"), *((s, t, "a book") for s, t in PAIRS)],
+        [("Key", "Source", "German", "French"), *(("k", s, "x", t) for s, t in PAIRS)],
+        [("en", "fr", "note"), *((s, t, "x", "") for s, t in PAIRS)],
     ],
 )
 def test_tables_as_people_save_them(read, rows, delimiter):
@@ -131,6 +136,15 @@ def test_columns_by_name_and_number(read):
     assert list(read("a.tsv", "1\ta\tb\n", source_column=3, target_column=2)) == [("b", "a")]
     assert list(read("a.csv", "en,fr\na,b\n", source_column=2, target_column=1)) == [("b", "a")]
     assert list(read("a.csv", "en,fr-FR,fr-CA\na,b,c\n", ("en", "fr_ca"))) == [("a", "c")]
+    for content in ("en,fr-FR,fr-CA\na,b,c\n", "en,fr,fr\na,b,c\n"):
+        assert list(read("a.csv", content, source_column=1, target_column=3)) == [("a", "c")]
+    assert list(read("a.tsv", "source\tsource\n", source_column=1, target_column=2)) == [("source", "source")]
+    assert list(read("a.csv", "Greek,Norwegian\na,b\n", ("no", "el"))) == [("b", "a")]
+
+
+def test_a_field_called_source_does_not_stand_in_for_a_missing_side(read):
+    content = '{"source": "wiki", "en": "a", "fr": "b"}\n{"source": "wiki", "fr": "c"}'
+    assert list(read("a.jsonl", content)) == [("a", "b")]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +157,9 @@ def test_columns_by_name_and_number(read):
         ("a.txt", "Hello, you.\nWell, yes.\n", "no tab"),
         ("a.csv", 'en,fr\na,b\n"c,d\ne,f\n', "line 3.*quotation"),
         ("a.csv", "en,fr\na,b\nc, d,e\n", "line 3: 3 cells"),
+        ("a.csv", "en,fr,note\na,b,\nc, d,e,\n", "line 3: 4 cells"),
+        ("a.csv", "Inglés,French,Source\na,b,c\n", "cannot find en and fr"),
+        ("a.csv", "key,text_en,text_de\na,b,c\n", "cannot find en and fr"),
         ("a.csv", "a,b;c\nd,e;f\n", "--delimiter"),
         ("a.csv", "en,de\na,b\n", "cannot find en and fr among 'en', 'de'"),
         ("a.csv", "en,fr-FR,fr-CA\na,b,c\n", "'fr-FR' and 'fr-CA'"),

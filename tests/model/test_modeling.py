@@ -98,6 +98,10 @@ def test_a_pickle_is_never_loaded(tmp_path):
     torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
     with pytest.raises(OSError, match="safetensors"):
         AutoModelForSeq2SeqLM.from_pretrained(tmp_path)
+    (tmp_path / "pytorch_model.bin").rename(tmp_path / "adapter_model.bin")
+    (tmp_path / "config.json").write_text('{"model_type": "rnnsearch", "transformers_weights": "adapter_model.bin"}')
+    with pytest.raises(ValueError, match="must name a safetensors"):
+        AutoModelForSeq2SeqLM.from_pretrained(tmp_path)
 
 
 @pytest.mark.parametrize("tied", [False, True])

@@ -38,6 +38,27 @@ def test_the_best_checkpoint_is_kept_and_the_later_of_equals(settings, monkeypat
     torch.testing.assert_close(weights(settings["output_dir"]), weights(settings["output_dir"] / f"checkpoint-{best}"))
 
 
+def test_a_word_list_with_one_long_entry_is_judged_by_chrf(settings, tmp_path):
+    words = write_tsv(tmp_path / "words.tsv", [("one", "один")] * 5 + [("one two one two", "один два один два")])
+    train(**settings | {"validation_file": words})
+    state = json.loads((settings["output_dir"] / "trainer_state.json").read_text())
+    assert state["best_metric"] == max(history(settings["output_dir"], "eval_chrf")) > 0
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"eval_on_start": True, "eval_strategy": "no"},
+        {"load_best_model_at_end": True, "save_strategy": "no"},
+        {"eval_delay": 5},
+        {"dataloader_prefetch_factor": 2},
+    ],
+)
+def test_flags_that_cannot_be_honoured_are_refused(settings, flags):
+    with pytest.raises(InputError, match=f"--{next(iter(flags))}"):
+        Settings.of(settings | flags)
+
+
 def test_tuned_and_plain_training_agree(settings, tmp_path):
     for tuned in (False, True):
         train(
@@ -204,4 +225,5 @@ def test_the_card(settings, tmp_path):
     assert "<img" not in prose and "*a*" not in prose and str(tmp_path) not in card.text
     assert json.loads(listed.removesuffix("```\n"))["train_file"] == [corpus.name]
     assert not [path for path in settings["output_dir"].rglob("*.*") if b"hf_secret" in path.read_bytes()]
+    assert ModelCard(model_card(random_model(source_lang="src", target_lang="bam"), "name")).data.language == ["bm"]
     assert "<b>" not in model_card(random_model(source_lang="<b>"), "name")

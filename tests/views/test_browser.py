@@ -91,6 +91,11 @@ def test_the_demo_translates_on_loopback_whatever_the_environment_says(browser, 
         page.get_by_label("Sentence").fill(HOSTILE)
         page.get_by_role("button", name="Translate").click()
         expect(frame.locator("#source")).to_have_text(HOSTILE, timeout=60_000)
+
+        page.get_by_label("Sentence").fill("One two. Three.")
+        page.get_by_label("Reference").fill("два один. три.")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("The reference is not used")).to_be_visible(timeout=60_000)
         assert page.title() == "RNNsearch" and not page.locator("img[src=x]").count()
         assert not outside
     finally:
