@@ -33,6 +33,7 @@ def test_the_final_model_is_at_the_root(settings, off):
 def test_the_best_checkpoint_is_kept_and_the_later_of_equals(settings, monkeypatch, scores, best):
     real, scores = validation.score_translations, iter(scores)
     monkeypatch.setattr(validation, "score_translations", lambda *args: real(*args) | {"bleu": next(scores)})
+    write_tsv(settings["validation_file"], [("one two one two", "два один два один")])
     result = train(**settings | {"eval_steps": 3, "save_total_limit": 1})
     assert result["kept_step"] == best
     torch.testing.assert_close(weights(settings["output_dir"]), weights(settings["output_dir"] / f"checkpoint-{best}"))
