@@ -24,8 +24,8 @@ logger = logging.getLogger(__name__)
 MOST_ALIGNED = 2048  # tokens on a side; the work grows with the cube of this
 _CHUNK, _BATCH_TOKENS = 4000, 4000
 # Chosen on the first 100 gold sentences of the Hansards; docs/alignment.md has the method.
-_ATTENTION_POWER, _ATTENTION_FLOOR = 0.25, 0.05
-_COUNTED_THRESHOLD, _ATTENDED_THRESHOLD = 0.4, 0.2
+_ATTENTION_POWER, _THRESHOLD = 0.25, 0.3
+_ATTENTION_FLOOR = 0.05
 
 
 @dataclass
@@ -134,11 +134,12 @@ class Aligner:
             yield from (links.get(number, []) for number in chunk)
 
     def _choose(self, weights: Tensor) -> list[Link]:
-        least = _COUNTED_THRESHOLD if self._forward.table else 0
+        least = _THRESHOLD if self._forward.table else 0
         return [(source, target) for source, target in best_links(weights) if weights[target, source] >= least]
 
     def _join(self, forward: Tensor, reverse: Tensor) -> list[Link]:
-        """Keep the links whose geometric mean over the two directions is high enough."""
-        counted = self._forward.table and self._reverse and self._reverse.table
-        agreed = (forward[:, :-1].T * reverse[:, :-1]).sqrt() > (_COUNTED_THRESHOLD if counted else _ATTENDED_THRESHOLD)
-        return [(source, target) for source, target in agreed.nonzero().tolist()]
+        """Keep the links whose two posteriors have a high geometric mean, or with no counts, that both choose."""
+        if self._forward.table and self._reverse and self._reverse.table:
+            agreed = (forward[:, :-1].T * reverse[:, :-1]).sqrt() > _THRESHOLD
+            return [(source, target) for source, target in agreed.nonzero().tolist()]
+        return sorted(set(best_links(forward)) & {(source, target) for target, source in best_links(reverse)})
