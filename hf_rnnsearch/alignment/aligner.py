@@ -22,6 +22,7 @@ from .table import LinkTable
 logger = logging.getLogger(__name__)
 
 MOST_ALIGNED = 2048  # tokens on a side; the work grows with the cube of this
+_MOST_UNKNOWN = 0.1  # of the tokens, before a warning
 _CHUNK, _BATCH_TOKENS = 4000, 4000
 # Chosen on the first 100 gold sentences of the Hansards; docs/alignment.md has the method.
 _ATTENTION_POWER, _THRESHOLD = 0.25, 0.3
@@ -50,6 +51,9 @@ class Direction:
         """Each pair's `word_weights`, or None if it is too long."""
         sources = [Sentence.encode(self.tokenizer, source) for source, _ in pairs]
         targets = [Sentence.encode(self.tokenizer, target, target=True) for _, target in pairs]
+        tokens = [id for sentence in (*sources, *targets) for id in sentence.ids]
+        if (unknown := tokens.count(self.tokenizer.unk_token_id) / max(1, len(tokens))) > _MOST_UNKNOWN:
+            logger.warning(f"The model does not know {unknown:.0%} of these tokens. Check the languages and the case.")
         lengths = np.array([[len(sentence.ids) for sentence in side] for side in (sources, targets)], dtype=np.int64)
         fitting = np.flatnonzero(lengths.max(0) <= MOST_ALIGNED)
         found: list[Tensor | None] = [None] * len(pairs)
@@ -95,6 +99,8 @@ class Aligner:
             attention_only: Leave unused the link counts that `train_aligner` saved with the models.
         """
         forward = Direction.load(model, attention_only)
+        if forward.model.config.source_lang == UNNAMED[1]:
+            logger.warning(f"{model} is an aligner's reverse model, so each pair must have its sides exchanged.")
         if reverse_model is None:
             return cls(forward)
         reverse = Direction.load(reverse_model, attention_only)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 from transformers.utils import cached_file
 
@@ -46,7 +46,7 @@ class LinkTable:
         tensors = {"sources": rows.int(), "targets": columns.int(), "links": self.links[rows, columns]}
         tensors |= {"unlinked": self.unlinked.contiguous(), "jumps": self.jumps}
         partial = folder / f".{TABLE_FILE}.partial"
-        save_file(tensors, partial, {"format_version": str(TABLE_FORMAT)})
+        partial.write_bytes(save(tensors, {"format_version": str(TABLE_FORMAT)}))
         partial.replace(folder / TABLE_FILE)
 
     @classmethod

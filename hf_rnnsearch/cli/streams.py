@@ -33,5 +33,10 @@ def write_lines(lines: Iterator[str], output: Path | None) -> None:
     file = None if str(output) == "-" else output
     first = list(itertools.islice(lines, 1))  # input that is refused at once must not empty an earlier output
     with open_file(file, "wt", encoding="utf-8") if file else nullcontext(sys.stdout) as stream:
-        for line in itertools.chain(first, lines):
-            print(line, file=stream, flush=file is None)
+        written = 0
+        try:
+            for line in itertools.chain(first, lines):
+                print(line, file=stream, flush=file is None)
+                written += 1
+        except InputError as error:
+            raise InputError(f"{error} The output stops after line {written}.") from error

@@ -1,5 +1,6 @@
 """Translate text: one line out for each line in."""
 
+import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -13,6 +14,8 @@ from ..translation.details import Translation
 from ..translation.forcing import check_attention
 from .options import add_translator_options, load_translator
 from .streams import argument_text, check_output, write_lines
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,6 +33,8 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     if arguments.texts and source:
         raise InputError("Give either TEXT or --input.")
     if arguments.texts:
+        for text in filter(os.path.isfile, arguments.texts):
+            logger.warning(f"{text} is translated as text. To translate that file, give it as --input.")
         return [argument_text(text, f"TEXT {number}") for number, text in enumerate(arguments.texts, 1)]
     piped = source is None or str(source) == "-"
     if not piped and not source.exists():

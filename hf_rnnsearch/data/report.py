@@ -40,7 +40,7 @@ class CorpusReport:
         lines += [f"  dropped, {why}: {list_lines(where, most_lines)}" for why, where in self.dropped.items()]
         if self.first is not None:
             lines += [
-                f"  first pair: {self.first[0][:80]!r} -> {self.first[1][:80]!r}",
+                f"  first pair: {_start(self.first[0])!r} -> {_start(self.first[1])!r}",
                 f"  source words: {_lengths(self.source_words)}",
                 f"  target words: {_lengths(self.target_words)}",
                 f"  duplicate pairs (kept): {self.duplicates:,}",
@@ -63,6 +63,10 @@ def list_lines(lines: Sequence[int], most: int | None = LINES_SHOWN) -> str:
     shown = lines[:most]
     more = f" and {len(lines) - len(shown):,} more" if len(shown) < len(lines) else ""
     return f"{len(lines):,} (line{'s' * (len(lines) > 1)} {', '.join(map(str, shown))}{more})"
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:77]}..."
 
 
 def _lengths(counts: Counter[int]) -> str:

@@ -129,6 +129,7 @@ class RunFolder:
         staging.mkdir(parents=True)
         yield staging
         for path in sorted(staging.iterdir(), key=lambda path: path.name == "config.json"):
+            shutil.copymode(staging / "config.json", path)  # `safetensors` writes files that only their owner can read
             path.replace(self.path / path.name)
 
 

@@ -16,7 +16,10 @@ REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_
 
 def _check_folder(folder: Path) -> None:
     if not (folder / "config.json").exists() and (folder / "forward" / "config.json").exists():
-        raise InputError(f"{folder} holds an aligner's two models. Give {folder / 'forward'} or {folder / 'reverse'}.")
+        raise InputError(
+            f"{folder} holds an aligner's two models. Give {folder / 'forward'}, "
+            f"and to align, also --reverse_model {folder / 'reverse'}."
+        )
     for name in REQUIRED_FILES:
         if not (folder / name).exists() and not (folder / f"{name}.index.json").exists():
             unfinished = (folder / "run.json").exists() and not (folder / "config.json").exists()

@@ -149,10 +149,13 @@ class Translator:
             raise TypeError("Pass a list of lines, not one string.")
         wanted = self.batch_size * _WINDOW_BATCHES if read_ahead else 1
         window: list[tuple[str, list[_Piece]]] = []
-        load = 0
+        load, noticed = 0, False
         try:
             for number, line in zip(itertools.count(1) if numbers is None else numbers, lines, strict=False):
                 window.append((line, list(self._pieces(number, line.strip()))))
+                if not noticed and any(self.tokenizer.unk_token_id in piece.source.ids for piece in window[-1][1]):
+                    noticed = True
+                    logger.warning(f"Line {number} is the first with a word or character that the model never saw.")
                 if (load := load + max(1, len(window[-1][1]))) >= wanted:
                     yield from self._translate_window(window)
                     window, load = [], 0

@@ -179,7 +179,8 @@ def test_languages_that_contradict_the_model_are_refused(command, task, tmp_path
     status, _, err = command(*arguments, "--reverse_model", tmp_path / "fr-en", "--source_lang", "en-GB")
     assert status == 0 and "raw attention" in err
     status, _, err = command(*arguments[:3], *both(task))  # these were given no languages
-    assert status == 0 and "dropped" not in err
+    assert status == 0 and "dropped" not in err and "does not know" in err
+    assert "sides exchanged" in command(*arguments[:3], "--model", task / "run/reverse")[2]
 
 
 def test_scores_follow_och_and_ney():

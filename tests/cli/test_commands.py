@@ -26,6 +26,17 @@ def test_files(command, trained, tmp_path):
     assert "overwrite the input" in command(*files, source)[2]
 
 
+def test_a_bad_byte_says_where_the_output_stops(command, trained, tmp_path):
+    (tmp_path / "in").write_bytes(b"six" + b" " * 6000 + b"\nsix" + b" " * 6000 + b"\nsix\n\xe9\n")
+    status, out, err = command("translate", "--model", trained, "--input", tmp_path / "in")
+    assert status == 1 and "line 4:" in err and f"stops after line {len(out.splitlines())}." in err
+
+
+def test_a_file_name_and_unknown_text_get_a_notice(command, trained):
+    _, _, err = command("translate", "--model", trained, "six", "ŋ", trained / "config.json")
+    assert "give it as --input" in err and err.count("never saw") == 1 and "Line 2 is the first" in err
+
+
 def test_a_terminal_is_answered_at_once_in_an_ascii_locale(trained):
     ours, theirs = os.openpty()
     arguments = [sys.executable, "-m", "hf_rnnsearch", "translate", "--model", trained]

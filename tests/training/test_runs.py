@@ -27,6 +27,7 @@ def test_the_final_model_is_at_the_root(settings, off):
     assert result["kept_step"] == 12 and ("validation" in result) == ("eval_strategy" not in off)
     assert len(Translator.from_pretrained(settings["output_dir"]).translate(["one"])) == 1
     assert not (settings["output_dir"] / "prepared").exists()
+    assert len({(settings["output_dir"] / name).stat().st_mode for name in ("config.json", "model.safetensors")}) == 1
 
 
 @pytest.mark.parametrize(("scores", "best"), [([1, 9, 3, 2], 6), ([5, 5, 5, 1], 9)])
