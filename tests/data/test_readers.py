@@ -168,7 +168,7 @@ def test_a_field_called_source_does_not_stand_in_for_a_missing_side(read):
         ("a.jsonl", '{"en": ["a"], "fr": "b"}', "line 1: expected text"),
         ("a.jsonl", '{"en": "\\ud800", "fr": "b"}', "surrogate"),
         ("a.jsonl", '{"x": "a", "y": "b"}', "among 'x', 'y'"),
-        ("a.tsv.gz", gzip.compress(b"a\tb\n" * 99)[:-9], "damaged"),
+        ("a.tsv.gz", gzip.compress(b"a\tb\n" * 99, mtime=0)[:-9], "damaged"),
         ("a.parquet", "text", "Parquet"),
         ("a.tmx", "<tmx><tu>", "well-formed"),
         ("a.tmx", '<tmx><tu><tuv xml:lang="de"><seg>a</seg></tuv></tu></tmx>', "holds de"),
