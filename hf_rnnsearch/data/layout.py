@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -70,7 +69,6 @@ def _named(names: Sequence[str], pattern: str, place: str) -> int | None:
     return found[0] if found else None
 
 
-@lru_cache(maxsize=256)
 def is_role(name: str) -> bool:
     """Whether `name` is one such as `source` or `translation`."""
     return any(re.fullmatch(role, fold(name)) for role in _ROLES)

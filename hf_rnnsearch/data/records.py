@@ -10,20 +10,28 @@ import pyarrow
 import pyarrow.parquet
 
 from ..errors import InputError
-from .layout import Layout, Row, find_columns, is_role, missing_columns
+from .layout import Columns, Layout, Row, find_columns, is_role, missing_columns
 from .text import read_bytes, read_lines
 
 
 def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str) -> Iterator[Row]:
     """Pairs from numbered records, flat or in the Hub's form `{"translation": {"en": ..., "fr": ...}}`."""
-    columns_of = lru_cache(maxsize=256)(lambda names: find_columns(names, layout, place))
+
+    @lru_cache(maxsize=256)
+    def columns_of(names: tuple[str, ...]) -> tuple[Columns | None, set[str]]:
+        """The two sides, and the names such as `source` that stand beside them."""
+        columns = find_columns(names, layout, place)
+        sides = (columns.source, columns.target) if columns else ()
+        return columns, {name for index, name in enumerate(names) if index not in sides and is_role(name)}
+
     seen: dict[str, None] = {}
     matched, others = False, set[str]()
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f'{place}, line {line}: expected an object such as {{"en": "...", "fr": "..."}}.')
         fields = _flatten(record)
-        columns, names = columns_of(tuple(fields)), list(fields)
+        names = tuple(fields)
+        columns, beside = columns_of(names)
         # A field such as "source" that stood beside both sides must not stand in for one that is missing.
         if columns is None or others & {names[columns.source], names[columns.target]}:
             seen |= dict.fromkeys(fields)
@@ -32,7 +40,7 @@ def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str)
         matched, cells = True, list(fields.values())
         for index in (columns.source, columns.target, *(columns.languages or ())):
             cells[index] = _text(cells[index], place, line)
-        others.update(name for index, name in enumerate(names) if index not in columns[:2] and is_role(name))
+        others |= beside
         row = columns.row(line, cells, layout, place)
         yield row if columns.languages else row._replace(languages=(names[columns.source], names[columns.target]))
     if seen and not matched:

@@ -39,12 +39,12 @@ def read_table(path: Path, layout: Layout) -> Iterator[Row]:
         elif cells == header:
             if line > header_line:
                 yield Row(line, problem="a repeated header")
-        elif delimiter != "\t" and has_surplus(cells):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells where other rows have {width}. "
-                f"Put quotation marks around text that holds {delimiter!r}."
-            )
         elif has_surplus(cells):
+            if delimiter != "\t":
+                raise InputError(
+                    f"{path}, line {line}: {len(cells)} cells where other rows have {width}. "
+                    f"Put quotation marks around text that holds {delimiter!r}."
+                )
             yield Row(line, problem="more tabs than the other rows")
         else:
             yield columns.row(line, cells + [""] * (needed - len(cells)), layout, str(path))
