@@ -16,35 +16,44 @@ from .model.tokenization_rnnsearch import RNNSearchTokenizer
 
 if TYPE_CHECKING:
     from .alignment.aligner import Aligner
-    from .data.corpus import read_corpus
-    from .data.report import inspect_corpus
+    from .alignment.pharaoh import evaluate_alignment
+    from .data.corpus import Corpus, read_corpus
+    from .data.report import CorpusReport, inspect_corpus
     from .data.vocabulary import train_tokenizer
     from .evaluation.scoring import compare_models, evaluate_model
     from .training.aligning import train_aligner
     from .training.averaging import average_models
     from .training.hub import push_model
     from .training.run import train
+    from .translation.details import Translation
     from .translation.likelihood import score_pairs
+    from .translation.loading import bundled_model
     from .translation.translator import Translator
-    from .views.demo import build_demo
+    from .views.demo import build_demo, launch_demo
     from .views.explanation import Explanation, explain
     from .views.plots import plot_by_length
 
 __all__ = [
     "Aligner",
+    "Corpus",
+    "CorpusReport",
     "Explanation",
     "InputError",
     "RNNSearchConfig",
     "RNNSearchForConditionalGeneration",
     "RNNSearchTokenizer",
     "RNNSearchTranslationPipeline",
+    "Translation",
     "Translator",
     "average_models",
     "build_demo",
+    "bundled_model",
     "compare_models",
+    "evaluate_alignment",
     "evaluate_model",
     "explain",
     "inspect_corpus",
+    "launch_demo",
     "plot_by_length",
     "push_model",
     "read_corpus",
@@ -57,14 +66,20 @@ __all__ = [
 # Imported on first use, so that loading a model does not wait for the Trainer and `datasets`.
 _LAZY = {
     "Aligner": ".alignment.aligner",
+    "Corpus": ".data.corpus",
+    "CorpusReport": ".data.report",
     "Explanation": ".views.explanation",
+    "Translation": ".translation.details",
     "Translator": ".translation.translator",
     "average_models": ".training.averaging",
     "build_demo": ".views.demo",
+    "bundled_model": ".translation.loading",
     "compare_models": ".evaluation.scoring",
+    "evaluate_alignment": ".alignment.pharaoh",
     "evaluate_model": ".evaluation.scoring",
     "explain": ".views.explanation",
     "inspect_corpus": ".data.report",
+    "launch_demo": ".views.demo",
     "plot_by_length": ".views.plots",
     "push_model": ".training.hub",
     "read_corpus": ".data.corpus",
@@ -79,6 +94,10 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_LAZY[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)

@@ -11,12 +11,6 @@ def has_fast_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
-def has_fast_int8(device: torch.device) -> bool:
-    """Whether oneDNN has int8 kernels for `device` that beat fp32."""
-    wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return device.type == "cpu" and wide and torch.backends.mkldnn.is_available()
-
-
 def tune_process() -> None:
     """Set up this process for speed. The `rnnsearch` command calls this; importing the package never does."""
     # Gradients of saturated gates and of unlikely words become denormal, and arithmetic on those is very slow.

@@ -14,7 +14,8 @@ from benchmarks import matched, workload
 from benchmarks.turns import Worker, take_turns
 
 from hf_rnnsearch import InputError, read_corpus
-from hf_rnnsearch.hardware import has_fast_bf16, has_fast_int8
+from hf_rnnsearch.hardware import has_fast_bf16
+from hf_rnnsearch.model.tuned_precision import can_pack
 
 PEER = "OpenNMT-py"
 PARTS = ("training", "decoding", "paper", "scaling")
@@ -92,7 +93,7 @@ class Benchmark:
     def decoding(self) -> None:
         self.models()
         precisions = {"plain": None, "tuned, fp32": "fp32", self.bf16: "bf16"}
-        precisions |= {"tuned, int8": "int8"} if has_fast_int8(torch.device(self.device)) else {}
+        precisions |= {"tuned, int8": "int8"} if can_pack(torch.device(self.device)) else {}
         workers = self._matched("decode", {name: {"precision": value} for name, value in precisions.items()})
         rounds, references = workload.DECODING_ROUNDS, [target for _, target in self.test]
         references = [target for part in range(rounds) for target in references[part::rounds]]

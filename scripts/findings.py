@@ -7,7 +7,6 @@ import argparse
 import json
 import logging
 import math
-import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +23,7 @@ from hf_rnnsearch import (
 )
 from hf_rnnsearch.cli.main import set_up_process
 from hf_rnnsearch.evaluation.significance import paired_bootstrap
-from hf_rnnsearch.views.tables import band_name, table, with_interval
+from hf_rnnsearch.views.tables import as_text, band_name, table, with_interval
 
 logger = logging.getLogger("hf_rnnsearch.findings")
 
@@ -125,14 +124,19 @@ def run_study(study: Study, splits: Splits, folder: Path, minutes: float) -> str
         results: Results = {}
         for group in study.groups:
             compared = {name: translators[name] for name in group}
-            results |= compare_models(compared, test, study.tokenize, by_length=10 if study.paper else None)
+            results |= compare_models(compared, test, tokenize=study.tokenize, by_length=10 if study.paper else None)
         extras.append("Each p-value is against the nearest model above that has none.")
     else:
         sources, references = zip(*test, strict=True)
         outputs = translators[study.fastest].translate(sources)
         results = {study.fastest: paired_bootstrap([outputs], references, study.tokenize)[0]}
         samples = list(zip(sources, outputs, references, strict=True))[:: len(sources) // 8 + 1]
-        extras.append(table(["Source", "Output", "Reference"], [list(map(as_text, row)) for row in samples]))
+        extras.append(
+            table(
+                ["Source", "Output", "Reference"],
+                [[as_text(" ".join(cell.split())) for cell in row] for row in samples],
+            )
+        )
     if study.paper:
         plot_by_length(results, folder / "by-length.png")
         extras += [by_length(results), "![BLEU by source length](by-length.png)"]
@@ -146,11 +150,6 @@ def run_study(study: Study, splits: Splits, folder: Path, minutes: float) -> str
         )
         + "\n"
     )
-
-
-def as_text(sentence: str) -> str:
-    """So that Markdown shows it as written."""
-    return re.sub(r"[\\`*_<>\[\]&~$]", lambda match: f"&#{ord(match[0])};", " ".join(sentence.split()))
 
 
 def summary(study: Study, results: Results) -> str:

@@ -1,27 +1,83 @@
 import ast
+import shutil
 import sys
+import zipfile
+from importlib.util import resolve_name
 
 import pytest
 
 import hf_rnnsearch
 from tests.helpers import ROOT, run_python
 
-# A folder may import only from those of a lower level, and `model` only from itself.
-LEVELS = {"model": 0, "data": 1, "translation": 1, "alignment": 2, "evaluation": 2, "views": 3, "training": 4, "cli": 5}
+PACKAGE = ROOT / "hf_rnnsearch"
+# A part may import only from itself and from those of a lower level. A new part must be given one.
+LEVELS = {
+    "model": 0,
+    **dict.fromkeys(["errors", "hardware", "started"], 1),
+    **dict.fromkeys(["data", "translation"], 2),
+    **dict.fromkeys(["alignment", "evaluation"], 3),
+    "views": 4,
+    "training": 5,
+    "cli": 6,
+    **dict.fromkeys(["__init__", "__main__"], 7),
+}
 
 
-@pytest.mark.parametrize("folder", LEVELS)
-def test_imports_point_one_way(folder):
-    for path in (ROOT / "hf_rnnsearch" / folder).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == 2:
-                assert folder != "model" and LEVELS.get(node.module.split(".")[0], -1) < LEVELS[folder], path
-            elif folder == "model" and isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
-                name = (node.module if isinstance(node, ast.ImportFrom) else node.names[0].name).split(".")[0]
-                assert name in {"torch", "transformers", "tokenizers", *sys.stdlib_module_names}, path
+def wrong_imports(path, code):
+    """`path` is within the package."""
+    part, package = path.removesuffix(".py").split("/")[0], ".".join(["hf_rnnsearch", *path.split("/")[:-1]])
+    for node in (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)):
+        relative = getattr(node, "level", 0)
+        base = f"{resolve_name('.' * relative + (node.module or ''), package)}." if hasattr(node, "module") else ""
+        for name in (base + alias.name for alias in node.names):
+            top, other, *_ = [*name.split("."), "__init__"]
+            if top != "hf_rnnsearch":
+                allowed = part != "model" or top in {"torch", "transformers", "tokenizers", *sys.stdlib_module_names}
+            elif part == "model":  # the one form that Transformers follows when it copies the code
+                allowed = relative == 1 and node.module
+            else:
+                allowed = other == part or LEVELS.get(other, LEVELS["__init__"]) < LEVELS[part]
+            if not allowed:
+                yield f"{path}, line {node.lineno}: {name}"
+
+
+def test_imports_point_one_way():
+    files = {path.relative_to(PACKAGE).as_posix(): path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py")}
+    assert {path.removesuffix(".py").split("/")[0] for path in files} == set(LEVELS)
+    assert [wrong for path, code in files.items() for wrong in wrong_imports(path, code)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("data/a.py", "from ..translation.loading import load_model"),
+        ("views/a.py", "def f():\n  from .. import training"),
+        ("views/a.py", "from .. import train"),
+        ("views/a.py", "import os, hf_rnnsearch.cli.main"),
+        ("views/a.py", "import hf_rnnsearch"),
+        ("views/more/a.py", "from ...cli import main"),
+        ("errors.py", "from .data.text import read_lines"),
+        ("model/a.py", "from ..errors import InputError"),
+        ("model/a.py", "from hf_rnnsearch.model.cells import CELLS"),
+        ("model/a.py", "import torch, numpy"),
+    ],
+)
+def test_every_form_of_wrong_import_is_found(path, code):
+    assert len(list(wrong_imports(path, code))) == 1
+
+
+def test_a_wheel_holds_every_file_of_the_package(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    files = {path.relative_to(tmp_path).as_posix() for path in copy.rglob("*") if path.is_file()}
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    run_python("-c", "from setuptools.build_meta import build_wheel; build_wheel('dist')", cwd=tmp_path)
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == files
 
 
 def test_every_public_name_exists():
+    assert set(hf_rnnsearch.__all__) <= set(dir(hf_rnnsearch))
     assert [getattr(hf_rnnsearch, name).__name__ for name in hf_rnnsearch.__all__] == hf_rnnsearch.__all__
 
 

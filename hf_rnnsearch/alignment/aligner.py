@@ -14,7 +14,8 @@ from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
 from ..errors import InputError
 from ..model.links import Link, Sentence, best_links, word_weights
-from ..translation.forcing import attention, check_attention, padded
+from ..translation.batches import padded
+from ..translation.forcing import attention, check_attention
 from ..translation.loading import load_model
 from . import hmm
 from .table import LinkTable
@@ -47,13 +48,11 @@ class Direction:
             logger.info(f"{name} has no link counts, so it aligns by raw attention, which is less accurate.")
         return cls(model, tokenizer, table)
 
-    def weights(self, pairs: Sequence[tuple[str, str]]) -> list[Tensor | None]:
-        """Each pair's `word_weights`, or None if it is too long."""
+    def weights(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Tensor | None], float]:
+        """Each pair's `word_weights`, or None if it is too long, and the share of the tokens that are unknown."""
         sources = [Sentence.encode(self.tokenizer, source) for source, _ in pairs]
         targets = [Sentence.encode(self.tokenizer, target, target=True) for _, target in pairs]
         tokens = [id for sentence in (*sources, *targets) for id in sentence.ids]
-        if (unknown := tokens.count(self.tokenizer.unk_token_id) / max(1, len(tokens))) > _MOST_UNKNOWN:
-            logger.warning(f"The model does not know {unknown:.0%} of these tokens. Check the languages and the case.")
         lengths = np.array([[len(sentence.ids) for sentence in side] for side in (sources, targets)], dtype=np.int64)
         fitting = np.flatnonzero(lengths.max(0) <= MOST_ALIGNED)
         found: list[Tensor | None] = [None] * len(pairs)
@@ -62,7 +61,7 @@ class Direction:
             weights = self._token_weights(*([side[index].ids for index in indices] for side in (sources, targets)))
             for index, each in zip(indices, weights, strict=True):
                 found[index] = word_weights(each, sources[index], targets[index])
-        return found
+        return found, tokens.count(self.tokenizer.unk_token_id) / max(1, len(tokens))
 
     def _token_weights(self, sources: list[list[int]], targets: list[list[int]]) -> Tensor:
         ids, labels = padded(sources, self.model), padded(targets, self.model)
@@ -124,13 +123,17 @@ class Aligner:
 
         A pair that is blank on either side has no links. Nor has one that is too long, which is warned of.
         """
-        numbered = enumerate(pairs, 1)
+        numbered, noticed = enumerate(pairs, 1), False
         while chunk := dict(itertools.islice(numbered, _CHUNK)):
             # A no-break space separates words here, though the tokenizer would keep it as a character.
             spaced = {number: (" ".join(s.split()), " ".join(t.split())) for number, (s, t) in chunk.items()}
             whole = {number: pair for number, pair in spaced.items() if all(pair)}
-            there = self._forward.weights(list(whole.values()))
-            back = self._reverse.weights([(t, s) for s, t in whole.values()]) if self._reverse else there
+            there, unknown = self._forward.weights(list(whole.values()))
+            turned = [(target, source) for source, target in whole.values()]
+            back, unknown_back = self._reverse.weights(turned) if self._reverse else (there, unknown)
+            if not noticed and (share := max(unknown, unknown_back)) > _MOST_UNKNOWN:
+                noticed = True
+                logger.warning(f"The model does not know {share:.0%} of the tokens. Check the languages and the case.")
             links = {}
             for number, forward, reverse in zip(whole, there, back, strict=True):
                 if forward is None or reverse is None:

@@ -1,8 +1,7 @@
 """Links as text, `0-0 1-2`, and how they compare with gold links."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -53,30 +52,24 @@ def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
         yield gold
 
 
-@dataclass
-class LinkCounts:
-    """Sums over a corpus, from which Och and Ney's scores follow. Each is a percentage."""
+def evaluate_alignment(
+    links: Sequence[Iterable[Link]], sure: Sequence[Iterable[Link]], possible: Sequence[Iterable[Link]] | None = None
+) -> dict[str, float]:
+    """Och and Ney's `aer`, `precision` and `recall` over a corpus, in percent. With nothing to get wrong, all is right.
 
-    links: int = 0
-    sure: int = 0
-    in_sure: int = 0
-    in_possible: int = 0
+    Each argument holds one set of links for each pair. A sure link is also possible, whether it is listed twice or not.
+    """
+    given = links, sure, [()] * len(sure) if possible is None else possible
+    if len(set(map(len, given))) > 1:
+        raise InputError(f"Give links and gold links for the same pairs; got {[len(each) for each in given]} of them.")
+    found, needed, allowed = ({(pair, *link) for pair, own in enumerate(each) for link in own} for each in given)
+    in_sure, in_possible = len(found & needed), len(found & (needed | allowed))
 
-    def add(self, links: Iterable[Link], gold: Gold) -> None:
-        found = set(links)
-        self.links += len(found)
-        self.sure += len(gold.sure)
-        self.in_sure += len(found & gold.sure)
-        self.in_possible += len(found & gold.possible)
+    def percent(part: int, whole: int) -> float:
+        return 100 * part / whole if whole else 100.0
 
-    def scores(self) -> dict[str, float]:
-        """`aer`, `precision` and `recall`. With nothing to get wrong, a score is perfect."""
-
-        def percent(part: int, whole: int) -> float:
-            return 100 * part / whole if whole else 100.0
-
-        return {
-            "aer": 100 - percent(self.in_sure + self.in_possible, self.links + self.sure),
-            "precision": percent(self.in_possible, self.links),
-            "recall": percent(self.in_sure, self.sure),
-        }
+    return {
+        "aer": 100 - percent(in_sure + in_possible, len(found) + len(needed)),
+        "precision": percent(in_possible, len(found)),
+        "recall": percent(in_sure, len(needed)),
+    }

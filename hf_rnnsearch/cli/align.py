@@ -1,15 +1,15 @@
 """Print the word links of each pair, first training an aligner if no model is given."""
 
+import itertools
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ..alignment.aligner import Aligner
-from ..alignment.pharaoh import LinkCounts, format_links, read_gold
+from ..alignment.pharaoh import evaluate_alignment, format_links, read_gold
 from ..data.corpus import read_corpus
 from ..data.languages import contradicts
 from ..data.report import inspect_corpus, list_lines
@@ -73,25 +73,17 @@ def run(arguments: Namespace) -> None:
             raise InputError(
                 f"{arguments.model} translates {source} to {target}. Check --source_lang and --target_lang."
             )
-        for name, code in zip(("source_lang", "target_lang"), aligner.languages, strict=True):
-            layout[name] = layout[name] or code
+        layout = layout_options(arguments, aligner.languages)
     corpus = read_corpus(arguments.input, **layout)
     report = inspect_corpus(corpus)  # a bad line is found now, not after the training
     gold = arguments.gold and read_gold(arguments.gold, corpus.rows())
     for why, where in report.dropped.items():
         logger.warning(f"{corpus.name}: a blank line stands for each row that is dropped, {why}: {list_lines(where)}")
     found = (aligner or _train(arguments)).align(("", "") if row.problem else row[1:3] for row in corpus.rows())
-    counts, rows = LinkCounts(), report.pairs + sum(map(len, report.dropped.values()))
-
-    def lines() -> Iterator[str]:
-        quiet = arguments.output is None and sys.stdout.isatty()
-        for index, links in enumerate(tqdm(found, "Aligning", rows, leave=False, disable=quiet or None)):
-            if gold:
-                counts.add(links, gold[index])
-            yield format_links(links)
-
-    write_lines(lines(), arguments.output)
+    found, scored = itertools.tee(found) if gold else (found, iter(()))
+    rows = report.pairs + sum(map(len, report.dropped.values()))
+    quiet = arguments.output is None and sys.stdout.isatty()
+    write_lines(map(format_links, tqdm(found, "Aligning", rows, leave=False, disable=quiet or None)), arguments.output)
     if gold:
-        print(
-            "AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**counts.scores()), file=sys.stderr
-        )
+        scores = evaluate_alignment(list(scored), *zip(*gold, strict=True))
+        print("AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**scores), file=sys.stderr)

@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> None:
         seen[name] += 1
         translators[name if seen[name] == 1 else f"{name} ({seen[name]})"] = open_translator(arguments, name)
     corpus = read_corpus_for(translators[arguments.model[0]], arguments.test_file, arguments)
-    results = compare_models(translators, corpus, arguments.tokenize, width)
+    results = compare_models(translators, corpus, tokenize=arguments.tokenize, by_length=width)
     if arguments.json:
         print(json.dumps(results))
     else:

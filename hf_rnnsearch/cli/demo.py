@@ -18,4 +18,4 @@ def run(arguments: Namespace) -> None:
     if arguments.port is not None and not 0 < arguments.port < 2**16:
         raise InputError(f"--port must be from 1 to 65535; got {arguments.port}.")
     require_gradio()
-    launch_demo(load_translator(arguments), arguments.host, arguments.port, arguments.share)
+    launch_demo(load_translator(arguments), host=arguments.host, port=arguments.port, share=arguments.share)

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     width, translator = band_width(arguments), load_translator(arguments)
     corpus = read_corpus_for(translator, arguments.test_file, arguments)
-    scores = evaluate_model(translator, corpus, arguments.tokenize, width)
+    scores = evaluate_model(translator, corpus, tokenize=arguments.tokenize, by_length=width)
     if arguments.json:
         print(json.dumps(scores))
     else:

@@ -2,11 +2,15 @@
 
 import logging
 from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from ..data.corpus import Corpus, read_corpus
+from ..data.languages import contradicts
+from ..data.layout import READING_OPTIONS
 from ..evaluation.metrics import TOKENIZERS
+from ..translation.loading import bundled_model
 from ..translation.translator import MOST_BEAMS, PrecisionChoice, Translator
 from ..views.plots import check_plot_format
 from .streams import check_output
@@ -26,17 +30,18 @@ def add_layout_options(parser: ArgumentParser) -> None:
     parser.add_argument("--delimiter", help="of a table, where it cannot be told from the file")
 
 
-def layout_options(arguments: Namespace) -> dict[str, Any]:
-    names = "source_lang", "target_lang", "source_column", "target_column", "encoding", "delimiter"
-    return {name: getattr(arguments, name) for name in names}
+def layout_options(arguments: Namespace, languages: Sequence[str | None] = (None, None)) -> dict[str, Any]:
+    """The options of `read_corpus`. `languages` are a model's, which serve unless flags name others."""
+    options = {name: getattr(arguments, name) for name in READING_OPTIONS}
+    source, target = arguments.source_lang or languages[0], arguments.target_lang or languages[1]
+    return options | {"source_lang": source, "target_lang": target}
 
 
 def read_corpus_for(translator: Translator, files: list[str], arguments: Namespace) -> Corpus:
-    """The corpus, whose languages are the model's unless flags name others."""
-    options = layout_options(arguments)
-    for name in ("source_lang", "target_lang"):
-        options[name] = options[name] or getattr(translator.model.config, name)
-    return read_corpus(files, **options)
+    source, target = languages = translator.model.config.source_lang, translator.model.config.target_lang
+    if contradicts(languages, (arguments.source_lang, arguments.target_lang)):
+        logger.warning(f"The model translates {source} to {target}. Check --model, --source_lang and --target_lang.")
+    return read_corpus(files, **layout_options(arguments, languages))
 
 
 class Once(Action):
@@ -52,9 +57,11 @@ ONE_MODEL: dict[str, Any] = {"action": Once, "help": "a saved model's folder, or
 
 
 def add_model_options(parser: ArgumentParser, **model: Any) -> None:
-    """`model` holds any changes to the flag `--model`."""
-    ensemble: dict[str, Any] = {"action": "append", "help": f"{ONE_MODEL['help']}; repeat it for an ensemble"}
-    parser.add_argument("--model", required=True, **ensemble | model)
+    """`model` holds any changes to the flag `--model`. Unless it is `required`, the bundled model stands in."""
+    model = {"action": "append", "help": f"{ONE_MODEL['help']}; repeat it for an ensemble"} | model
+    if not model.get("required"):
+        model["help"] += " (default: the bundled English to French model)"
+    parser.add_argument("--model", **model)
     parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
 
 
@@ -90,7 +97,7 @@ def add_test_options(parser: ArgumentParser, **model: Any) -> None:
         help="also score each band of source lengths (default width: %(const)s)",
     )
     parser.add_argument("--plot", type=Path, help="draw the scores by length in this .png, .svg or .pdf file")
-    add_translator_options(parser, **model)
+    add_translator_options(parser, required=True, **model)
     add_layout_options(parser)
 
 
@@ -103,7 +110,10 @@ def band_width(arguments: Namespace) -> int | None:
     return _BAND_WIDTH if arguments.by_length is None else arguments.by_length
 
 
-def open_translator(arguments: Namespace, model: str | list[str]) -> Translator:
+def open_translator(arguments: Namespace, model: str | list[str] | None) -> Translator:
+    if model is None:
+        model = bundled_model()
+        logger.info("No --model given: using the bundled English to French model, which knows short everyday sentences")
     names = "num_beams max_new_tokens length_penalty precision device batch_size split max_source_length"
     options = {name: value for name, value in vars(arguments).items() if name in names.split()}
     return Translator.from_pretrained(model, **options)

@@ -16,8 +16,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    print(
-        push_model(
-            arguments.model, arguments.hub_model_id or arguments.model.resolve().name, arguments.hub_private_repo
-        )
-    )
+    repo_id = arguments.hub_model_id or arguments.model.resolve().name
+    print(push_model(arguments.model, repo_id, private=arguments.hub_private_repo))

@@ -32,7 +32,8 @@ def run(arguments: Namespace) -> None:
     report.require_pairs()
     for why, where in report.dropped.items():
         logger.warning(f"{corpus.name}: -inf stands for each row that is dropped, {why}: {list_lines(where)}")
-    scores = score_pairs(translator, corpus, arguments.per_token, (row.line for row in corpus.kept()))
+    lines = (row.line for row in corpus.kept())
+    scores = score_pairs(translator, corpus, per_token=arguments.per_token, line_numbers=lines)
     quiet = arguments.output is None and sys.stdout.isatty()
     shown = iter(tqdm(scores, "Scoring", report.pairs, leave=False, disable=quiet or None))
     write_lines(("-inf" if row.problem else f"{next(shown):.4f}" for row in corpus.rows()), arguments.output)

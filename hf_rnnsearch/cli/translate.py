@@ -35,6 +35,8 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     if arguments.texts:
         for text in filter(os.path.isfile, arguments.texts):
             logger.warning(f"{text} is translated as text. To translate that file, give it as --input.")
+        for text in (text for text in arguments.texts if text and os.path.isfile(os.path.join(text, "config.json"))):
+            logger.warning(f"{text} is translated as text. To use that model, give it as --model.")
         return [argument_text(text, f"TEXT {number}") for number, text in enumerate(arguments.texts, 1)]
     piped = source is None or str(source) == "-"
     if not piped and not source.exists():

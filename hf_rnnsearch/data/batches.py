@@ -1,13 +1,13 @@
 """Length-sorted batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..model.tuned_loss import IGNORED
+from ..model.padding import IGNORED, pad
 
 
 class LengthBatches:
@@ -59,14 +59,6 @@ def _token_bounds(lengths: np.ndarray, budget: int) -> list[int]:
         longest = np.maximum.accumulate(lengths[start : start + budget // lengths[start]])
         bounds.append(start + max(1, int((longest * np.arange(1, len(longest) + 1) <= budget).sum())))
     return bounds
-
-
-def pad(rows: Sequence[Sequence[int]], value: int) -> Tensor:
-    """Rows of token ids as one tensor, padded on the right."""
-    padded = np.full((len(rows), max(map(len, rows))), value, dtype=np.int64)
-    for target, row in zip(padded, rows, strict=True):
-        target[: len(row)] = row
-    return torch.from_numpy(padded)
 
 
 class PaddedPairs(torch.utils.data.Dataset[Any]):

@@ -1,7 +1,7 @@
 """A corpus: pairs that stay on disk, and can be read any number of times."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from .tables import read_table
 from .text import extension
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Pairs = Iterable[tuple[str, str]]
 
 READERS: dict[str, Callable[[Path, Layout], Iterator[Row]]] = {
     **dict.fromkeys([".tsv", ".csv"], read_table),
@@ -66,6 +67,20 @@ class Corpus:
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return ((row.source, row.target) for row in self.kept())
+
+
+def as_corpus(pairs: Pairs) -> Corpus:
+    """A corpus as it is, or any other pairs held in memory, where each counts as a line."""
+    if isinstance(pairs, Corpus):
+        return pairs
+    rows = []
+    for line, pair in enumerate([pairs] if isinstance(pairs, str | os.PathLike) else pairs, 1):
+        match pair:
+            case [str(source), str(target)]:
+                rows.append(Row(line, source, target))
+            case _:
+                raise InputError(f"Pair {line} is not two strings: {pair!r:.80}. To open files, use read_corpus.")
+    return Corpus("The given pairs", rows.__iter__)
 
 
 def read_corpus(files: Files, source_lang: str | None = None, target_lang: str | None = None, **options: Any) -> Corpus:

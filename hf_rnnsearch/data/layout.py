@@ -38,6 +38,9 @@ class Layout:
         return self.source_lang, self.target_lang
 
 
+READING_OPTIONS = "source_column", "target_column", "encoding", "delimiter"  # the fields that no model can supply
+
+
 class Columns(NamedTuple):
     """Where the two sides are, and where a table says which language each is in."""
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import InputError
-from .corpus import Corpus
+from .corpus import Pairs, as_corpus
 
 LINES_SHOWN = 10
 
@@ -80,8 +80,9 @@ def _hash(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=8).digest()
 
 
-def inspect_corpus(corpus: Corpus) -> CorpusReport:
+def inspect_corpus(corpus: Pairs) -> CorpusReport:
     """Read a corpus once, in 16 bytes of memory a pair, and report on it."""
+    corpus = as_corpus(corpus)
     dropped: dict[str, array[int]] = defaultdict(lambda: array("q"))
     source_words: Counter[int] = Counter()
     target_words: Counter[int] = Counter()

@@ -35,6 +35,7 @@ def train_tokenizer(
     sources: Iterable[str],
     targets: Iterable[str],
     tokenization: Tokenization = "bpe",
+    *,
     source_vocab_size: int = 8000,
     vocab_size: int = 8000,
     min_frequency: int | None = None,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from ..data.corpus import Corpus
+from ..data.corpus import Pairs, as_corpus
 from ..data.languages import contradicts
 from ..data.report import inspect_corpus
 from ..errors import InputError
@@ -26,9 +26,10 @@ class _TestSet(NamedTuple):
     by_length: int | None
 
     @classmethod
-    def read(cls, corpus: Corpus, tokenize: str, by_length: int | None) -> "_TestSet":
+    def read(cls, corpus: Pairs, tokenize: str, by_length: int | None) -> "_TestSet":
         if by_length is not None and (isinstance(by_length, bool) or by_length < 1):
             raise InputError(f"by_length is the width of a band, such as 10; got {by_length}.")
+        corpus = as_corpus(corpus)
         report = inspect_corpus(corpus)
         report.require_pairs()
         if report.dropped:
@@ -38,7 +39,7 @@ class _TestSet(NamedTuple):
 
     def translate(self, translator: Translator) -> tuple[list[str], dict[str, Any]]:
         """The translations, and what is reported beside their scores."""
-        stream = translator.stream(self.sources, self.lines)
+        stream = translator.stream(self.sources, line_numbers=self.lines)
         translations = list(tqdm(stream, total=len(self.sources), leave=False, disable=None))
         notes = {"pairs": len(translations), "num_beams": translator.num_beams, "precision": translator.precision}
         if self.by_length:
@@ -48,13 +49,13 @@ class _TestSet(NamedTuple):
 
 
 def evaluate_model(
-    translator: Translator, corpus: Corpus, tokenize: str | None = None, by_length: int | None = None
+    translator: Translator, corpus: Pairs, *, tokenize: str | None = None, by_length: int | None = None
 ) -> dict[str, Any]:
     """Translate the sources of `corpus` and score them against its targets.
 
     Args:
         translator: The model and its search settings.
-        corpus: The test pairs.
+        corpus: The test pairs, from `read_corpus` or in a list.
         tokenize: sacreBLEU's tokenizer: by default `"13a"`, or one that suits a script without spaces.
         by_length: Also score each band of source lengths of this width.
 
@@ -68,7 +69,7 @@ def evaluate_model(
 
 
 def compare_models(
-    translators: Mapping[str, Translator], corpus: Corpus, tokenize: str | None = None, by_length: int | None = None
+    translators: Mapping[str, Translator], corpus: Pairs, *, tokenize: str | None = None, by_length: int | None = None
 ) -> dict[str, dict[str, Any]]:
     """As `evaluate_model` for each named translator, with a paired bootstrap test against the first.
 

@@ -14,8 +14,9 @@ from .decoder import Decoder
 from .encoder import Encoder
 from .generation import CACHE_NAME, DecoderCache, RNNSearchGenerationMixin
 from .initialization import initial_weight
-from .tuned_loss import IGNORED, can_tune_loss, tuned_loss
-from .tuned_packing import Precision
+from .padding import IGNORED
+from .tuned_loss import can_tune_loss, tuned_loss
+from .tuned_precision import Precision
 from .tuned_search import Search
 
 

@@ -8,11 +8,11 @@ from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
 from .links import Sentence, require_attention, score_and_link, token_texts
+from .padding import IGNORED
 
 logger = logging.get_logger("transformers.rnnsearch")
 
 TASK = "translation"
-_NO_TOKEN = -100
 
 
 class RNNSearchTranslationPipeline(Pipeline):
@@ -81,7 +81,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         if any(row and row[-1] != self.tokenizer.eos_token_id for row in rows):
             logger.warning("A translation was stopped at the length limit. Pass a larger max_new_tokens for more.")
         tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
-        padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=_NO_TOKEN)
+        padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=IGNORED)
         # The base class splits batches along axis 0.
         return {"output_ids": padded.unflatten(0, (len(found), -1)), "source": batch["source"]}
 
@@ -90,7 +90,7 @@ class RNNSearchTranslationPipeline(Pipeline):
     ) -> list[dict[str, Any]]:
         results = []
         for row in outputs["output_ids"][0]:
-            ids = row[row != _NO_TOKEN].tolist()
+            ids = row[row != IGNORED].tolist()
             # Cleaning up would join words, and so shift the links.
             cleaning = {"clean_up_tokenization_spaces": False if links else clean_up}
             result = {"translation_text": self.tokenizer.decode(ids, skip_special_tokens=True, **cleaning)}

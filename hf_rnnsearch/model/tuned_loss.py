@@ -6,13 +6,12 @@ import torch
 from torch import Tensor
 
 from .encoder import source_mask
+from .padding import IGNORED
 from .tuned_decoder import decode
 from .tuned_dropout import dropout
 from .tuned_encoder import Packing, TunedEncoder
 from .tuned_matrix import product
 from .tuned_support import has_stock_layers
-
-IGNORED = -100
 
 # Logits are computed this many at a time, so memory does not grow with N × V.
 _CHUNK = 2**23

@@ -8,7 +8,7 @@ from torch import Tensor
 from .encoder import source_mask
 from .settings import changed_settings, fewest_new_tokens, generation_settings, output_limits
 from .tuned_beam import Rules, beam_search, greedy_search
-from .tuned_packing import Precision
+from .tuned_precision import Precision
 from .tuned_step import TunedStep
 from .tuned_support import has_hooks, has_stock_layers
 

@@ -10,7 +10,7 @@ from .decoder import Step
 from .tuned_cells import TUNED_CELLS, recurrent_layers
 from .tuned_decoder import padding_penalty
 from .tuned_encoder import TunedEncoder
-from .tuned_packing import Precision, matrix_maker
+from .tuned_precision import Precision, matrix_maker
 
 # The largest table of the target words' projections that is worth building: 128 MB.
 _TABLE_ENTRIES = 2**25

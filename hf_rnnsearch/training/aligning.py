@@ -12,12 +12,13 @@ import torch
 
 from ..alignment.aligner import MOST_ALIGNED, Aligner
 from ..alignment.counting import count_links
-from ..data.batches import LengthBatches, pad
-from ..data.corpus import Corpus, read_corpus
+from ..data.batches import LengthBatches
+from ..data.corpus import Corpus, Pairs, as_corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.languages import UNNAMED
 from ..data.report import inspect_corpus
 from ..errors import InputError
+from ..model.padding import pad
 from ..translation.loading import load_model
 from .arguments import check_language
 from .folder import RunFolder, explained_write_errors
@@ -43,7 +44,7 @@ _LEARNING: dict[str, Any] = {
 
 
 def train_aligner(
-    corpus: Corpus,
+    corpus: Pairs,
     output_dir: str | os.PathLike[str],
     *,
     source_lang: str | None = None,
@@ -54,7 +55,7 @@ def train_aligner(
     """Train both directions, or resume their training, and leave them in `forward` and `reverse` of `output_dir`.
 
     Args:
-        corpus: From `read_corpus`.
+        corpus: From `read_corpus`, or a list of pairs.
         source_lang: The source's code, to save with the models (default: src).
         target_lang: The target's (default: tgt).
         max_minutes: For everything.
@@ -70,6 +71,7 @@ def train_aligner(
     parts = [RunFolder(folder.path / name) for name in DIRECTIONS]
     for each in (folder, *parts):
         each.refuse_if_foreign()
+    corpus = as_corpus(corpus)
     report = inspect_corpus(corpus)
     report.require_pairs()
     with explained_write_errors(folder), folder.locked():

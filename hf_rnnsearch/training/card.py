@@ -13,16 +13,12 @@ from huggingface_hub import ModelCardData
 
 from ..data.languages import UNNAMED, primary
 from ..translation.loading import could_be_hub_id
+from ..views.tables import as_text, table
 from .recipe import BUILT_IN, LOCAL, RECIPE_FILE, recipe_text
 from .settings import Settings
 
 _PATHS = ("train_file", "validation_file", "test_file", "dataset_name", "model_name_or_path")
 _SCORES = {"bleu": "BLEU", "chrf": "chrF", "wer": "WER", "cer": "CER", "ser": "SER"}
-
-
-def _text(value: Any) -> str:
-    """Users' text as text: whatever Markdown or HTML could act on becomes a character reference."""
-    return re.sub(r"[^\w ,.;'()-]|_", lambda match: f"&#{ord(match[0])};", str(value))
 
 
 def _code(language: str, text: str) -> str:
@@ -61,7 +57,7 @@ def model_card(model: Any, name: str, sections: Sequence[str] = ()) -> str:
         tags=["rnnsearch", "translation"],
         metrics=["bleu", "chrf", "wer", "cer"] if "## Scores" in sections else None,
     )
-    source, target = (_text(code or "unknown") for code in codes)
+    source, target = (as_text(code or "unknown") for code in codes)
     parts = [
         f"---\n{header.to_yaml()}\n---",
         f"# RNNsearch, {source} to {target}",
@@ -75,7 +71,7 @@ def model_card(model: Any, name: str, sections: Sequence[str] = ()) -> str:
 
 
 def average_sections(models: Sequence[str]) -> list[str]:
-    names = ", ".join(map(_text, map(_name, models)))
+    names = ", ".join(map(as_text, map(_name, models)))
     return ["## Training", f"The mean of the weights of {names}. It has not been scored."]
 
 
@@ -87,10 +83,10 @@ def run_sections(name: str, result: dict[str, Any], settings: Settings) -> list[
     return [
         *_scores(result),
         "## Data",
-        f"From {_text(data)}, {result['pairs']:,} pairs. {_text(notes)}".strip(),
+        f"From {as_text(data)}, {result['pairs']:,} pairs. {as_text(notes)}".strip(),
         "## Training",
         f"{result['steps']:,} steps ({result['epochs']:.1f} epochs) in {result['minutes']:.1f} minutes, on "
-        f"{_text(result['hardware'])}, in {result['precision']}. The weights are of step {result['kept_step']:,}.",
+        f"{as_text(result['hardware'])}, in {result['precision']}. The weights are of step {result['kept_step']:,}.",
         _code("sh", _command(settings.flags, name)),
         f"Every setting, as in `{RECIPE_FILE}`:",
         _code("yaml", recipe_text(recipe)),
@@ -117,15 +113,14 @@ def _scores(result: dict[str, Any]) -> list[str]:
     scored = {role: result[role] for role in ("validation", "test") if role in result}
     if not scored:
         return []
-    rows = [["Data", "Pairs", "Beam", *_SCORES.values()], ["---"] * (3 + len(_SCORES))]
-    rows += [
+    rows = [
         [role, f"{s['pairs']:,}", str(s["num_beams"]), *(f"{s[name]:.2f}" for name in _SCORES)]
         for role, s in scored.items()
     ]
     last = list(scored.values())[-1]
     return [
         "## Scores",
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        table(["Data", "Pairs", "Beam", *_SCORES.values()], rows),
         "WER, CER and SER are the error rates of words, characters and whole lines, in percent. "
         f"sacreBLEU signatures: BLEU `{last['signature']}`, chrF `{last['chrf_signature']}`.",
     ]

@@ -48,7 +48,7 @@ def open_repository(repo_id: str, private: bool | None, token: str | None) -> st
 
 
 def push_model(
-    folder: str | os.PathLike[str], repo_id: str, private: bool | None = None, token: str | None = None
+    folder: str | os.PathLike[str], repo_id: str, *, private: bool | None = None, token: str | None = None
 ) -> str:
     """Upload a model's weights, tokenizer, code, link counts, recipe and card in one commit, and return its full id.
 

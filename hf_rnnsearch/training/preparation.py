@@ -14,7 +14,7 @@ from transformers import set_seed
 from ..data.corpus import Corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.hub import read_dataset
-from ..data.layout import Layout
+from ..data.layout import READING_OPTIONS, Layout
 from ..data.report import CorpusReport, inspect_corpus, list_lines
 from ..data.splits import head, hold_out
 from ..data.vocabulary import train_tokenizer
@@ -60,7 +60,7 @@ def load_start(settings: Settings) -> Loaded | None:
 def survey(settings: Settings, seed: int) -> Corpora:
     """Read each corpus once, and say what it holds."""
     run = settings.run
-    options = {name: getattr(run, name) for name in ("source_column", "target_column", "encoding", "delimiter")}
+    options = {name: getattr(run, name) for name in READING_OPTIONS}
     options |= {name: settings.model[name] for name in ("source_lang", "target_lang")}
     files = {"train": run.train_file, "validation": run.validation_file, "test": run.test_file}
     corpora = {role: read_corpus(paths, **options) for role, paths in files.items() if paths}
@@ -118,8 +118,10 @@ class Prepared:
         run, corpus = settings.run, found.corpora["train"]
         if start is None:
             sides = (source for source, _ in corpus), (target for _, target in corpus)
-            sizes = settings.model["source_vocab_size"], settings.model["vocab_size"]
-            tokenizer = train_tokenizer(*sides, run.tokenization, *sizes, run.min_frequency, run.lowercase)
+            sizes = {name: settings.model[name] for name in ("source_vocab_size", "vocab_size")}
+            tokenizer = train_tokenizer(
+                *sides, run.tokenization, **sizes, min_frequency=run.min_frequency, lowercase=run.lowercase
+            )
             set_seed(seed)
             learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
             model = RNNSearchForConditionalGeneration(make_config(settings.model | learned))

@@ -25,9 +25,9 @@ from .budget import Budget
 from .callbacks import DropoutWarmup
 from .card import model_card, run_sections
 from .folder import STATE_FILE, RunFolder, explained_write_errors, read_json
+from .heatmaps import Heatmaps
 from .hub import open_repository, push_model, require_token
 from .optimizers import optimizer_for
-from .plots import Heatmaps
 from .preparation import Prepared, load_start, survey
 from .recipe import RECIPE_FILE, recipe_text
 from .settings import Settings
@@ -69,7 +69,7 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
             _train(chosen, args, folder, started)
         result = folder.record.get("result", {})
     if repo_id:
-        logger.info(f"Pushed to {push_model(folder.path, repo_id, args.hub_private_repo, token)}")
+        logger.info(f"Pushed to {push_model(folder.path, repo_id, private=args.hub_private_repo, token=token)}")
     return result
 
 
@@ -158,7 +158,7 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
             result["validation"] = signatures | scores | {"num_beams": trainer.args.generation_num_beams}
     if test := prepared.held_out("test"):
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
-        result["test"] = evaluate_model(Translator(model, tokenizer), corpus, tokenize)
+        result["test"] = evaluate_model(Translator(model, tokenizer), corpus, tokenize=tokenize)
     result["minutes"] = trainer.budget.spent / 60
 
     with folder.publishing() as staging:

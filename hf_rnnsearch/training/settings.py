@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import Seq2SeqTrainingArguments
 
+from ..data.layout import READING_OPTIONS
 from ..errors import InputError, summary
 from ..evaluation.metrics import bleu_tokenizer
 from ..hardware import has_fast_bf16
@@ -51,7 +52,7 @@ _REPLACES = {
 _TRAINING_CORPUS = ("train_file", "dataset_name")
 _OF_ONE_CORPUS = {
     *(*_TRAINING_CORPUS, "dataset_config_name", "validation_file", "test_file", "data_notes"),
-    *("source_column", "target_column", "encoding", "delimiter"),
+    *READING_OPTIONS,
 }
 _VOCABULARY = {"tokenization", "min_frequency", "lowercase"}
 

@@ -10,9 +10,8 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 
-from ..data.batches import pad
 from ..evaluation.metrics import score_translations
-from ..model.tuned_loss import IGNORED
+from ..model.padding import IGNORED, pad
 from ..translation import translator as translation
 from .budget import Budget
 from .callbacks import largest_of_all

@@ -1,13 +1,12 @@
 """Runs the model over outputs that are already known."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from ..errors import InputError
+from ..model.decoder import Source, Step
 from ..model.links import require_attention
 from .ensemble import Ensemble
 
@@ -20,10 +19,12 @@ def check_attention(model: Any) -> None:
         raise InputError(str(error)) from None
 
 
-def padded(rows: Sequence[Sequence[int]], model: Any) -> Tensor:
-    """Rows of token ids as one tensor on the model's device."""
-    tensors = [torch.tensor(row) for row in rows]
-    return pad_sequence(tensors, batch_first=True, padding_value=model.config.pad_token_id).to(model.device)
+def force(model: Any, input_ids: Tensor, labels: Tensor) -> tuple[Source, Tensor, list[Step]]:
+    """Teacher forcing, short of the readout: the source, the input words [B, T, E], and the steps from 0 to T."""
+    encoded, decoder = model.encoder(input_ids), model.decoder
+    source, first = decoder.start(encoded.last_hidden_state, encoded.mask)
+    words = decoder.embedding(model.prepare_decoder_input_ids_from_labels(labels))
+    return source, words, [first, *decoder.run(words, first, source)]
 
 
 @torch.no_grad()
@@ -32,7 +33,5 @@ def attention(model: Any, input_ids: Tensor, labels: Tensor) -> Tensor:
     if isinstance(model, Ensemble):
         members = (member for member in model.members if member.decoder.attention)
         return torch.stack([attention(member, input_ids, labels) for member in members]).mean(0)
-    encoded, decoder = model.encoder(input_ids), model.decoder
-    source, first = decoder.start(encoded.last_hidden_state, encoded.mask)
-    words = decoder.embedding(model.prepare_decoder_input_ids_from_labels(labels))
-    return torch.stack([step.weights for step in decoder.run(words, first, source)], 1)
+    _, _, steps = force(model, input_ids, labels)
+    return torch.stack([step.weights for step in steps if step.weights is not None], 1)

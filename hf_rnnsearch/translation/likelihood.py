@@ -9,12 +9,11 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from .forcing import padded
+from .batches import WINDOW_BATCHES, longest_first, padded
 from .translator import MOST_TOKENS, Translator
 
 logger = logging.getLogger(__name__)
 
-_WINDOW_BATCHES = 32  # batches that are read ahead and sorted by length together
 _BATCH_LOGITS = 2**24
 
 _Encoded = tuple[list[int], list[int]]
@@ -23,8 +22,9 @@ _Encoded = tuple[list[int], list[int]]
 def score_pairs(
     translator: Translator,
     pairs: Iterable[tuple[str, str]],
+    *,
     per_token: bool = False,
-    numbers: Iterable[int] | None = None,
+    line_numbers: Iterable[int] | None = None,
 ) -> Iterator[float]:
     """Yield log p(target | source) for each pair, in order. Each side is read whole, as one sentence.
 
@@ -32,17 +32,13 @@ def score_pairs(
         translator: The model or ensemble.
         pairs: Sources and targets.
         per_token: Divide by the number of target tokens, the end token included.
-        numbers: The line numbers to use in notices.
+        line_numbers: Those to use in notices. By default, the pairs count from 1.
     """
-    encoded = _encode(translator.tokenizer, pairs, itertools.count(1) if numbers is None else numbers)
-    while window := list(itertools.islice(encoded, translator.batch_size * _WINDOW_BATCHES)):
+    encoded = _encode(translator.tokenizer, pairs, itertools.count(1) if line_numbers is None else line_numbers)
+    while window := list(itertools.islice(encoded, translator.batch_size * WINDOW_BATCHES)):
         scores = [-math.inf] * len(window)
-        fit = (index for index, sides in enumerate(window) if _fits(sides))
-        waiting = sorted(fit, key=lambda index: max(map(len, window[index])), reverse=True)
-        while waiting:
-            fitting = _BATCH_LOGITS // (translator.model.config.vocab_size * max(map(len, window[waiting[0]])))
-            size = max(1, min(translator.batch_size, fitting))
-            batch, waiting = waiting[:size], waiting[size:]
+        lengths = {index: max(map(len, sides)) for index, sides in enumerate(window) if _fits(sides)}
+        for batch in longest_first(lengths, translator.batch_size, _BATCH_LOGITS // translator.model.config.vocab_size):
             for index, score in zip(batch, _summed(translator.model, [window[index] for index in batch]), strict=True):
                 scores[index] = score / len(window[index][1]) if per_token else score
         yield from scores

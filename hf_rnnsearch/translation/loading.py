@@ -19,6 +19,11 @@ REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_
 Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
 
 
+def bundled_model() -> str:
+    """The folder of the English to French model that comes with this package. It knows short everyday sentences."""
+    return str(Path(__file__).with_name("tatoeba-en-fr"))
+
+
 def _check_folder(folder: Path) -> None:
     if not (folder / "config.json").exists() and (folder / "forward" / "config.json").exists():
         raise InputError(
@@ -89,7 +94,7 @@ def load_matching(names: Sequence[str | os.PathLike[str]]) -> Iterator[Loaded]:
             "source": (tokenizer.source, model.config.source_vocab_size),
             "target": (tokenizer, model.config.vocab_size),
         }
-        for side, own in sides.items():
+        for side, own in sides.items() if len(names) > 1 else ():
             if first.setdefault(side, vocabulary := _vocabulary(*own)) != vocabulary:
                 raise InputError(
                     f"{names[0]} and {name} have different {side} vocabularies, so they cannot be combined. "

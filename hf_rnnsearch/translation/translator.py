@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple, get_args
 import torch
 
 from ..errors import InputError
-from ..hardware import has_fast_int8
 from ..model.links import Sentence, token_texts
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from ..model.tuned_precision import can_pack
+from .batches import WINDOW_BATCHES, longest_first, padded
 from .details import Translation, join_details
 from .ensemble import Ensemble
-from .forcing import padded
 from .loading import load_matching
 from .sentences import join_sentences, split_long, split_sentences
 from .unknown import copy_unknown_words
@@ -30,7 +30,6 @@ MOST_CHARACTERS = 1_000_000  # in one line
 MOST_BEAMS = 256
 
 _DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
-_WINDOW_BATCHES = 32  # batches that are read ahead and sorted by length together
 _BATCH_POSITIONS = 2**16  # sentences × beams × source tokens in one batch, which bounds the memory for attention
 _PRECISION_NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.int8: "int8"}
 
@@ -97,18 +96,18 @@ class Translator:
         self._search = model.tuned_search(_choose_precision(precision, model.device)).through(model)
 
     @classmethod
-    def from_pretrained(cls, name: _Name | Sequence[_Name], device: str = "cpu", **options: Any) -> "Translator":
+    def from_pretrained(cls, model: _Name | Sequence[_Name], *, device: str = "cpu", **options: Any) -> "Translator":
         """Load a folder or a Hub id, or a list of them as an ensemble. `options` are those of the constructor."""
-        names = [name] if isinstance(name, str | os.PathLike) else list(name)
+        names = [model] if isinstance(model, str | os.PathLike) else list(model)
         if not names:
             raise InputError("Give at least one model.")
         models, (tokenizer, *_) = zip(*load_matching(names), strict=True)
-        model = models[0] if len(models) == 1 else Ensemble(models)
+        loaded = models[0] if len(models) == 1 else Ensemble(models)
         try:
-            model.to(device, torch.float32)
+            loaded.to(device, torch.float32)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"Cannot use the device {device!r}. Try cpu.") from error
-        return cls(model, tokenizer, **options)
+        return cls(loaded, tokenizer, **options)
 
     @property
     def precision(self) -> str:
@@ -117,22 +116,22 @@ class Translator:
         lowest = min(dtypes, key=lambda dtype: dtype.itemsize)
         return _PRECISION_NAMES.get(lowest, str(lowest))
 
-    def translate(self, lines: Iterable[str], numbers: Iterable[int] | None = None) -> list[str]:
-        """One translation for each line, blank for blank. `numbers` are the line numbers to use in notices."""
-        return list(self.stream(lines, numbers))
+    def translate(self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None) -> list[str]:
+        """One translation for each line, blank for blank. `line_numbers` are those to use in notices."""
+        return list(self.stream(lines, line_numbers=line_numbers))
 
     def stream(
-        self, lines: Iterable[str], numbers: Iterable[int] | None = None, read_ahead: bool = True
+        self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
     ) -> Iterator[str]:
         """As `translate`, in bounded memory. Without `read_ahead`, each line is answered before the next is read."""
-        for _, _, outputs in self._lines(lines, numbers, read_ahead):
+        for _, _, outputs in self._lines(lines, line_numbers, read_ahead):
             yield join_sentences([self._text(output) for output in outputs])
 
     def details(
-        self, lines: Iterable[str], numbers: Iterable[int] | None = None, read_ahead: bool = True
+        self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
     ) -> Iterator[Translation]:
         """As `stream`, with each translation's `text`, `score` and `links`."""
-        for line, sources, outputs in self._lines(lines, numbers, read_ahead):
+        for line, sources, outputs in self._lines(lines, line_numbers, read_ahead):
             yield join_details(self.model, line, sources, list(map(self._spell, outputs)))
 
     def _candidates(self, source: Sentence) -> list[Sentence]:
@@ -153,7 +152,7 @@ class Translator:
     def _lines(self, lines: Iterable[str], numbers: Iterable[int] | None, read_ahead: bool) -> Iterator[_Line]:
         if isinstance(lines, str):
             raise TypeError("Pass a list of lines, not one string.")
-        wanted = self.batch_size * _WINDOW_BATCHES if read_ahead else 1
+        wanted = self.batch_size * WINDOW_BATCHES if read_ahead else 1
         window: list[tuple[str, list[_Piece]]] = []
         load, noticed = 0, False
         try:
@@ -197,11 +196,8 @@ class Translator:
     def _translate_window(self, window: list[tuple[str, list[_Piece]]]) -> Iterator[_Line]:
         pieces = [piece for _, line in window for piece in line]
         outputs, cut = {}, set()
-        waiting = sorted(range(len(pieces)), key=lambda index: len(pieces[index].source.ids), reverse=True)
-        while waiting:
-            fitting = _BATCH_POSITIONS // (self.num_beams * len(pieces[waiting[0]].source.ids))
-            size = max(1, min(self.batch_size, fitting))
-            batch, waiting = waiting[:size], waiting[size:]
+        lengths = {index: len(piece.source.ids) for index, piece in enumerate(pieces)}
+        for batch in longest_first(lengths, self.batch_size, _BATCH_POSITIONS // self.num_beams):
             sources = [pieces[index].source for index in batch]
             ids = padded([source.ids for source in sources], self.model)
             found = [best.tokens for best, *_ in self._search(ids, **self._options)]
@@ -220,8 +216,8 @@ class Translator:
 def _choose_precision(choice: PrecisionChoice, device: torch.device) -> Any:
     if choice not in get_args(PrecisionChoice):
         raise InputError(f"precision must be one of {', '.join(get_args(PrecisionChoice))}; got {choice!r}.")
-    if choice == "int8" and not has_fast_int8(device):
+    if choice == "int8" and not can_pack(device):
         raise InputError("int8 needs an x86 processor with AVX2. Use the precision auto.")
     if choice != "auto":
         return choice
-    return "int8" if has_fast_int8(device) else "fp32"
+    return "int8" if can_pack(device) else "fp32"

@@ -8,7 +8,8 @@ from tokenizers.models import WordLevel
 from ..model.links import Sentence, token_texts
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
-from .forcing import attention, padded
+from .batches import padded
+from .forcing import attention
 from .sentences import is_unspaced
 
 # An unknown word does not say whether a space came before it. After an elision or an opening mark, none did.

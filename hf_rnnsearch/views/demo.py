@@ -16,9 +16,7 @@ def require_gradio() -> Any:
     try:
         import gradio
     except ModuleNotFoundError as error:
-        raise InputError(
-            "The demo needs the `demo` extra. Run `pip install gradio`, or in a clone `pip install '.[demo]'`."
-        ) from error
+        raise InputError("The demo needs Gradio. Run: pip install 'hf-rnnsearch[demo]'") from error
     return gradio
 
 
@@ -29,7 +27,7 @@ def _table(alternatives: list[tuple[str, float]]) -> str:
 
 
 def build_demo(translator: Translator) -> Any:
-    """A `gradio.Blocks` with telemetry off. `launch_demo` serves it."""
+    """A `gradio.Blocks` with telemetry off. Its own `launch()` obeys Gradio's environment; `launch_demo` does not."""
     gradio, config, turn = require_gradio(), translator.model.config, threading.Lock()
 
     def answer(text: str | None, target: str | None) -> tuple[str, str, str, str]:
@@ -68,7 +66,9 @@ def build_demo(translator: Translator) -> Any:
     return demo
 
 
-def launch_demo(translator: Translator, host: str = "127.0.0.1", port: int | None = None, share: bool = False) -> None:
+def launch_demo(
+    translator: Translator, *, host: str = "127.0.0.1", port: int | None = None, share: bool = False
+) -> None:
     """Serve the demo until interrupted. These arguments hold whatever Gradio's environment variables say."""
     theme = require_gradio().themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     options = {"theme": theme, "footer_links": [], "ssr_mode": False, "mcp_server": False, "enable_monitoring": False}

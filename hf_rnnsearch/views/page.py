@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..translation.forcing import padded
+from ..translation.batches import padded
 from ..translation.translator import Translator
 from .trace import Trace, token_label
 

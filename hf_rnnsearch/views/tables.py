@@ -6,6 +6,12 @@ from typing import Any
 from tabulate import tabulate
 
 _HEADERS = ["BLEU", "chrF", "WER", "CER", "SER"]
+_MARKUP = "#$&*+/:<=>@[\\]^_`{|}~"
+
+
+def as_text(value: Any) -> str:
+    """Users' text as text: whatever Markdown or HTML could act on, or hide, becomes a character reference."""
+    return "".join(char if char.isprintable() and char not in _MARKUP else f"&#{ord(char)};" for char in str(value))
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..model.decoder import Step
 from ..model.links import Sentence, token_texts
+from ..translation.forcing import force
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,8 @@ class Trace:
 def trace(model: Any, tokenizer: Any, source: Sentence, target: Sentence) -> Trace:
     """Feed the decoder the tokens of `target`. If they are its own output, this repeats what the search computed."""
     ids, labels = (torch.tensor([side.ids], device=model.device) for side in (source, target))
-    encoded, decoder = model.encoder(ids), model.decoder
-    memory, first = decoder.start(encoded.last_hidden_state, encoded.mask)
-    words = decoder.embedding(model.prepare_decoder_input_ids_from_labels(labels))
-    steps: list[Step] = decoder.run(words, first, memory)
+    memory, words, (first, *steps) = force(model, ids, labels)
+    decoder = model.decoder
     states = torch.cat([step.state[0] for step in (first, *steps)])
     contexts = torch.cat([step.context for step in (first, *steps)])
     logits = model.lm_head(decoder.read_out(words[0], states[1:], contexts[1:]))

@@ -33,7 +33,7 @@ def matched_config(source_words: int = workload.VOCABULARY, words: int = workloa
 def prepare(corpus: Corpus, test: Corpus, folder: Path) -> float:
     """Write the same tokens for both toolkits. Returns the operations that training needs per target token."""
     sides = (source for source, _ in corpus), (target for _, target in corpus)
-    tokenizer = train_tokenizer(*sides, "word", workload.VOCABULARY, workload.VOCABULARY)
+    tokenizer = train_tokenizer(*sides, "word", source_vocab_size=workload.VOCABULARY, vocab_size=workload.VOCABULARY)
     tokenizer.save_pretrained(folder / "tokenizer")
     encode_corpus(corpus, tokenizer, folder / "train.arrow", (1024, 1024))
     for index, (name, side) in enumerate((("src", tokenizer.source), ("tgt", tokenizer))):
@@ -109,7 +109,7 @@ def decode(folder: str, device: str, precision: str | None) -> None:
 
     def translator(beam: int, batch: int) -> Any:
         options = {"num_beams": beam, "batch_size": batch, "split": False, "precision": precision or "fp32"}
-        loaded = Translator.from_pretrained(f"{folder}/model", device, **options)
+        loaded = Translator.from_pretrained(f"{folder}/model", device=device, **options)
         loaded.model.config.max_length_ratio = 1.25  # OpenNMT-py's default
         if precision is None:
             loaded._search.step = None

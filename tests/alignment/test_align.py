@@ -8,9 +8,16 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from hf_rnnsearch import Aligner, InputError, RNNSearchTokenizer, read_corpus, train_aligner, train_tokenizer
+from hf_rnnsearch import (
+    Aligner,
+    InputError,
+    RNNSearchTokenizer,
+    evaluate_alignment,
+    read_corpus,
+    train_aligner,
+    train_tokenizer,
+)
 from hf_rnnsearch.alignment import aligner as aligning
-from hf_rnnsearch.alignment.pharaoh import Gold, LinkCounts
 from hf_rnnsearch.model.links import Sentence, best_links, word_weights
 from hf_rnnsearch.training import aligning as training
 from tests.helpers import model_for
@@ -93,11 +100,10 @@ def test_the_two_models_have_the_same_vocabularies_exchanged(task):
 def test_new_pairs_are_aligned_whatever_their_case_spacing_and_company(task, joined):
     aligner = Aligner.from_pretrained(task / "run/forward", task / "run/reverse" if joined else None)
     rows = known_links(30, seed=5)
-    found, counts = list(aligner.align(row[:2] for row in rows)), LinkCounts()
-    for links, (source, target, wanted) in zip(found, rows, strict=True):
-        counts.add(links, Gold(set(wanted), set(wanted)))
+    found = list(aligner.align(row[:2] for row in rows))
+    for links, (source, target, _) in zip(found, rows, strict=True):
         assert list(aligner.align([(f" {source.upper()}", target.replace(" ", "\t \u00a0"))])) == [links]
-    assert counts.scores()["aer"] < 10
+    assert evaluate_alignment(found, [row[2] for row in rows])["aer"] < 10
 
 
 def test_links_stay_inside_any_pair(task):
@@ -179,14 +185,17 @@ def test_languages_that_contradict_the_model_are_refused(command, task, tmp_path
     status, _, err = command(*arguments, "--reverse_model", tmp_path / "fr-en", "--source_lang", "en-GB")
     assert status == 0 and "raw attention" in err
     status, _, err = command(*arguments[:3], *both(task))  # these were given no languages
-    assert status == 0 and "dropped" not in err and "does not know" in err
+    assert status == 0 and "dropped" not in err and err.count("does not know") == 1
     assert "sides exchanged" in command(*arguments[:3], "--model", task / "run/reverse")[2]
 
 
 def test_scores_follow_och_and_ney():
-    counts = LinkCounts()
-    counts.add([(0, 0), (1, 1), (2, 2)], Gold({(0, 0), (3, 3)}, {(0, 0), (3, 3), (1, 1)}))
-    assert counts.scores() == pytest.approx({"aer": 100 * (1 - (1 + 2) / (3 + 2)), "precision": 200 / 3, "recall": 50})
+    links, sure = [[(0, 0), (1, 1)], [(2, 2)]], [[(0, 0), (2, 2)], []]  # 2-2 is found, but in the wrong pair
+    wanted = {"aer": 100 * (1 - (1 + 2) / (3 + 2)), "precision": 200 / 3, "recall": 50}
+    for possible in ([[(1, 1)], []], [[(0, 0), (1, 1), (2, 2)], []]):
+        assert evaluate_alignment(links, sure, possible) == pytest.approx(wanted)
+    with pytest.raises(InputError, match="the same pairs"):
+        evaluate_alignment(links, sure[:1])
 
 
 @pytest.mark.parametrize(

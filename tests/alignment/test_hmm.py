@@ -8,7 +8,7 @@ import torch
 from hf_rnnsearch.alignment import hmm
 from hf_rnnsearch.alignment.counting import count_links
 from hf_rnnsearch.alignment.table import LinkTable
-from hf_rnnsearch.data.batches import pad
+from hf_rnnsearch.model.padding import pad
 
 
 def by_enumeration(emitted, empty, jumps):

@@ -1,4 +1,3 @@
-import datetime
 import random
 
 import datasets
@@ -7,7 +6,6 @@ import pytest
 
 from hf_rnnsearch import InputError, inspect_corpus, read_corpus
 from hf_rnnsearch.data.batches import LengthBatches
-from hf_rnnsearch.data.dates import date_pairs
 from hf_rnnsearch.data.encoding import encode_corpus, open_encoded
 from hf_rnnsearch.data.hub import read_dataset
 from hf_rnnsearch.data.layout import Layout
@@ -88,9 +86,3 @@ def test_data_set_folders(tmp_path):
         read_dataset(str(tmp_path / "tables"), None, layout, None)
     with pytest.raises(InputError, match="Cannot load the data set"):
         read_dataset(str(tmp_path / "absent"), None, layout, None)
-
-
-def test_written_dates_name_their_iso_date():
-    for written, iso in date_pairs(200):
-        date = datetime.date.fromisoformat(iso)
-        assert all(part in written for part in (str(date.year), str(date.day), date.strftime("%b")))

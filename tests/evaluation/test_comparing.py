@@ -7,7 +7,7 @@ import pytest
 import sacrebleu
 from PIL import Image
 
-from hf_rnnsearch import InputError, Translator, compare_models, plot_by_length, read_corpus
+from hf_rnnsearch import InputError, Translator, compare_models, evaluate_model, plot_by_length, read_corpus
 from hf_rnnsearch.evaluation.lengths import score_by_length
 from hf_rnnsearch.evaluation.metrics import error_rates
 from hf_rnnsearch.evaluation.significance import paired_bootstrap
@@ -101,3 +101,12 @@ def test_other_languages_and_missing_bands_are_refused(tokenizer, tmp_path):
         compare_models(translators, read_corpus(write_tsv(tmp_path / "a.tsv", number_pairs(3))))
     with pytest.raises(InputError, match="by_length"):
         plot_by_length({"a": {"bleu": 1}}, tmp_path / "a.png")
+
+
+def test_pairs_in_memory_score_as_their_file_does(trained, tmp_path):
+    translator, pairs = Translator.from_pretrained(trained), [*number_pairs(9), ("one", " "), ("two", "три")]
+    wanted = evaluate_model(translator, read_corpus(write_tsv(tmp_path / "a.tsv", pairs)))
+    assert evaluate_model(translator, iter(pairs)) == wanted and wanted["pairs"] == 10
+    for mistake in (tmp_path / "a.tsv", "ab", ["en", "fr"], [("a", None)], [("a", "b", "c")]):
+        with pytest.raises(InputError, match=r"Pair 1 is not two strings.*read_corpus"):
+            evaluate_model(translator, mistake)

@@ -4,9 +4,8 @@ import pytest
 import torch
 from transformers import GenerationConfig
 
-from hf_rnnsearch.hardware import has_fast_int8
 from hf_rnnsearch.model.tuned_beam import _best
-from hf_rnnsearch.model.tuned_packing import matrix_maker
+from hf_rnnsearch.model.tuned_precision import can_pack, matrix_maker
 from tests.helpers import END, EVERY_COMBINATION, option_id, random_ids, random_model, through_end
 
 IDS = random_ids([6, 2, 4])
@@ -96,7 +95,7 @@ def test_blockwise_topk_equals_topk(words, monkeypatch):
 
 @pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.01), ("int8", 0.015)])
 def test_packed_products(precision, error):
-    if precision == "int8" and not has_fast_int8(torch.device("cpu")):
+    if precision == "int8" and not can_pack(torch.device("cpu")):
         pytest.skip("needs AVX2")
     torch.manual_seed(0)
     weight, bias, x = torch.randn(2048, 256), torch.randn(2048), torch.rand(7, 256) * 2 - 1

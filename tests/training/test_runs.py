@@ -229,7 +229,8 @@ def test_the_card(settings, tmp_path):
     )
     card = ModelCard.load(settings["output_dir"] / "README.md")
     assert (card.data.language, card.data.pipeline_tag) == (["en", "ru"], "translation")
-    assert f"| test | 20 | 5 | {result['test']['bleu']:.2f} |" in card.text and result["test"]["signature"] in card.text
+    assert f"| test | 20 | 5 | {result['test']['bleu']:.2f} |" in re.sub(" +", " ", card.text)
+    assert result["test"]["signature"] in card.text
     prose, command, listed = re.fullmatch(r"(?s)(.*)\n````sh\n(.*)\n````\n.*````yaml\n(.*)````\n", card.text).groups()
     assert shlex.split(command.replace("\\\n", "")).count(corpus.name) == 2
     assert "by A" in prose and "<img" not in prose and "*a*" not in prose and str(tmp_path) not in card.text

@@ -68,7 +68,9 @@ def test_scores_are_the_log_probabilities_of_each_pair_alone(tokenizer, tmp_path
     assert encoded[-1]["labels"] == [END]
     translator = Translator.from_pretrained(folders, batch_size=2)
     assert list(score_pairs(translator, pairs)) == pytest.approx([log.sum().item() for log in logs], abs=1e-4)
-    assert list(score_pairs(translator, pairs, True)) == pytest.approx([log.mean().item() for log in logs], abs=1e-4)
+    assert list(score_pairs(translator, pairs, per_token=True)) == pytest.approx(
+        [log.mean().item() for log in logs], abs=1e-4
+    )
 
 
 def test_score_prints_a_line_for_each_row(trained, tmp_path, command):

@@ -16,6 +16,12 @@ _LARGE = 2**19
 _INPUT_STEPS = 63
 
 
+def can_pack(device: torch.device) -> bool:
+    """Whether oneDNN has kernels for `device`, in fp32 and int8, that beat torch's own product."""
+    wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return device.type == "cpu" and wide and torch.backends.mkldnn.is_available()
+
+
 class PackedMatrix(Matrix):
     """A matrix in fp32 or bf16."""
 
@@ -59,8 +65,7 @@ def matrix_maker(precision: Precision | None) -> Callable[[Tensor, Tensor | None
         if precision is None:
             return Matrix(weight, bias, weight.dtype)
         dtype = torch.bfloat16 if precision == "bf16" else weight.dtype
-        x86 = weight.is_cpu and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-        if not (x86 and torch.backends.mkldnn.is_available() and weight.dtype == torch.float32):
+        if not (can_pack(weight.device) and weight.dtype == torch.float32):
             return Matrix(weight, bias, dtype).lay_out()
         if weight.numel() < _LARGE or weight.shape[1] < 256:
             return Matrix(weight, bias, weight.dtype).lay_out()
