@@ -1,0 +1,52 @@
+format_version: 1
+train_file:
+- en-fr.train.tsv.gz
+validation_file:
+- en-fr.valid.tsv
+test_file:
+- en-fr.test.tsv
+data_notes: Everyday sentences by Tatoeba's contributors, as packaged by manythings.org, under CC BY 2.0.
+max_source_length: 1024
+max_target_length: 1024
+tokenization: bpe
+lowercase: false
+max_tokens: 2400
+summed_loss: false
+dropout_warmup_epochs: 3.0
+num_beams: 5
+tuned: true
+source_vocab_size: 6000
+vocab_size: 6000
+embedding_size: 160
+encoder_hidden_size: 160
+hidden_size: 320
+attention_size: 128
+readout_size: 160
+cell: gru
+readout: tanh
+attention: additive
+bidirectional: true
+step_order: update_first
+initialization: default
+tie_word_embeddings: true
+dropout: 0.1
+source_lang: en
+target_lang: fr
+seed: 42
+lr_scheduler_type: linear
+max_grad_norm: 1.0
+eval_strategy: steps
+eval_steps: 0.1
+save_steps: 0.1
+logging_steps: 0.02
+save_total_limit: 2
+per_device_eval_batch_size: 64
+generation_num_beams: 1
+logging_nan_inf_filter: false
+label_smoothing_factor: 0.1
+weight_decay: 0.05
+optim: muon
+learning_rate: 0.02
+adam_beta2: 0.98
+warmup_steps: 0.05
+num_train_epochs: 5.0

@@ -1,0 +1,90 @@
+"""Make a finished English to French run the package's bundled model, and write its card."""
+
+import argparse
+import json
+import re
+import shutil
+from pathlib import Path
+
+from hf_rnnsearch import Translator, bundled_model
+from hf_rnnsearch.training.card import for_readers
+from hf_rnnsearch.training.recipe import RECIPE_FILE, read_recipe, recipe_text
+from hf_rnnsearch.translation.loading import REQUIRED_FILES
+from hf_rnnsearch.views.tables import as_text, table
+
+CARDS = Path(__file__).parents[1] / "model_cards"
+
+# What a sentence asks of the model, the sentence, and what is wrong with the output. Check these for new weights.
+FAILURES = [
+    ("A number", "The invoice comes to 4,387 euros.", "The amount changes, and the invoice becomes a guest"),
+    ("Names", "Mrs. Okonkwo flew to Ouagadougou.", "Both are garbled"),
+    ("A rare word", "The mitochondria produce most of the cell's energy.", "It makes words up"),
+    ("Two senses", "We sat on the bank of the river.", "A *banque* holds money; this is a *rive*"),
+    ("An idiom", "It's raining cats and dogs.", "Word for word"),
+    ("Capitals", "TURN OFF THE LIGHT.", "Nonsense, though it gets this right in small letters"),
+    (
+        "A long sentence",
+        "Although the committee had promised to publish its report before the end of the year, several members who "
+        "disagreed with its conclusions refused to sign it.",
+        "The disagreement is negated, and the refusal is lost",
+    ),
+]
+
+USE = """## Use
+
+This model comes with hf-rnnsearch, and its commands use it when no `--model` is given.
+
+```python
+from transformers import pipeline
+
+from hf_rnnsearch import bundled_model
+
+print(pipeline("translation", model=bundled_model())("Where is your cat?"))
+```
+
+## Limits
+
+**It knows short everyday sentences, and little else.** Half of its training sentences have six words or fewer. It is
+for trying the package and for watching attention, not for text that matters. It guesses between *tu* and *vous*, and
+between genders. These are its outputs, with beam 5:
+
+{failures}
+
+## Credit
+
+It learned only from sentences by the contributors to [Tatoeba](https://tatoeba.org), who offer them under
+[CC BY 2.0](https://creativecommons.org/licenses/by/2.0/). The weights are under the package's Apache 2.0 licence. Keep
+this credit with them, and with models made from them.
+
+"""
+
+
+def card(run: Path) -> str:
+    """The run's own card, with the use and the limits of a bundled model."""
+    outputs = Translator.from_pretrained(run).translate(source for _, source, _ in FAILURES)
+    rows = [
+        [kind, as_text(source), as_text(output), fault]
+        for (kind, source, fault), output in zip(FAILURES, outputs, strict=True)
+    ]
+    use = USE.format(failures=table(["Kind", "English", "Output", "Fault (model-labelled)"], rows))
+    return re.sub(r"(?s)## Use\n.*?(?=## Scores\n)", lambda _: use, (run / "README.md").read_text(encoding="utf-8"))
+
+
+def bundle(run: Path) -> None:
+    text, folder = card(run), Path(bundled_model())
+    folder.mkdir(exist_ok=True)
+    for name in (*REQUIRED_FILES, "generation_config.json", "tokenizer_config.json"):
+        shutil.copyfile(run / name, folder / name)
+    for path in (folder / "config.json", folder / "tokenizer_config.json"):
+        settings = json.loads(path.read_text(encoding="utf-8"))
+        del settings["auto_map"]  # it names the copy of the model's code, which the package makes needless
+        path.write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+    (folder / RECIPE_FILE).write_text(recipe_text(for_readers(read_recipe(run))), encoding="utf-8")
+    for path in (folder / "README.md", CARDS / f"{folder.name}.md"):
+        path.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, help="the run's --output_dir")
+    bundle(parser.parse_args().run)
