@@ -16,6 +16,7 @@ from benchmarks.turns import Worker, take_turns
 from hf_rnnsearch import InputError, read_corpus
 from hf_rnnsearch.hardware import has_fast_bf16
 from hf_rnnsearch.model.tuned_precision import can_pack
+from hf_rnnsearch.views.tables import table
 
 PEER = "OpenNMT-py"
 PARTS = ("training", "decoding", "paper", "scaling")
@@ -27,10 +28,8 @@ def rate(laps: Laps) -> float:
     return sum(lap["work"] for lap in laps) / sum(lap["seconds"] for lap in laps)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
+def show(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(table(headers, list(rows)), end="\n\n", flush=True)
 
 
 def beside_peer(laps: dict[str, Laps], name: str) -> str:
@@ -88,7 +87,7 @@ class Benchmark:
             rows.append(
                 [name, beside_peer(laps, name), "" if name == PEER else share, f"{laps[name][-1]['peak_mb']:,.0f}"]
             )
-        table(["Training", "Target tokens/s", "Share of the matrix-product rate", "Peak MB"], rows)
+        show(["Training", "Target tokens/s", "Share of the matrix-product rate", "Peak MB"], rows)
 
     def decoding(self) -> None:
         self.models()
@@ -104,19 +103,19 @@ class Benchmark:
         rows = []
         for name in workers:
             outputs = [
-                matched.as_text(text) if name == PEER else text
+                matched.untokenize(text) if name == PEER else text
                 for lap in laps[name][:rounds]
                 for text in lap["outputs"]
             ]
             bleu = sacrebleu.corpus_bleu(outputs, [references], tokenize="none", force=True).score
             words = statistics.mean(len(text.split()) for text in outputs)
             rows.append([name, *(beside_peer(setting, name) for setting in settings), f"{bleu:.2f}", f"{words:.1f}"])
-        table(["Sentences/s", *workload.DECODING, "BLEU", "Words out"], rows)
+        show(["Sentences/s", *workload.DECODING, "BLEU", "Words out"], rows)
 
     def _sizes(self, title: str, workers: dict[str, Worker], rounds: int) -> None:
         laps = take_turns(workers, rounds)
         rows = [[name, f"{1 / rate(laps[name]):.2f}", f"{laps[name][-1]['peak_mb']:,.0f}"] for name in laps]
-        table([title, "Seconds", "Peak MB"], rows)
+        show([title, "Seconds", "Peak MB"], rows)
 
     def paper(self) -> None:
         shape = {"device": self.device, "pairs": 80, "words": 30_000, "paper": True}
@@ -149,7 +148,7 @@ class Benchmark:
             rows.append([f"× {copies}", f"{lap['work']:,}", f"{lap['seconds']:.0f}", f"{lap['private_mb']:,.0f}"])
             for path in files:
                 path.unlink()
-        table(["Corpus", "Pairs", "Seconds", "Peak private MB"], rows)
+        show(["Corpus", "Pairs", "Seconds", "Peak private MB"], rows)
 
 
 def main() -> None:

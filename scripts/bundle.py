@@ -67,7 +67,11 @@ def card(run: Path) -> str:
         for (kind, source, fault), output in zip(FAILURES, outputs, strict=True)
     ]
     use = USE.format(failures=table(["Kind", "English", "Output", "Fault (model-labelled)"], rows))
-    return re.sub(r"(?s)## Use\n.*?(?=## Scores\n)", lambda _: use, (run / "README.md").read_text(encoding="utf-8"))
+    own = run / "README.md"
+    text, found = re.subn(r"(?s)## Use\n.*?(?=## Scores\n)", lambda _: use, own.read_text(encoding="utf-8"))
+    if found != 1:
+        raise SystemExit(f"{own} needs one section Use, followed by Scores. Give the folder of a finished run.")
+    return text
 
 
 def bundle(run: Path) -> None:

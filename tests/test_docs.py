@@ -46,18 +46,22 @@ def test_the_command_reference_has_every_flag(command, name):
     assert set(re.findall(r"--\w+", "".join(re.findall(r"(?m)^\|[^|]*", own)))) <= flags
 
 
+def arguments(function):
+    return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values() if p.name != "self"]
+
+
 @pytest.mark.parametrize("name", hf_rnnsearch.__all__)
 def test_the_python_reference_has_every_public_name_and_its_arguments(name):
     page, thing = (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), getattr(hf_rnnsearch, name)
     written = re.search(rf"(?m)^\| `{name}(?:\((.*?)\))?`", page)
     assert written
     if inspect.isfunction(thing) or written[1]:
-        assert re.findall(r"(?:^|, )\**(\w+)", written[1]) == list(inspect.signature(thing).parameters)
+        assert arguments(eval(f"lambda {written[1]}: None")) == arguments(thing)
 
 
 def test_the_python_reference_has_the_arguments_of_each_method():
     rows = re.findall(r"(?m)^\| `(\w+)\.(\w+)\((.*?)\)`", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"))
     assert rows
     for owner, method, written in rows:
-        real = inspect.signature(getattr(getattr(hf_rnnsearch, owner.title()), method)).parameters
-        assert re.findall(r"(?:^|, )\**(\w+)", written) == [name for name in real if name != "self"]
+        real = getattr(getattr(hf_rnnsearch, owner.title()), method)
+        assert arguments(eval(f"lambda {written}: None")) == arguments(real)

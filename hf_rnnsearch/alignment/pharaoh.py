@@ -1,7 +1,7 @@
 """Links as text, `0-0 1-2`, and how they compare with gold links."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -53,13 +53,14 @@ def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
 
 
 def evaluate_alignment(
-    links: Sequence[Iterable[Link]], sure: Sequence[Iterable[Link]], possible: Sequence[Iterable[Link]] | None = None
+    links: Iterable[Iterable[Link]], sure: Iterable[Iterable[Link]], possible: Iterable[Iterable[Link]] | None = None
 ) -> dict[str, float]:
     """Och and Ney's `aer`, `precision` and `recall` over a corpus, in percent. With nothing to get wrong, all is right.
 
     Each argument holds one set of links for each pair. A sure link is also possible, whether it is listed twice or not.
     """
-    given = links, sure, [()] * len(sure) if possible is None else possible
+    sure = list(sure)
+    given = list(links), sure, [()] * len(sure) if possible is None else list(possible)
     if len(set(map(len, given))) > 1:
         raise InputError(f"Give links and gold links for the same pairs; got {[len(each) for each in given]} of them.")
     found, needed, allowed = ({(pair, *link) for pair, own in enumerate(each) for link in own} for each in given)

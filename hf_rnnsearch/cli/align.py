@@ -85,5 +85,5 @@ def run(arguments: Namespace) -> None:
     quiet = arguments.output is None and sys.stdout.isatty()
     write_lines(map(format_links, tqdm(found, "Aligning", rows, leave=False, disable=quiet or None)), arguments.output)
     if gold:
-        scores = evaluate_alignment(list(scored), *zip(*gold, strict=True))
+        scores = evaluate_alignment(scored, *zip(*gold, strict=True))
         print("AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**scores), file=sys.stderr)

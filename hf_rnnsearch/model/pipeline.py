@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
 from .links import Sentence, require_attention, score_and_link, token_texts
-from .padding import IGNORED
+from .padding import IGNORED, pad
 
 logger = logging.get_logger("transformers.rnnsearch")
 
@@ -80,10 +80,8 @@ class RNNSearchTranslationPipeline(Pipeline):
         rows = [one.tokens[: 0 if skip else None] for group, skip in zip(found, blank, strict=True) for one in group]
         if any(row and row[-1] != self.tokenizer.eos_token_id for row in rows):
             logger.warning("A translation was stopped at the length limit. Pass a larger max_new_tokens for more.")
-        tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
-        padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=IGNORED)
         # The base class splits batches along axis 0.
-        return {"output_ids": padded.unflatten(0, (len(found), -1)), "source": batch["source"]}
+        return {"output_ids": pad(rows, IGNORED).unflatten(0, (len(found), -1)), "source": batch["source"]}
 
     def postprocess(
         self, outputs: dict[str, Any], clean_up: bool | None = None, links: bool = False, scores: bool = False

@@ -13,12 +13,11 @@ from huggingface_hub import ModelCardData
 
 from ..data.languages import UNNAMED, primary
 from ..translation.loading import could_be_hub_id
-from ..views.tables import as_text, table
+from ..views.tables import SCORE_NAMES, as_text, table
 from .recipe import BUILT_IN, LOCAL, RECIPE_FILE, recipe_text
 from .settings import Settings
 
 _PATHS = ("train_file", "validation_file", "test_file", "dataset_name", "model_name_or_path")
-_SCORES = {"bleu": "BLEU", "chrf": "chrF", "wer": "WER", "cer": "CER", "ser": "SER"}
 
 
 def _code(language: str, text: str) -> str:
@@ -114,13 +113,13 @@ def _scores(result: dict[str, Any]) -> list[str]:
     if not scored:
         return []
     rows = [
-        [role, f"{s['pairs']:,}", str(s["num_beams"]), *(f"{s[name]:.2f}" for name in _SCORES)]
+        [role, f"{s['pairs']:,}", str(s["num_beams"]), *(f"{s[name]:.2f}" for name in SCORE_NAMES)]
         for role, s in scored.items()
     ]
     last = list(scored.values())[-1]
     return [
         "## Scores",
-        table(["Data", "Pairs", "Beam", *_SCORES.values()], rows),
+        table(["Data", "Pairs", "Beam", *SCORE_NAMES.values()], rows),
         "WER, CER and SER are the error rates of words, characters and whole lines, in percent. "
         f"sacreBLEU signatures: BLEU `{last['signature']}`, chrF `{last['chrf_signature']}`.",
     ]

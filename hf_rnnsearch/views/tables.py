@@ -5,7 +5,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-_HEADERS = ["BLEU", "chrF", "WER", "CER", "SER"]
+SCORE_NAMES = {"bleu": "BLEU", "chrf": "chrF", "wer": "WER", "cer": "CER", "ser": "SER"}
 _MARKUP = "#$&*+/:<=>@[\\]^_`{|}~"
 
 
@@ -34,7 +34,7 @@ def _cells(scores: Mapping[str, Any]) -> list[str]:
 def comparison_table(results: Mapping[str, Mapping[str, Any]]) -> str:
     """The result of `compare_models`."""
     rows = [[name, f"beam {s['num_beams']}, {s['precision']}", *_cells(s)] for name, s in results.items()]
-    return table(["Model", "Search", *_HEADERS], rows)
+    return table(["Model", "Search", *SCORE_NAMES.values()], rows)
 
 
 def band_name(band: Mapping[str, Any]) -> str:
@@ -44,4 +44,4 @@ def band_name(band: Mapping[str, Any]) -> str:
 def length_table(bands: Sequence[Mapping[str, Any]]) -> str:
     """The rows `by_length` of one model."""
     rows = [[band_name(band), f"{band['pairs']:,}", *_cells(band)] for band in bands]
-    return table([f"Source {bands[0]['unit']}", "Pairs", *_HEADERS], rows)
+    return table([f"Source {bands[0]['unit']}", "Pairs", *SCORE_NAMES.values()], rows)

@@ -57,7 +57,7 @@ def prepare(corpus: Corpus, test: Corpus, folder: Path) -> float:
     return 6 * products / targets  # a multiplication and an addition, once forward and twice backward
 
 
-def as_text(tokens: str) -> str:
+def untokenize(tokens: str) -> str:
     """A line of the files that `prepare` writes, as it was before it was cut into tokens."""
     return tokens.replace("<unk>", "▁<unk>").replace(" ", "").replace("▁", " ").strip()
 
@@ -113,7 +113,7 @@ def decode(folder: str, device: str, precision: str | None) -> None:
         loaded.model.config.max_length_ratio = 1.25  # OpenNMT-py's default
         if precision is None:
             loaded._search.step = None
-        return lambda lines: loaded.translate(map(as_text, lines))
+        return lambda lines: loaded.translate(map(untokenize, lines))
 
     workload.time_decoding(folder, translator)
 

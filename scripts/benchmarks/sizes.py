@@ -16,7 +16,7 @@ from hf_rnnsearch.hardware import tune_process
 from hf_rnnsearch.training.preparation import Prepared, survey
 from hf_rnnsearch.training.settings import Settings
 
-from .matched import as_text, matched_config
+from .matched import matched_config, untokenize
 from .turns import Clock, serve
 
 
@@ -52,7 +52,7 @@ def translate_file(folder: str, device: str, copies: int) -> None:
     """A lap is `rnnsearch translate`, greedy, on copies of the test sentences."""
     lines = Path(folder, "test.src").read_text(encoding="utf-8").splitlines()
     path, clock = Path(folder, f"input-{copies}.txt"), Clock()
-    path.write_text("".join(f"{as_text(line)}\n" for line in lines) * copies, encoding="utf-8")
+    path.write_text("".join(f"{untokenize(line)}\n" for line in lines) * copies, encoding="utf-8")
     flags = ["--input", str(path), "--output", f"{path}.out", "--num_beams", "1", "--device", device]
     clock.lap()
     while main(["translate", "--model", f"{folder}/model", *flags]) == 0:

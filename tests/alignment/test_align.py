@@ -194,6 +194,7 @@ def test_scores_follow_och_and_ney():
     wanted = {"aer": 100 * (1 - (1 + 2) / (3 + 2)), "precision": 200 / 3, "recall": 50}
     for possible in ([[(1, 1)], []], [[(0, 0), (1, 1), (2, 2)], []]):
         assert evaluate_alignment(links, sure, possible) == pytest.approx(wanted)
+        assert evaluate_alignment(iter(links), iter(sure), iter(possible)) == pytest.approx(wanted)
     with pytest.raises(InputError, match="the same pairs"):
         evaluate_alignment(links, sure[:1])
 

@@ -2,7 +2,7 @@ import random
 
 from markdown_it import MarkdownIt
 
-from hf_rnnsearch.views.tables import as_text
+from hf_rnnsearch.views.tables import as_text, table
 
 
 def test_any_text_stays_one_run_of_text_with_nothing_hidden():
@@ -10,5 +10,7 @@ def test_any_text_stays_one_run_of_text_with_nothing_hidden():
     for _ in range(200):
         text = "".join(["a", *rng.choices(bits, k=8), "a"])
         assert as_text(text).isprintable()
-        _, inline, _ = MarkdownIt().parse(as_text(text))
-        assert [(child.type, child.content) for child in inline.children] == [("text", text)]
+        page = f"{as_text(text)}\n\n{table(['head'], [[as_text(text)]])}"
+        parsed = MarkdownIt().enable(["table", "strikethrough"]).parse(page)
+        runs = [(child.type, child.content) for token in parsed for child in token.children or []]
+        assert runs == [("text", text), ("text", "head"), ("text", text)]
