@@ -1,4 +1,8 @@
-"""The one error that the command reports without a traceback."""
+"""The one error that the command reports without a traceback, and phrases for errors and notices."""
+
+from collections.abc import Sequence
+
+LINES_SHOWN = 10
 
 
 class InputError(ValueError):
@@ -8,3 +12,10 @@ class InputError(ValueError):
 def summary(error: BaseException) -> str:
     """The first line of a library's error, for quoting in one of ours."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def list_lines(lines: Sequence[int], most: int | None = LINES_SHOWN) -> str:
+    """A count and the first line numbers: `3 (lines 2, 7, 9)`."""
+    shown = lines[:most]
+    more = f" and {len(lines) - len(shown):,} more" if len(shown) < len(lines) else ""
+    return f"{len(lines):,} (line{'s' * (len(lines) > 1)} {', '.join(map(str, shown))}{more})"

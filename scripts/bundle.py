@@ -16,6 +16,7 @@ CARDS = Path(__file__).parents[1] / "model_cards"
 
 # What a sentence asks of the model, the sentence, and what is wrong with the output. Check these for new weights.
 FAILURES = [
+    ("One word", "Hello", "An order to greet each other, not a greeting"),
     ("A number", "The invoice comes to 4,387 euros.", "The amount changes, and the invoice becomes a guest"),
     ("Names", "Mrs. Okonkwo flew to Ouagadougou.", "Both are garbled"),
     ("A rare word", "The mitochondria produce most of the cell's energy.", "It makes words up"),
@@ -49,6 +50,9 @@ for trying the package and for watching attention, not for text that matters. It
 between genders. These are its outputs, with beam 5:
 
 {failures}
+
+Its test sentences are as short and plain as its training sentences, though no English sentence is in both. Tatoeba
+has no standard split, so the scores below cannot be compared with published ones.
 
 ## Credit
 

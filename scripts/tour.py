@@ -42,6 +42,7 @@ def show_attention(page: Path) -> int:
 
 
 def learn_dates(output_dir: Path, steps: int) -> int:
+    print("Now a new model learns to rewrite dates, such as 'the 3rd of May 1979' as '1979-05-03'.", flush=True)
     training = date_pairs(30_000)
     seen = {target for _, target in training}
     unseen = [pair for pair in date_pairs(1000, seed=1) if pair[1] not in seen][:500]
@@ -75,5 +76,5 @@ def run(output_dir: Path, steps: int) -> int:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output_dir", type=Path, default="runs/tour")
-    parser.add_argument("--steps", type=int, default=800)
+    parser.add_argument("--steps", type=int, default=400)
     raise SystemExit(run(**vars(parser.parse_args())))

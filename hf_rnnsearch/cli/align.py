@@ -12,8 +12,8 @@ from ..alignment.aligner import Aligner
 from ..alignment.pharaoh import evaluate_alignment, format_links, read_gold
 from ..data.corpus import read_corpus
 from ..data.languages import contradicts
-from ..data.report import inspect_corpus, list_lines
-from ..errors import InputError
+from ..data.report import inspect_corpus
+from ..errors import InputError, list_lines
 from ..training.aligning import DEFAULT_MINUTES, DIRECTIONS, train_aligner
 from .options import CORPUS, ONE_MODEL, Once, add_layout_options, layout_options
 from .streams import check_output, write_lines
@@ -78,7 +78,7 @@ def run(arguments: Namespace) -> None:
     report = inspect_corpus(corpus)  # a bad line is found now, not after the training
     gold = arguments.gold and read_gold(arguments.gold, corpus.rows())
     for why, where in report.dropped.items():
-        logger.warning(f"{corpus.name}: a blank line stands for each row that is dropped, {why}: {list_lines(where)}")
+        logger.warning(f"{corpus.name}: dropped, {why}: {list_lines(where)}. Each gets a blank line.")
     found = (aligner or _train(arguments)).align(("", "") if row.problem else row[1:3] for row in corpus.rows())
     found, scored = itertools.tee(found) if gold else (found, iter(()))
     rows = report.pairs + sum(map(len, report.dropped.values()))

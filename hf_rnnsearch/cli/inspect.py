@@ -5,7 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ..data.corpus import read_corpus
-from ..data.report import LINES_SHOWN, inspect_corpus
+from ..data.report import inspect_corpus
+from ..errors import LINES_SHOWN
 from .options import CORPUS, add_layout_options, layout_options
 
 

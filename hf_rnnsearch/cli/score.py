@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..data.report import inspect_corpus, list_lines
+from ..data.report import inspect_corpus
+from ..errors import list_lines
 from ..translation.likelihood import score_pairs
 from .options import CORPUS, add_layout_options, add_model_options, open_translator, read_corpus_for
 from .streams import check_output, write_lines
@@ -31,7 +32,7 @@ def run(arguments: Namespace) -> None:
     report = inspect_corpus(corpus)
     report.require_pairs()
     for why, where in report.dropped.items():
-        logger.warning(f"{corpus.name}: -inf stands for each row that is dropped, {why}: {list_lines(where)}")
+        logger.warning(f"{corpus.name}: dropped, {why}: {list_lines(where)}. Each gets the score -inf.")
     lines = (row.line for row in corpus.kept())
     scores = score_pairs(translator, corpus, per_token=arguments.per_token, line_numbers=lines)
     quiet = arguments.output is None and sys.stdout.isatty()

@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import LINES_SHOWN, InputError, list_lines
 from .corpus import Pairs, as_corpus
-
-LINES_SHOWN = 10
 
 
 @dataclass
@@ -56,13 +54,6 @@ class CorpusReport:
         """Raise `InputError` for a corpus with nothing to use."""
         if not self.pairs:
             raise InputError(f"No pairs found. Each needs both a source and a target.\n{self}")
-
-
-def list_lines(lines: Sequence[int], most: int | None = LINES_SHOWN) -> str:
-    """A count and the first line numbers: `3 (lines 2, 7, 9)`."""
-    shown = lines[:most]
-    more = f" and {len(lines) - len(shown):,} more" if len(shown) < len(lines) else ""
-    return f"{len(lines):,} (line{'s' * (len(lines) > 1)} {', '.join(map(str, shown))}{more})"
 
 
 def _start(text: str) -> str:

@@ -86,7 +86,11 @@ def compare_models(
             first, other = (" to ".join(map(str, languages[each])) for each in (baseline, name))
             raise InputError(f"{baseline} translates {first}, and {name} {other}. Compare models of one language pair.")
     test = _TestSet.read(corpus, bleu_tokenizer(tokenize, languages[baseline][1]), by_length)
-    systems, notes = zip(*map(test.translate, translators.values()), strict=True)
+    translated = []
+    for name, translator in translators.items():
+        logger.info(f"Translating with {name}")
+        translated.append(test.translate(translator))
+    systems, notes = zip(*translated, strict=True)
     tested = paired_bootstrap(systems, test.references, test.tokenize)
     return {
         name: scores | error_rates(lines, test.references) | own

@@ -28,7 +28,7 @@ class RunArguments:
     """The data, the vocabulary and the budget."""
 
     recipe: str | None = _option(
-        "quick (the default), best, paper, transliteration, or a YAML file. Flags override it."
+        "quick (the default), best, paper, transliteration, a YAML file, or a model's folder. Flags override it."
     )
     train_file: list[str] | None = _option("The training corpus: one file of pairs, or two parallel files.")
     validation_file: list[str] | None = _option("The validation corpus. By default, pairs are held out from training.")

@@ -64,6 +64,7 @@ def model_card(model: Any, name: str, sections: Sequence[str] = ()) -> str:
         f"{model.num_parameters():,} parameters, made with hf-rnnsearch. It knows only text like its training data.",
         "## Use",
         f'```python\nfrom transformers import pipeline\n\n{usage_line(name)}\nprint(translator("Your sentence."))\n```',
+        "`model` is the path of this model's folder, or its Hub id. "
         "With hf-rnnsearch installed, `import hf_rnnsearch` replaces `trust_remote_code=True`.",
     ]
     return "\n\n".join([*parts, *sections]) + "\n"

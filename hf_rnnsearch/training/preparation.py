@@ -15,10 +15,10 @@ from ..data.corpus import Corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.hub import read_dataset
 from ..data.layout import READING_OPTIONS, Layout
-from ..data.report import CorpusReport, inspect_corpus, list_lines
+from ..data.report import CorpusReport, inspect_corpus
 from ..data.splits import head, hold_out
 from ..data.vocabulary import train_tokenizer
-from ..errors import InputError
+from ..errors import InputError, list_lines
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.settings import LENGTH_MARGIN
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer

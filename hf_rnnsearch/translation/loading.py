@@ -98,6 +98,7 @@ def load_matching(names: Sequence[str | os.PathLike[str]]) -> Iterator[Loaded]:
             if first.setdefault(side, vocabulary := _vocabulary(*own)) != vocabulary:
                 raise InputError(
                     f"{names[0]} and {name} have different {side} vocabularies, so they cannot be combined. "
-                    "Train them on the same pairs, with the same --validation_file and vocabulary settings."
+                    "Train them on the same pairs, with the same vocabulary settings, and with the same "
+                    "--validation_file or --data_seed."
                 )
         yield model, tokenizer

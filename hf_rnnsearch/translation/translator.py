@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import torch
 
-from ..errors import InputError
+from ..errors import InputError, list_lines
 from ..model.links import Sentence, token_texts
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
@@ -206,8 +206,10 @@ class Translator:
                 outputs[index] = _Output(tokens, texts)
                 if tokens[-1] != self.model.config.eos_token_id:
                     cut.add(pieces[index].line)
-        for number in sorted(cut):
-            logger.warning(f"Line {number}: the translation was cut at the length limit. max_new_tokens sets another.")
+        if cut:
+            logger.warning(
+                f"Translations cut at the length limit: {list_lines(sorted(cut))}. max_new_tokens sets another."
+            )
         translated = (outputs[index] for index in range(len(pieces)))
         for text, line in window:
             yield text, [piece.source for piece in line], [next(translated) for _ in line]

@@ -89,7 +89,8 @@ def test_compare_tells_a_trained_model_from_a_random_one(trained, tmp_path, comm
     first, second, third = json.loads(command(*run, "--model", poor, trained, "--json")[1]).values()
     assert first["bleu"] > 80 > 20 > second["bleu"] and second["bleu_p_value"] < 0.01
     assert first["bleu_p_value"] is None and third["bleu_p_value"] == 1
-    status, out, _ = command(*run, "--model", poor, "--plot", tmp_path / "plot.svg")
+    status, out, err = command(*run, "--model", poor, "--plot", tmp_path / "plot.svg")
+    assert err.index(f"Translating with {poor}") < err.index("cut at the length limit")
     assert status == 0 and f"{second['bleu']:.2f} ± {second['bleu_ci']:.2f} (p = 0.001)" in out
     assert "_$a|b$" in (tmp_path / "plot.svg").read_text()
     assert "at least two" in command(*run)[2]

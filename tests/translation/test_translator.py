@@ -57,7 +57,10 @@ def test_an_output_that_is_cut_gets_a_notice(tokenizer, caplog):
     model = model_for(tokenizer)
     model.lm_head.bias.data[:4] = -100
     assert [len(line.split()) for line in Translator(model, tokenizer).translate(["", "one"])] == [0, 16]
-    assert "Line 2: the translation was cut" in caplog.text
+    assert "cut at the length limit: 1 (line 2)" in caplog.text
+    caplog.clear()
+    Translator(model, tokenizer, num_beams=1).translate(["one"] * 12)
+    assert len(caplog.records) == 1 and "12 (lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 and 2 more)" in caplog.text
 
 
 def test_hard_limits():
