@@ -1,9 +1,12 @@
 """The optimisers that the Trainer lacks: the paper's Adadelta, and Muon."""
 
+from functools import partial, reduce
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from ..model.tuned_matrix import product
 
 OPTIMIZERS = {"muon": 0.03, "adadelta": 1.0}  # with the learning rate that suits each
 
@@ -15,13 +18,22 @@ _ITERATIONS = 4
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """Keep the singular vectors, and bring all but the smallest singular values near 1."""
+    """Keep the singular vectors, and bring all but the smallest singular values near 1.
+
+    Each Newton-Schulz step multiplies x by a polynomial in x xᵀ. The steps are gathered on that smaller, square side,
+    and applied to x once.
+    """
     tall = matrix.shape[0] > matrix.shape[1]
-    x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+    x = (matrix.T if tall else matrix).contiguous() / (matrix.norm() + 1e-12)
     first, third, fifth = _NEWTON_SCHULZ
+    times = partial(product, dtype=x.dtype)
+    gram, steps = times(x, x.T), list[Tensor]()
     for _ in range(_ITERATIONS):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), x, beta=first)
+        if steps:
+            gram = times(times(steps[-1], gram), steps[-1])
+        steps.append(times(gram, gram).mul_(fifth).add_(gram, alpha=third))
+        steps[-1].diagonal().add_(first)
+    x = times(reduce(times, reversed(steps)), x)
     return x.T if tall else x
 
 

@@ -247,6 +247,17 @@ def test_orthogonalising_nears_the_polar_factor(shape):
     assert (middle.diag() - 1).abs().max() < 0.35
 
 
+@pytest.mark.parametrize(("shape", "rank"), [((200, 600), 200), ((600, 200), 3), ((64, 64), 1), ((8, 9), 0)])
+def test_orthogonalising_is_a_polynomial_in_each_singular_value(shape, rank):
+    rng = torch.Generator().manual_seed(0)
+    matrix = torch.randn(shape[0], rank, generator=rng) @ torch.randn(rank, shape[1], generator=rng)
+    left, values, right = torch.linalg.svd(matrix.double(), full_matrices=False)
+    values /= values.norm() + 1e-12
+    for _ in range(4):
+        values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+    torch.testing.assert_close(orthogonalise(matrix), (left * values @ right).float(), atol=1e-4, rtol=0)
+
+
 def test_muon_follows_torchs_muon_and_adamw(tmp_path):
     ours, theirs = random_model(dtype=torch.float32), random_model(dtype=torch.float32)
     args = Seq2SeqTrainingArguments(tmp_path, learning_rate=0.1, weight_decay=0.2, use_cpu=True)
