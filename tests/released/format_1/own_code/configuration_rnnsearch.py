@@ -1,0 +1,135 @@
+"""The model's sizes and options."""
+
+import math
+from typing import Any, Literal, get_args
+
+from transformers import PreTrainedConfig
+
+from .pipeline import register_translation_task
+
+CellName = Literal["gru", "paper_gru", "lstm"]
+ReadoutName = Literal["tanh", "maxout"]
+AttentionName = Literal["additive", "none"]
+StepOrder = Literal["attend_first", "update_first"]
+Initialization = Literal["default", "paper"]
+
+FORMAT_VERSION = 1
+
+_CHOICES = {
+    "cell": CellName,
+    "readout": ReadoutName,
+    "attention": AttentionName,
+    "step_order": StepOrder,
+    "initialization": Initialization,
+}
+_SIZES = (
+    "source_vocab_size",
+    "vocab_size",
+    "embedding_size",
+    "encoder_hidden_size",
+    "hidden_size",
+    "attention_size",
+    "readout_size",
+)
+
+
+class RNNSearchConfig(PreTrainedConfig):
+    """Configuration of RNNsearch (Bahdanau, Cho and Bengio, arXiv:1409.0473). Sizes default to the paper's.
+
+    Args:
+        source_vocab_size: Source tokens.
+        vocab_size: Target tokens.
+        embedding_size: Width of both embeddings.
+        encoder_hidden_size: Width of the encoder's state in one direction.
+        hidden_size: Width of the decoder's state.
+        attention_size: Width of the layer that computes the energies.
+        readout_size: Width of the readout after its non-linearity.
+        cell: `"gru"` as in `torch.nn.GRU`, `"paper_gru"` or `"lstm"`.
+        readout: `"tanh"`, or the paper's `"maxout"` over adjacent pairs.
+        attention: `"additive"`, or `"none"` to fix the context to the last forward state (RNNencdec).
+        bidirectional: Whether the encoder also reads right to left.
+        step_order: `"attend_first"` as the paper is written, or `"update_first"` as its authors' code runs.
+        initialization: `"default"`, or the `"paper"`'s.
+        tie_word_embeddings: Share the target embedding with the output layer.
+        dropout: Rate on both embeddings, the annotations and the readout.
+        max_length_ratio: With no length argument, an output has at most this many tokens per source token, plus ten.
+        source_lang: Code of the source language.
+        target_lang: Code of the target language.
+    """
+
+    model_type = "rnnsearch"
+    keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
+
+    source_vocab_size: int = 30000
+    vocab_size: int = 30000
+    embedding_size: int = 620
+    encoder_hidden_size: int = 1000
+    hidden_size: int = 1000
+    attention_size: int = 1000
+    readout_size: int = 500
+    cell: CellName = "gru"
+    readout: ReadoutName = "tanh"
+    attention: AttentionName = "additive"
+    bidirectional: bool = True
+    step_order: StepOrder = "attend_first"
+    initialization: Initialization = "default"
+    tie_word_embeddings: bool = False
+    dropout: float = 0.0
+    max_length_ratio: float = 3.0
+    source_lang: str | None = None
+    target_lang: str | None = None
+
+    pad_token_id: int = 0
+    bos_token_id: int = 1
+    eos_token_id: int = 2
+    decoder_start_token_id: int = 1
+    is_encoder_decoder: bool = True
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.check()
+
+    def check(self) -> None:
+        """Raise `ValueError` for a setting that no model can be built from."""
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"This model is saved in format {self.format_version}; upgrade hf-rnnsearch to open it.")
+        # Transformers would follow this field to a pickle, whatever `use_safetensors` says.
+        weights = getattr(self, "transformers_weights", None)
+        if weights and not str(weights).endswith((".safetensors", ".safetensors.index.json")):
+            raise ValueError(f"transformers_weights must name a safetensors file; got {weights!r}.")
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in get_args(choices):
+                raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}; got {getattr(self, name)!r}.")
+        for name in _SIZES:
+            if not isinstance(size := getattr(self, name), int) or size < 1:
+                raise ValueError(f"{name} must be a positive integer; got {size!r}.")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1; got {self.dropout}.")
+        if not 0 < self.max_length_ratio < math.inf:
+            raise ValueError(f"max_length_ratio must be positive; got {self.max_length_ratio}.")
+        if self.tie_word_embeddings and self.readout_size != self.embedding_size:
+            raise ValueError(
+                "tie_word_embeddings needs readout_size equal to embedding_size; "
+                f"got {self.readout_size} and {self.embedding_size}."
+            )
+
+    @property
+    def annotation_size(self) -> int:
+        """Width of h_j."""
+        return self.encoder_hidden_size * (2 if self.bidirectional else 1)
+
+    @property
+    def context_size(self) -> int:
+        """Width of c_i."""
+        return self.encoder_hidden_size if self.attention == "none" else self.annotation_size
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        # `pipeline()` loads the config before it looks its task up: the moment to add `translation_en_to_fr`.
+        register_translation_task(config_dict.get("source_lang"), config_dict.get("target_lang"))
+        return super().from_dict(config_dict, **kwargs)
+
+
+RNNSearchConfig.register_for_auto_class()
+register_translation_task()
