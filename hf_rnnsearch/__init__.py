@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from .data.report import CorpusReport, inspect_corpus
     from .data.vocabulary import train_tokenizer
     from .evaluation.scoring import compare_models, evaluate_model
+    from .text.notices import Notice, Translation
     from .training.aligning import train_aligner
     from .training.averaging import average_models
     from .training.hub import push_model
     from .training.run import train
-    from .translation.details import Translation
     from .translation.likelihood import score_pairs
     from .translation.loading import bundled_model
     from .translation.translator import Translator
@@ -39,6 +39,7 @@ __all__ = [
     "CorpusReport",
     "Explanation",
     "InputError",
+    "Notice",
     "RNNSearchConfig",
     "RNNSearchForConditionalGeneration",
     "RNNSearchTokenizer",
@@ -69,7 +70,8 @@ _LAZY = {
     "Corpus": ".data.corpus",
     "CorpusReport": ".data.report",
     "Explanation": ".views.explanation",
-    "Translation": ".translation.details",
+    "Notice": ".text.notices",
+    "Translation": ".text.notices",
     "Translator": ".translation.translator",
     "average_models": ".training.averaging",
     "build_demo": ".views.demo",

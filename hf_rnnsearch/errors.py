@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-LINES_SHOWN = 10
+from .text.notices import LINES_SHOWN, count_lines
 
 
 class InputError(ValueError):
@@ -16,6 +16,4 @@ def summary(error: BaseException) -> str:
 
 def list_lines(lines: Sequence[int], most: int | None = LINES_SHOWN) -> str:
     """A count and the first line numbers: `3 (lines 2, 7, 9)`."""
-    shown = lines[:most]
-    more = f" and {len(lines) - len(shown):,} more" if len(shown) < len(lines) else ""
-    return f"{len(lines):,} (line{'s' * (len(lines) > 1)} {', '.join(map(str, shown))}{more})"
+    return count_lines(len(lines), lines[:most])

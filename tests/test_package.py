@@ -12,6 +12,7 @@ from tests.helpers import ROOT, run_python
 PACKAGE = ROOT / "hf_rnnsearch"
 # A part may import only from itself and from those of a lower level. A new part must be given one.
 LEVELS = {
+    "text": -1,
     "model": 0,
     **dict.fromkeys(["errors", "hardware", "started"], 1),
     **dict.fromkeys(["data", "translation"], 2),
@@ -21,6 +22,8 @@ LEVELS = {
     "cli": 6,
     **dict.fromkeys(["__init__", "__main__"], 7),
 }
+# What the parts that are saved with a model may import. `sentencex` is used only where it is installed.
+LIBRARIES = {"model": {"torch", "transformers", "tokenizers"}, "text": {"numpy", "regex", "tokenizers", "sentencex"}}
 
 
 def wrong_imports(path, code):
@@ -32,9 +35,9 @@ def wrong_imports(path, code):
         for name in (base + alias.name for alias in node.names):
             top, other, *_ = [*name.split("."), "__init__"]
             if top != "hf_rnnsearch":
-                allowed = part != "model" or top in {"torch", "transformers", "tokenizers", *sys.stdlib_module_names}
-            elif part == "model":  # the one form that Transformers follows when it copies the code
-                allowed = relative == 1 and node.module
+                allowed = part not in LIBRARIES or top in {*LIBRARIES[part], *sys.stdlib_module_names}
+            elif part in LIBRARIES:  # the one form that Transformers follows when it copies the code
+                allowed = (relative == 1 and node.module) or (path, other) == ("model/text_layer.py", "text")
             else:
                 allowed = other == part or LEVELS.get(other, LEVELS["__init__"]) < LEVELS[part]
             if not allowed:
@@ -60,10 +63,18 @@ def test_imports_point_one_way():
         ("model/a.py", "from ..errors import InputError"),
         ("model/a.py", "from hf_rnnsearch.model.cells import CELLS"),
         ("model/a.py", "import torch, numpy"),
+        ("model/a.py", "from ..text import TextLayer"),
+        ("text/a.py", "import torch"),
     ],
 )
 def test_every_form_of_wrong_import_is_found(path, code):
     assert len(list(wrong_imports(path, code))) == 1
+
+
+def test_the_saved_parts_fit_in_one_folder():
+    model, text = ({path.name for path in (PACKAGE / part).glob("*.py")} for part in LIBRARIES)
+    assert model & text == {"__init__.py"}
+    assert not {name.removesuffix(".py") for name in model | text} & sys.stdlib_module_names
 
 
 def test_a_wheel_holds_every_file_of_the_package(tmp_path):

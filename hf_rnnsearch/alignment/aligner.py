@@ -13,8 +13,9 @@ from torch import Tensor
 from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
 from ..errors import InputError
-from ..model.links import Link, Sentence, best_links, word_weights
-from ..translation.batches import padded
+from ..model.links import best_links, word_weights
+from ..model.padding import padded
+from ..text.tokens import Link, Sentence
 from ..translation.forcing import attention, check_attention
 from ..translation.loading import load_model
 from . import hmm

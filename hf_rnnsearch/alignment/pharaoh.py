@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..data.layout import Row
 from ..data.text import read_lines
 from ..errors import InputError
-from ..model.links import Link
+from ..text.tokens import Link
 
 
 class Gold(NamedTuple):

@@ -78,6 +78,12 @@ def add_translator_options(
         default=precision,
         help="of the large matrix products: auto is the fastest here, and fp32 is exact (default: %(default)s)",
     )
+    parser.add_argument(
+        "--no_protect",
+        dest="protect",
+        action="store_false",
+        help="let the model rewrite numbers, addresses, placeholders, tags and names",
+    )
     if documents:
         parser.add_argument("--batch_size", type=int, default=32, help="sentences searched at once (default: 32)")
         parser.add_argument("--no_split", dest="split", action="store_false", help="take each line as one sentence")
@@ -114,7 +120,7 @@ def open_translator(arguments: Namespace, model: str | list[str] | None) -> Tran
     if model is None:
         model = bundled_model()
         logger.info("No --model given: using the bundled English to French model, which knows short everyday sentences")
-    names = "num_beams max_new_tokens length_penalty precision device batch_size split max_source_length"
+    names = "num_beams max_new_tokens length_penalty precision device batch_size split max_source_length protect"
     options = {name: value for name, value in vars(arguments).items() if name in names.split()}
     return Translator.from_pretrained(model, **options)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..alignment.pharaoh import format_links
 from ..data.text import decode_lines, read_lines
 from ..errors import InputError
-from ..translation.details import Translation
+from ..text.notices import Translation
 from ..translation.forcing import check_attention
 from .options import add_translator_options, load_translator
 from .streams import argument_text, check_output, write_lines

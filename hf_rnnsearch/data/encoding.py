@@ -12,6 +12,7 @@ import pyarrow
 
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from .corpus import Corpus
+from .masked import COPY
 
 _SCHEMA = pyarrow.schema(
     [(name, pyarrow.list_(pyarrow.int32())) for name in ("input_ids", "labels")]
@@ -52,10 +53,10 @@ def encode_corpus(corpus: Corpus, tokenizer: RNNSearchTokenizer, path: Path, lim
                 len(source) - 1 <= limits[0] and len(target) - 1 <= limits[1]
                 for source, target in zip(*ids, strict=True)
             ]
-            seen.too_long += [row.line for row, fit in zip(rows, fits, strict=True) if not fit]
+            seen.too_long += [row.line for row, fit in zip(rows, fits, strict=True) if not fit and row.line != COPY]
             ids = [list(itertools.compress(side, fits)) for side in ids]
             lengths = [list(map(len, side)) for side in ids]
-            seen.pairs += sum(fits)
+            seen.pairs += sum(row.line != COPY for row in itertools.compress(rows, fits))
             unknown = tokenizer.unk_token_id
             for index, sentences in enumerate(ids):
                 seen.tokens[index] += sum(lengths[index]) - len(sentences)

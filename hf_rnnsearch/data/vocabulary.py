@@ -1,5 +1,6 @@
 """Learns the two vocabularies from a corpus."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -7,6 +8,10 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 
 from ..errors import InputError
 from ..model.tokenization_rnnsearch import SPECIAL_TOKENS, RNNSearchTokenizer
+from ..text.marks import CASE_MARKS, MARK_PLACES
+from ..text.spans import UNSPACED
+from ..text.tokens import SPACE as _SPACE
+from .conventions import learn_kinds
 
 Tokenization = Literal["bpe", "word", "char"]
 
@@ -14,13 +19,11 @@ _SPECIALS = list(SPECIAL_TOKENS.values())
 _UNKNOWN, _END = SPECIAL_TOKENS["unk_token"], SPECIAL_TOKENS["eos_token"]
 
 # A space becomes "▁" on the token after it, so decoding restores the spacing of raw and of tokenised text alike.
-_SPACE = "▁"
 # No-break and ideographic spaces are part of a language's typography, and stay as they are.
 _WHITESPACE = r"[^\S\u00a0\u202f\u3000]+"
 # Joiners belong to their word, and so do the escapes of Moses-tokenised text ("l&apos;").
 _LETTER = r"(?:[\p{L}\p{M}\p{N}\u200c\u200d]|&#?\w+;)"
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_SPACED_LETTER = f"(?:(?!{_UNSPACED}){_LETTER})"
+_SPACED_LETTER = f"(?:(?![{UNSPACED}]){_LETTER})"
 # The units that no token crosses. In a script without spaces, a "word" is one character.
 _UNITS = {
     "bpe": rf"{_SPACE}?(?:{_LETTER}+|\X)",
@@ -29,6 +32,7 @@ _UNITS = {
 }
 # A piece seen only a few times gets a poor embedding. This floor also fits the vocabulary to a small corpus.
 _BPE_MIN_FREQUENCY = 8
+_SAMPLE = 2000  # the first pairs, which show the habits of the corpus
 
 
 def train_tokenizer(
@@ -40,6 +44,7 @@ def train_tokenizer(
     vocab_size: int = 8000,
     min_frequency: int | None = None,
     lowercase: bool = False,
+    case_marks: bool = False,
 ) -> RNNSearchTokenizer:
     """Learn a source and a target vocabulary, reading each side once.
 
@@ -51,18 +56,38 @@ def train_tokenizer(
         vocab_size: The same for the target.
         min_frequency: How often a word or merge must occur to be kept: by default 1 for words and 8 for merges.
         lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
+        case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
     """
     if tokenization not in get_args(Tokenization):
         raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {tokenization!r}.")
-    common = tokenization, min_frequency, lowercase
-    return RNNSearchTokenizer(
-        source_tokenizer_object=_train(sources, "source_vocab_size", source_vocab_size, *common),
-        tokenizer_object=_train(targets, "vocab_size", vocab_size, *common),
-    )
+    sides, samples = [], []
+    for texts, option, size in (
+        (iter(sources), "source_vocab_size", source_vocab_size),
+        (iter(targets), "vocab_size", vocab_size),
+    ):
+        samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
+        marks = case_marks and tokenization == "bpe" and not lowercase and _is_mostly_lower_case("".join(sample))
+        sides.append(
+            _train(itertools.chain(sample, texts), option, size, tokenization, min_frequency, lowercase, marks)
+        )
+    tokenizer = RNNSearchTokenizer(source_tokenizer_object=sides[0], tokenizer_object=sides[1])
+    tokenizer.text_rules = learn_kinds(list(zip(*samples, strict=False)))
+    return tokenizer
+
+
+def _is_mostly_lower_case(text: str) -> bool:
+    """Marks are of no use in a text with no capitals, or with little else."""
+    return 0 < sum(map(str.isupper, text)) < sum(map(str.islower, text)) / 2
 
 
 def _train(
-    texts: Iterable[str], option: str, size: int, kind: Tokenization, min_frequency: int | None, lowercase: bool
+    texts: Iterable[str],
+    option: str,
+    size: int,
+    kind: Tokenization,
+    min_frequency: int | None,
+    lowercase: bool,
+    marks: bool,
 ) -> Tokenizer:
     if size <= len(_SPECIALS):
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
@@ -72,11 +97,14 @@ def _train(
         trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
     else:
         tokenizer = Tokenizer(models.BPE(unk_token=_UNKNOWN))
-        trainer = trainers.BpeTrainer(min_frequency=min_frequency or _BPE_MIN_FREQUENCY, **common)
+        trainer = trainers.BpeTrainer(
+            min_frequency=min_frequency or _BPE_MIN_FREQUENCY, initial_alphabet=list(CASE_MARKS) * marks, **common
+        )
 
     # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
     steps = [normalizers.NFC(), normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
-    tokenizer.normalizer = normalizers.Sequence(steps + [normalizers.Lowercase()] * lowercase)
+    steps += [normalizers.Replace(Regex(place), mark) for mark, place in MARK_PLACES if marks]
+    tokenizer.normalizer = normalizers.Sequence(steps + [normalizers.Lowercase()] * (lowercase or marks))
     spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind == "char" else "always")
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(Regex(_UNITS[kind]), "isolated")])
     unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind == "word" else []

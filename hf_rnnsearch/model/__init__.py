@@ -1,7 +1,7 @@
 """The code that is copied into every saved model.
 
 It must run where this package is not installed, so it needs only torch and transformers, stays flat, and imports
-its siblings as `from .module import name`.
+its siblings as `from .module import name`. It reaches the text layer through `text_layer.py` alone.
 
 Shapes: B sentences, S source positions, T target steps, K beams, N real tokens in a batch, V target words;
 E embedding, H state, C context (an annotation's width), A attention and R readout units.

@@ -1,11 +1,17 @@
 """The model's sizes and options."""
 
+import logging
 import math
+import os
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from transformers import PreTrainedConfig
 
 from .pipeline import register_translation_task
+from .saving import carry_text_layer
+
+logger = logging.getLogger("hf_rnnsearch.model")
 
 CellName = Literal["gru", "paper_gru", "lstm"]
 ReadoutName = Literal["tanh", "maxout"]
@@ -13,7 +19,7 @@ AttentionName = Literal["additive", "none"]
 StepOrder = Literal["attend_first", "update_first"]
 Initialization = Literal["default", "paper"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CHOICES = {
     "cell": CellName,
@@ -31,6 +37,11 @@ _SIZES = (
     "attention_size",
     "readout_size",
 )
+# What Transformers and its companions write into any config.
+_FOREIGN = {
+    *("model_type", "auto_map", "custom_pipelines", "transformers_weights", "quantization_config", "use_cache"),
+    *("task_specific_params", "tokenizer_class", "finetuning_task", "prefix", "num_labels", "name_or_path"),
+}
 
 
 class RNNSearchConfig(PreTrainedConfig):
@@ -89,6 +100,11 @@ class RNNSearchConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.check()
+        for name in sorted(kwargs.keys() & vars(self).keys() - _FOREIGN):
+            if not name.startswith("_") and not hasattr(type(self), name):
+                logger.warning(
+                    f"RNNsearch has no option {name}, so {name}={kwargs[name]!r} changes nothing. Remove it."
+                )
 
     def check(self) -> None:
         """Raise `ValueError` for a setting that no model can be built from."""
@@ -123,6 +139,11 @@ class RNNSearchConfig(PreTrainedConfig):
     def context_size(self) -> int:
         """Width of c_i."""
         return self.encoder_hidden_size if self.attention == "none" else self.annotation_size
+
+    def to_json_file(self, json_file_path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        # Saving calls this after it has copied the code, and before it uploads anything.
+        super().to_json_file(json_file_path, *args, **kwargs)
+        carry_text_layer(Path(json_file_path).parent)
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:

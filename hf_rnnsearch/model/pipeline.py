@@ -7,8 +7,9 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
-from .links import Sentence, require_attention, score_and_link, token_texts
-from .padding import IGNORED, pad
+from .links import best_links, require_attention, word_weights
+from .text_layer import Line, Notice, Sentence, TextLayer, Translation, force, token_texts
+from .torch_engine import TorchEngine, text_layer_for
 
 logger = logging.get_logger("transformers.rnnsearch")
 
@@ -19,10 +20,13 @@ class RNNSearchTranslationPipeline(Pipeline):
     """Translates a text to `[{"translation_text": ...}]`, and a list of texts to a list of such dictionaries.
 
     `return_scores=True` adds `"score"`, the translation's log-probability. `return_links=True` adds `"links"`, pairs
-    of a source word and a target word.
+    of a source word and a target word. `return_notices=True` adds `"notices"`, which are otherwise logged.
 
-    Other keyword arguments go to the search, whose output equals that of `generate()`. With `num_return_sequences`
-    above one, each text of a list gets a list of its own. A blank text gets a blank translation.
+    A text goes through the text layer, which `protect=False` and `split=False` cut down. A model of format 1 has no
+    such layer here: its output equals that of `generate()`.
+
+    Other keyword arguments go to the search. With `num_return_sequences` above one, each text of a list gets a list
+    of its own. A blank text gets a blank translation.
     """
 
     _load_tokenizer = True
@@ -36,6 +40,7 @@ class RNNSearchTranslationPipeline(Pipeline):
                 "Load that with AutoModelForSeq2SeqLM and call generate()."
             )
         super().__init__(model, *args, **kwargs)
+        self._layers: dict[tuple[int, ...], TextLayer] = {}
         if pair := re.fullmatch(f"{TASK}_(.+)_to_(.+)", self.task):
             self._sanitize_parameters(src_lang=pair[1], tgt_lang=pair[2])
 
@@ -47,6 +52,9 @@ class RNNSearchTranslationPipeline(Pipeline):
         clean_up_tokenization_spaces: bool | None = None,
         return_links: bool | None = None,
         return_scores: bool | None = None,
+        return_notices: bool | None = None,
+        protect: bool | None = None,
+        split: bool | None = None,
         generate_kwargs: dict[str, Any] | None = None,
         **settings: Any,
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -54,12 +62,15 @@ class RNNSearchTranslationPipeline(Pipeline):
         for asked, known in ((src_lang, config.source_lang), (tgt_lang, config.target_lang)):
             if asked and known and asked != known:
                 raise ValueError(f"This model translates {config.source_lang} to {config.target_lang}; got {asked!r}.")
-        encoding = {} if truncation is None else {"truncation": truncation}
         if return_links:
             require_attention(self.model)
-        wanted = {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores}
-        decoding = {name: value for name, value in wanted.items() if value is not None}
-        return encoding, {**(generate_kwargs or {}), **settings}, decoding
+        stages = (
+            {"truncation": truncation, "protect": protect, "split": split},
+            {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores},
+            {"links": return_links, "scores": return_scores, "notices": return_notices},
+        )
+        reading, searching, writing = ({k: v for k, v in stage.items() if v is not None} for stage in stages)
+        return reading, {**(generate_kwargs or {}), **settings, **searching}, writing
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         if not isinstance(inputs, list | tuple):
@@ -67,37 +78,78 @@ class RNNSearchTranslationPipeline(Pipeline):
         results = super().__call__(list(inputs), **kwargs) if inputs else []
         return [result[0] if len(result) == 1 else result for result in results]
 
-    def preprocess(self, text: str, **encoding: Any) -> dict[str, Any]:
+    def _layer(self, protect: bool, split: bool) -> TextLayer:
+        tokenizer = self.tokenizer
+        key = protect, split, len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
+        if key not in self._layers:
+            self._layers[key] = text_layer_for(self.model, tokenizer, protect=protect, split=split, longest=key[-1])
+        return self._layers[key]
+
+    def preprocess(self, text: str, protect: bool = True, split: bool = True, **encoding: Any) -> dict[str, Any]:
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
-        source = Sentence.encode(self.tokenizer, text.strip(), **encoding)
-        ids = torch.tensor([source.ids])
-        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "source": source}
+        if self.model.config.format_version == 1:
+            return {"layer": None, "source": Sentence.encode(self.tokenizer, text.strip(), **encoding)}
+        layer = self._layer(protect, split)  # it takes a long sentence in parts, so there is nothing to truncate
+        return {"layer": layer, "source": layer.read(text)}
 
-    def _forward(self, batch: dict[str, Any], **settings: Any) -> dict[str, Any]:
-        found = self.model.tuned_search().through(self.model)(batch["input_ids"], batch["attention_mask"], **settings)
-        blank = (batch["attention_mask"].sum(1) == 1).tolist()  # nothing but the end token
-        rows = [one.tokens[: 0 if skip else None] for group, skip in zip(found, blank, strict=True) for one in group]
-        if any(row and row[-1] != self.tokenizer.eos_token_id for row in rows):
-            logger.warning("A translation was stopped at the length limit. Pass a larger max_new_tokens for more.")
-        # The base class splits batches along axis 0.
-        return {"output_ids": pad(rows, IGNORED).unflatten(0, (len(found), -1)), "source": batch["source"]}
+    def _forward(
+        self,
+        batch: dict[str, Any],
+        clean_up: bool | None = None,
+        links: bool = False,
+        scores: bool = False,
+        **settings: Any,
+    ) -> dict[str, Any]:
+        # With a `batch_size`, the base class gives a list of each value, and takes a list back.
+        batched = isinstance(batch["source"], list)
+        layers, sources = (batch[name] if batched else [batch[name]] for name in ("layer", "source"))
+        engine = TorchEngine(self.model, self.model.tuned_search().through(self.model), settings, max(len(sources), 32))
+        if layers[0] is None:
+            # Cleaning up would join words, and so shift the links.
+            found = self._as_generated(sources, engine, links or scores, False if links else clean_up)
+        else:
+            found = _through_layer(layers[0], sources, engine, links or scores)
+        return {"translations": found if batched else found[0]}
+
+    def _as_generated(
+        self, sources: list[Sentence], engine: TorchEngine, detailed: bool, clean_up: bool | None
+    ) -> list[list[Translation]]:
+        def translation(source: Sentence, ids: list[int]) -> Translation:
+            if len(source.ids) == 1:  # nothing but the end token
+                return Translation("", 0.0, [])
+            text = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=clean_up)
+            cut = Notice("cut", "the output was stopped at the length limit. Pass a larger max_new_tokens for more.")
+            score, weights = engine.force([(source.ids, ids)])[0] if detailed else (0.0, None)
+            links = []
+            if weights is not None:
+                target = Sentence.spell(ids, token_texts(self.tokenizer.backend_tokenizer, ids))
+                links = best_links(word_weights(torch.from_numpy(weights), source, target))
+            return Translation(text, score, links, [cut] * (ids[-1] != self.tokenizer.eos_token_id))
+
+        found = engine.search([source.ids for source in sources], every_beam=False)
+        return [[translation(source, one.ids) for one in own] for source, own in zip(sources, found, strict=True)]
 
     def postprocess(
-        self, outputs: dict[str, Any], clean_up: bool | None = None, links: bool = False, scores: bool = False
+        self, outputs: dict[str, Any], links: bool = False, scores: bool = False, notices: bool = False
     ) -> list[dict[str, Any]]:
         results = []
-        for row in outputs["output_ids"][0]:
-            ids = row[row != IGNORED].tolist()
-            # Cleaning up would join words, and so shift the links.
-            cleaning = {"clean_up_tokenization_spaces": False if links else clean_up}
-            result = {"translation_text": self.tokenizer.decode(ids, skip_special_tokens=True, **cleaning)}
-            if links or scores:
-                target = Sentence.spell(ids, token_texts(self.tokenizer, ids))
-                score, found = score_and_link(self.model, outputs["source"], target) if ids else (0.0, [])
-                result |= ({"score": score} if scores else {}) | ({"links": found} if links else {})
-            results.append(result)
+        for one in outputs["translations"]:
+            wanted = {"score": (scores, one.score), "links": (links, one.links), "notices": (notices, one.notices)}
+            results.append({"translation_text": one.text} | {k: value for k, (asked, value) in wanted.items() if asked})
+        for notice in () if notices else outputs["translations"][0].notices:
+            logger.warning(f"In {results[0]['translation_text'][:40]!r}: {notice.message}")
         return results
+
+    def _ensure_tensor_on_device(self, inputs: Any, device: Any) -> Any:
+        return inputs  # the engine makes its own tensors, and the base class would turn a Translation into a tuple
+
+
+def _through_layer(layer: TextLayer, lines: list[Line], engine: TorchEngine, detailed: bool) -> list[list[Translation]]:
+    layer.search(lines, engine, engine.returned)
+    if detailed:
+        force([r for line in lines for piece in line.pieces for r in piece.readings[: engine.returned]], engine)
+    return [[layer.write(line, rank, detailed) for rank in range(engine.returned)] for line in lines]
 
 
 def register_translation_task(source_lang: str | None = None, target_lang: str | None = None) -> None:

@@ -1,10 +1,14 @@
 """One tokenizer object over two vocabularies."""
 
 import os
+from pathlib import Path
 from typing import Any, ClassVar
 
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
+
+from .saving import carry_text_layer
+from .text_layer import RULES_FILE, TextRules, apply_case_marks, without_slots
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}  # ids 0 to 3
 
@@ -12,18 +16,37 @@ _SOURCE_FILE = "source_tokenizer.json"
 _SHARED_SETTINGS = ("padding_side", "truncation_side", "model_max_length", "split_special_tokens")
 
 
-class RNNSearchTokenizer(PreTrainedTokenizerFast):
+class CasedTokenizer(PreTrainedTokenizerFast):
+    """Turns case marks back into capitals, which no decoder of `tokenizers` can do."""
+
+    def _decode(self, *args: Any, **kwargs: Any) -> str:
+        return apply_case_marks(super()._decode(*args, **kwargs))
+
+    def convert_tokens_to_string(self, tokens: list[str]) -> str:
+        return apply_case_marks(super().convert_tokens_to_string(tokens))
+
+
+class RNNSearchTokenizer(CasedTokenizer):
     """Encodes `text` with the source vocabulary and `text_target` with the target vocabulary.
 
     `encode` and `tokenize` take source text too. Everything else (`decode`, `len`, `get_vocab`, `add_tokens`) is the
-    target side. `source` is the source side, a tokenizer of its own. Build one with `hf_rnnsearch.train_tokenizer`.
+    target side. `source` is the source side, a tokenizer of its own. `text_rules` is what the corpus taught the text
+    layer; format 1 has none. Build one with `hf_rnnsearch.train_tokenizer`.
     """
 
-    vocab_files_names: ClassVar = {"tokenizer_file": "tokenizer.json", "source_tokenizer_file": _SOURCE_FILE}
+    vocab_files_names: ClassVar = {
+        "tokenizer_file": "tokenizer.json",
+        "source_tokenizer_file": _SOURCE_FILE,
+        "text_rules_file": RULES_FILE,
+    }
     model_input_names: ClassVar = ["input_ids", "attention_mask"]
 
     def __init__(
-        self, source_tokenizer_file: str | None = None, source_tokenizer_object: Tokenizer | None = None, **kwargs: Any
+        self,
+        source_tokenizer_file: str | None = None,
+        source_tokenizer_object: Tokenizer | None = None,
+        text_rules_file: str | None = None,
+        **kwargs: Any,
     ) -> None:
         if source_tokenizer_object is None:
             if source_tokenizer_file is None:
@@ -31,7 +54,8 @@ class RNNSearchTokenizer(PreTrainedTokenizerFast):
             source_tokenizer_object = Tokenizer.from_file(source_tokenizer_file)
         # `split_special_tokens` keeps a literal "</s>" in a sentence as text.
         super().__init__(**{**SPECIAL_TOKENS, "split_special_tokens": True, **kwargs})
-        self._source = PreTrainedTokenizerFast(
+        self.text_rules = TextRules.load(text_rules_file) if text_rules_file else None
+        self._source = CasedTokenizer(
             tokenizer_object=source_tokenizer_object, model_input_names=self.model_input_names, **SPECIAL_TOKENS
         )
         self._encoding_target = False
@@ -68,7 +92,8 @@ class RNNSearchTokenizer(PreTrainedTokenizerFast):
         if skip_special_tokens:
             skipped |= set(self.all_special_ids) - {self.unk_token_id}
         ids = [token for token in ([ids] if isinstance(ids, int) else ids) if token not in skipped]
-        return super()._decode(ids, skip_special_tokens=False, **kwargs)
+        text = super()._decode(ids, skip_special_tokens=False, **kwargs)
+        return without_slots(text) if skip_special_tokens else text
 
     def _save_pretrained(
         self,
@@ -80,9 +105,15 @@ class RNNSearchTokenizer(PreTrainedTokenizerFast):
         for side in (self, self._source):  # or the last call's settings would be saved as defaults
             side.backend_tokenizer.no_padding()
             side.backend_tokenizer.no_truncation()
-        path = os.path.join(save_directory, f"{filename_prefix}-{_SOURCE_FILE}" if filename_prefix else _SOURCE_FILE)
-        self._source.backend_tokenizer.save(path)
-        return super()._save_pretrained(save_directory, (*file_names, path), legacy_format, filename_prefix)
+        prefix = f"{filename_prefix}-" if filename_prefix else ""
+        source, rules = (Path(save_directory, prefix + name) for name in (_SOURCE_FILE, RULES_FILE))
+        self._source.backend_tokenizer.save(str(source))
+        rules.unlink(missing_ok=True)
+        if self.text_rules:
+            self.text_rules.save(rules)
+        carry_text_layer(Path(save_directory))
+        own = [str(path) for path in (source, rules) if path.exists()]
+        return super()._save_pretrained(save_directory, (*file_names, *own), legacy_format, filename_prefix)
 
 
 RNNSearchTokenizer.register_for_auto_class()

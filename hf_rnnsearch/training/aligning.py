@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..model.padding import pad
 from ..translation.loading import load_model
 from .arguments import check_language
-from .folder import RunFolder, explained_write_errors
+from .folder import SINCE_FORMAT_2, RunFolder, explained_write_errors
 from .run import train
 
 logger = logging.getLogger(__name__)
@@ -106,6 +106,7 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             max_source_length=MOST_ALIGNED,
             max_target_length=MOST_ALIGNED,
             lowercase=True,
+            **SINCE_FORMAT_2,
             eval_strategy="no",
             save_total_limit=1,
             disable_tqdm=True,

@@ -15,7 +15,9 @@ from transformers import HfArgumentParser, Seq2SeqTrainingArguments
 from ..data.vocabulary import Tokenization
 from ..errors import InputError
 from ..model.configuration_rnnsearch import RNNSearchConfig
-from ..translation.translator import MOST_BEAMS, MOST_TOKENS
+from ..text.layer import MOST_TOKENS
+from ..translation.translator import MOST_BEAMS
+from .folder import SINCE_FORMAT_2
 from .optimizers import OPTIMIZERS
 
 
@@ -48,6 +50,9 @@ class RunArguments:
     tokenization: Tokenization = _option("The kind of token (default: bpe).", "bpe")
     min_frequency: int | None = _option("How often a word (default: 1) or a merge (default: 8) must occur.")
     lowercase: bool = _option("Let the tokenizer lowercase both sides, as suits alignment.", False)
+    case_marks: bool = _option("Lowercase subwords and mark their capitals (default: the recipe's).", False)
+    protect: bool = _option("Teach the model to keep numbers, placeholders and names (default: the recipe's).", False)
+    fit_length_penalty: bool = _option("Fit the length penalty when the run ends (default: the recipe's).", False)
     model_name_or_path: str | None = _option("Continue from this saved model, with its vocabulary.")
     max_minutes: float | None = _option(
         "Time for the whole run (default: the recipe's, unless steps or epochs are given)."
@@ -133,6 +138,8 @@ def add_flags(parser: Any) -> None:
         for each in (copy.copy(each) for each in fields(arguments) if each.init):
             each.type = types[each.name]
             parser._parse_dataclass_field(group, each)
+            if each.name in SINCE_FORMAT_2:
+                group.add_argument(f"--no_{each.name}", dest=each.name, action="store_false", help="The opposite.")
     for action in parser._actions:
         action.default, action.required = SUPPRESS, False
         if action.dest == "optim":

@@ -12,6 +12,7 @@ from transformers import get_scheduler
 
 _CLOSING_SECONDS = 2.0  # to load the best model, write it out, and leave
 _TEST_COST = 5  # of a test pair, searched with a beam, in validation pairs
+_FITTED_PAIRS, _FITTED_IN_TIME = 2000, 500
 
 
 class Budget:
@@ -21,11 +22,12 @@ class Budget:
         minutes: For the whole run, or None.
         started: When this command started, by `time.monotonic`.
         test_pairs: How many pairs will be scored after training.
+        fits: Whether the length penalty will be fitted then.
     """
 
-    def __init__(self, minutes: float | None, started: float, test_pairs: int = 0) -> None:
+    def __init__(self, minutes: float | None, started: float, test_pairs: int = 0, fits: bool = False) -> None:
         self.seconds = None if minutes is None else 60 * minutes
-        self.started, self.test_pairs = started, test_pairs
+        self.started, self.test_pairs, self.fits = started, test_pairs, fits
         self.progress = self.time_share = 0.0
         self.validation_seconds = self.saving_seconds = 0.0
         self.validation_pairs: int | None = None  # how many of them there is time for
@@ -34,6 +36,11 @@ class Budget:
     @property
     def spent(self) -> float:
         return time.monotonic() - self.started
+
+    @property
+    def fitted_pairs(self) -> int:
+        """How many validation pairs the length penalty is fitted on."""
+        return min(self.validation_pairs or 0, _FITTED_PAIRS if self.seconds is None else _FITTED_IN_TIME) * self.fits
 
     def begin(self) -> None:
         """Mark the start of the first step."""
@@ -44,7 +51,7 @@ class Budget:
         if self.seconds is None:
             return 0.0
         per_pair = self.validation_seconds / max(self.validation_pairs or 0, 256)  # a few pairs take mostly overhead
-        testing = min(_TEST_COST * self.test_pairs * per_pair, self.seconds / 2)
+        testing = min(_TEST_COST * (self.test_pairs + self.fitted_pairs) * per_pair, self.seconds / 2)
         deadline = self.seconds - self.validation_seconds - self.saving_seconds - testing - _CLOSING_SECONDS
         last, self._ticked = self._ticked, self.spent
         if self._ticked >= deadline:

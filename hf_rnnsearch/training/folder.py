@@ -14,7 +14,9 @@ from filelock import FileLock, Timeout
 
 from ..errors import InputError, summary
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+# Settings that runs and recipes of format 1 did not have, and so do without.
+SINCE_FORMAT_2 = dict.fromkeys(["case_marks", "protect", "fit_length_penalty"], False)
 
 # The Trainer writes this file after everything else in a checkpoint.
 STATE_FILE = "trainer_state.json"
@@ -69,6 +71,7 @@ class RunFolder:
             "*.py",
             "README.md",
             "recipe.yaml",
+            "text_rules.json",
             "checkpoint-*",
             "prepared",
             "learning_curves.png",
@@ -93,7 +96,8 @@ class RunFolder:
         settings = {name: value for name, value in given.items() if not _FREE.fullmatch(name)}
         identity, record = json.loads(json.dumps(settings | data, default=str)), self.record
         before = record.get("identity", {})
-        if before == identity:
+        absent = SINCE_FORMAT_2 if record.get("format_version") == 1 else {}
+        if absent | before == absent | identity:
             return
         if any("result" in run.record or run.checkpoints() for run in (self, *parts) if run.path.exists()):
             name = min(name for name in identity | before if identity.get(name) != before.get(name))

@@ -7,7 +7,7 @@ from typing import Any
 from transformers import TrainerCallback
 
 from ..errors import InputError
-from ..model.links import Sentence
+from ..text.tokens import Sentence
 from ..views.explanation import MOST_EXPLAINED
 from ..views.plots import save_heatmap
 from ..views.trace import trace

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 from transformers import set_seed
 
+from ..data.conventions import learn_rules
 from ..data.corpus import Corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.hub import read_dataset
 from ..data.layout import READING_OPTIONS, Layout
+from ..data.masked import mask_corpus
 from ..data.report import CorpusReport, inspect_corpus
 from ..data.splits import head, hold_out
 from ..data.vocabulary import train_tokenizer
@@ -22,8 +24,12 @@ from ..errors import InputError, list_lines
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.settings import LENGTH_MARGIN
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from ..model.torch_engine import text_layer_for
+from ..text.layer import MOST_TOKENS
+from ..text.masking import Masker
+from ..text.rules import TextRules
+from ..text.spans import PROTECTED_KINDS
 from ..translation.loading import Loaded, load_model
-from ..translation.translator import MOST_TOKENS
 from .arguments import ARCHITECTURE, make_config
 from .folder import read_json, write_json
 from .settings import Settings
@@ -108,6 +114,8 @@ class Prepared:
         notes = self.notes
         if notes["too_long"]:
             logger.warning(f"Left out, over --max_source_length or --max_target_length: {notes['too_long']}")
+        if kinds := notes.get("rewritten"):
+            logger.info(f"The corpus rewrites these kinds of span, so they are not protected: {', '.join(kinds)}")
         for side, size, rate in zip(("Source", "Target"), notes["sizes"], notes["unknown_rates"], strict=True):
             logger.info(f"{side} vocabulary: {size:,} tokens; {rate:.2%} of the training tokens are unknown")
             if rate > _HIGH_UNKNOWN_RATE:
@@ -116,28 +124,43 @@ class Prepared:
 
     def _build(self, settings: Settings, found: Corpora, start: Loaded | None, seed: int) -> dict[str, Any]:
         run, corpus = settings.run, found.corpora["train"]
+        rules = _rules_for(settings, found, start)
+        if rules:
+            sides = text_layer_for(*start) if start else None
+            masker = Masker(rules, sides and sides.source, sides and sides.target, settings.model["source_lang"])
+            corpus = mask_corpus(corpus, masker, self.path / "masked.jsonl")
         if start is None:
-            sides = (source for source, _ in corpus), (target for _, target in corpus)
+            texts = (source for source, _ in corpus), (target for _, target in corpus)
             sizes = {name: settings.model[name] for name in ("source_vocab_size", "vocab_size")}
             tokenizer = train_tokenizer(
-                *sides, run.tokenization, **sizes, min_frequency=run.min_frequency, lowercase=run.lowercase
+                *texts,
+                run.tokenization,
+                **sizes,
+                min_frequency=run.min_frequency,
+                lowercase=run.lowercase,
+                case_marks=run.case_marks,
             )
             set_seed(seed)
             learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
             model = RNNSearchForConditionalGeneration(make_config(settings.model | learned))
         else:
             model, tokenizer = start
+        if tokenizer.text_rules:
+            tokenizer.text_rules = rules or tokenizer.text_rules.unprotected()
         for role in found.corpora.keys() - {"train"}:
             rows = [row[:3] for row in found.corpora[role].kept()]
             _refuse_overlong(rows, tokenizer, found.corpora[role].name)
             (self.path / f"{role}.json").write_text(json.dumps(rows), encoding="utf-8")
 
         seen = encode_corpus(corpus, tokenizer, self.pairs, (run.max_source_length, run.max_target_length))
+        (self.path / "masked.jsonl").unlink(missing_ok=True)
         if not seen.pairs:
             raise InputError("Every pair is over --max_source_length or --max_target_length. Raise them.")
         _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(self.pairs)), settings)
         if start is None or "num_beams" in settings.given:
             model.generation_config.num_beams = run.num_beams
+        if run.fit_length_penalty or model.generation_config.num_beams == 1:
+            model.generation_config.length_penalty = None
         model.save_pretrained(self.model)
         tokenizer.save_pretrained(self.model)
         return {
@@ -145,7 +168,16 @@ class Prepared:
             "too_long": list_lines(seen.too_long) if seen.too_long else None,
             "sizes": [len(tokenizer.source), len(tokenizer)],
             "unknown_rates": seen.unknown_rates(),
+            "rewritten": sorted(PROTECTED_KINDS - rules.kept) if rules else [],
         }
+
+
+def _rules_for(settings: Settings, found: Corpora, start: Loaded | None) -> TextRules | None:
+    """None for a run that learns text as it is written. A model of format 1 goes on doing so."""
+    before = start and start[1].text_rules
+    if not settings.run.protect or (start and not before):
+        return None
+    return learn_rules(found.corpora["train"], found.reports["train"].pairs, before)
 
 
 def _refuse_overlong(rows: list[Any], tokenizer: RNNSearchTokenizer, name: str) -> None:

@@ -14,9 +14,10 @@ import yaml
 from ..data.text import read_lines
 from ..errors import InputError
 from .arguments import check_name, check_value, flag_actions, suggestion
+from .folder import SINCE_FORMAT_2
 
 RECIPE_FILE = "recipe.yaml"
-RECIPE_FORMAT = 1
+RECIPE_FORMAT = 2
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
 # Where a run happens and where its results go. A recipe that is saved with a model leaves these out.
@@ -55,14 +56,16 @@ def read_recipe(recipe: str | os.PathLike[str]) -> dict[str, Any]:
             settings[name] = _setting(name, node)
         except InputError as error:
             raise InputError(f"{path}, line {key.start_mark.line + 1}: {error}") from None
+    if settings.pop("format_version", RECIPE_FORMAT) == 1:
+        settings = SINCE_FORMAT_2 | settings
     return {name: value for name, value in settings.items() if value is not None}
 
 
 def _setting(name: str, node: yaml.Node) -> Any:
     if name == "format_version":
-        if node.value != str(RECIPE_FORMAT):
-            raise InputError(f"format_version must be {RECIPE_FORMAT}. Upgrade hf-rnnsearch to read a later one.")
-        return None
+        if node.value not in ("1", "2"):
+            raise InputError("format_version must be 1 or 2. Upgrade hf-rnnsearch to read a later one.")
+        return int(node.value)
     if name == "recipe":
         raise InputError("A recipe cannot name another. Copy that one's lines instead.")
     if name in ("push_to_hub", "hub_token"):

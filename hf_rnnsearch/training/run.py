@@ -27,6 +27,7 @@ from .card import model_card, run_sections
 from .folder import STATE_FILE, RunFolder, explained_write_errors, read_json
 from .heatmaps import Heatmaps
 from .hub import open_repository, push_model, require_token
+from .length_penalty import can_fit, fit_length_penalty
 from .optimizers import optimizer_for
 from .preparation import Prepared, load_start, survey
 from .recipe import RECIPE_FILE, recipe_text
@@ -96,7 +97,7 @@ def _set_up(
 
 def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> None:
     prepared, checkpoints = Prepared(folder.prepared), folder.checkpoints()
-    budget = Budget(settings.run.max_minutes, started, len(prepared.held_out("test")))
+    budget = Budget(settings.run.max_minutes, started, len(prepared.held_out("test")), settings.run.fit_length_penalty)
     last = checkpoints[-1] if checkpoints else None
     model, tokenizer = load_model(last or prepared.model)
     if last:
@@ -156,6 +157,11 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
             signatures = score_translations(["a"], ["a"], tokenize)  # any text gives the signatures
             scores = {name: entry[f"eval_{name}"] for name in (*METRICS, "pairs")}
             result["validation"] = signatures | scores | {"num_beams": trainer.args.generation_num_beams}
+    if can_fit(model.generation_config.num_beams, fitted := trainer.budget.fitted_pairs):
+        pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
+        metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"
+        penalty = result["length_penalty"] = fit_length_penalty(Translator(model, tokenizer), pairs, metric, tokenize)
+        model.generation_config.length_penalty = None if penalty == 1 else penalty
     if test := prepared.held_out("test"):
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
         result["test"] = evaluate_model(Translator(model, tokenizer), corpus, tokenize=tokenize)

@@ -54,7 +54,7 @@ _OF_ONE_CORPUS = {
     *(*_TRAINING_CORPUS, "dataset_config_name", "validation_file", "test_file", "data_notes"),
     *READING_OPTIONS,
 }
-_VOCABULARY = {"tokenization", "min_frequency", "lowercase"}
+_VOCABULARY = {"tokenization", "min_frequency", "lowercase", "case_marks"}
 
 
 @dataclass
@@ -160,7 +160,7 @@ def _adapt(built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any])
         scale = min(1, widths[0] / widths[1])
     if start := given.get("model_name_or_path"):
         void = {*ARCHITECTURE, *_VOCABULARY} - flags.keys()
-        if for_a_new_model := void & own.keys() or own["recipe"] != "quick":
+        if for_a_new_model := void & own.keys() - {"case_marks"} or own["recipe"] != "quick":
             logger.warning(f"{start} keeps its own sizes and vocabulary, not the recipe's.")
         if own["recipe"] == "quick":
             void |= {"dropout", "dropout_warmup_epochs"} - own.keys()

@@ -12,7 +12,9 @@ from accelerate.utils import gather_object
 
 from ..evaluation.metrics import score_translations
 from ..model.padding import IGNORED, pad
+from ..text.layer import MOST_TOKENS
 from ..translation import translator as translation
+from ..translation.likelihood import encode_pair
 from .budget import Budget
 from .callbacks import largest_of_all
 
@@ -54,7 +56,7 @@ class Validation:
             num_beams=args.generation_num_beams,
             batch_size=args.per_device_eval_batch_size,
             split=False,
-            max_source_length=translation.MOST_TOKENS,
+            max_source_length=MOST_TOKENS,
             max_new_tokens=args.generation_max_length and args.generation_max_length - 1,
         )
         # A timed run's first validation finds out how many pairs there is time for. Later ones use the same.
@@ -71,7 +73,7 @@ class Validation:
             with _without_notices():
                 translations = translator.translate(source for _, source, _ in own)
             outputs += [(text, target) for text, (_, _, target) in zip(translations, own, strict=True)]
-            for batch_loss, batch_tokens in _losses(model, tokenizer, own, args.per_device_eval_batch_size):
+            for batch_loss, batch_tokens in _losses(translator, own, args.per_device_eval_batch_size):
                 loss, tokens = loss + batch_loss, tokens + batch_tokens
             late = limit is not None and largest_of_all([time.monotonic() - started], args)[0] > limit
             if late and start + size < len(pairs):
@@ -88,11 +90,12 @@ class Validation:
 
 
 @torch.no_grad()
-def _losses(model: Any, tokenizer: Any, pairs: Sequence[Pair], size: int) -> Iterator[tuple[float, int]]:
-    pairs = sorted(pairs, key=lambda pair: len(pair[2]))
+def _losses(translator: translation.Translator, pairs: Sequence[Pair], size: int) -> Iterator[tuple[float, int]]:
+    model, pairs = translator.model, sorted(pairs, key=lambda pair: len(pair[2]))
     for start in range(0, len(pairs), size):
-        _, sources, targets = zip(*pairs[start : start + size], strict=True)
-        encoded = tokenizer(list(sources), text_target=list(targets), verbose=False)
-        ids, labels = pad(encoded["input_ids"], tokenizer.pad_token_id), pad(encoded["labels"], IGNORED)
+        sources, targets = zip(
+            *(encode_pair(translator, *pair[1:]) for pair in pairs[start : start + size]), strict=True
+        )
+        ids, labels = pad(sources, model.config.pad_token_id), pad(targets, IGNORED)
         output = model(ids.to(model.device), labels=labels.to(model.device), loss_only=True, num_items_in_batch=1)
         yield output.loss.item(), int((labels != IGNORED).sum())

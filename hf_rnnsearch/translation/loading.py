@@ -13,6 +13,8 @@ from ..errors import InputError, summary
 from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from ..text.marks import SLOTS
+from ..text.rules import RULES_FILE
 
 REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_tokenizer.json")
 
@@ -72,6 +74,8 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
         tokenizer = RNNSearchTokenizer.from_pretrained(name)
         if len(tokenizer) > config.vocab_size or len(tokenizer.source) > config.source_vocab_size:
             raise ValueError("they have more tokens than the model")
+        if tokenizer.text_rules is None and any(SLOTS[role][0] in tokenizer.get_vocab() for role in ("word", "number")):
+            raise ValueError(f"{RULES_FILE} is missing")
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         reason = summary(error).rstrip(".")
         raise InputError(

@@ -5,7 +5,6 @@ import threading
 from typing import Any
 
 from ..errors import InputError
-from ..translation.sentences import split_sentences
 from ..translation.translator import Translator
 from .explanation import explain
 
@@ -38,9 +37,10 @@ def build_demo(translator: Translator) -> Any:
         try:
             if max(len(text), len(target)) > _MOST_CHARACTERS:
                 raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
-            first, *others = split_sentences(text, config.source_lang) if translator.split else [text]
             with turn:
                 (translation,) = translator.translate([text])
+                first, *others = translator._layer.read(text).pieces or [None]
+                first = first.masked.text if first and others else text
                 explanation = explain(translator, first, target if target and not others else None)
                 view = explanation._repr_html_()
         except InputError as error:

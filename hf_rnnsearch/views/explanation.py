@@ -6,10 +6,13 @@ import os
 from pathlib import Path
 
 from ..errors import InputError
-from ..model.links import Sentence
+from ..text.examples import mask_target
+from ..text.layer import Line, UnusableLine
+from ..text.marks import readable
+from ..text.notices import Translation
+from ..text.tokens import Sentence
 from ..translation.ensemble import Ensemble
 from ..translation.forcing import check_attention
-from ..translation.sentences import split_sentences
 from ..translation.translator import Translator
 from .page import render_page
 from .plots import save_heatmap
@@ -26,23 +29,32 @@ class Explanation:
     """What `explain` returns. In a notebook it displays itself.
 
     Attributes:
-        translation: The model's output.
-        alternatives: The text and log-probability of each output that the beam ended with, in the search's order.
+        translation: The model's output, with its protected spans and its layout put back.
+        notices: What may be wrong with it.
+        alternatives: The text and log-probability of each different output that the beam ended with, best first.
         source_tokens: Labels for the columns of `attention`.
         target_tokens: Labels for its rows.
         attention: α [output tokens, source tokens], or None for a model without attention.
     """
 
-    def __init__(self, translator: Translator, candidates: list[Trace], reference: Trace | None) -> None:
-        self._translator, self._candidates, self._reference = translator, candidates, reference
-        best = candidates[0]
-        self.translation, self.attention = best.target.text, best.weights
-        self.source_tokens, self.target_tokens = best.source_labels, best.target_labels
-        self.alternatives = [(candidate.target.text, candidate.score) for candidate in candidates]
+    def __init__(
+        self,
+        translator: Translator,
+        text: str,
+        written: list[Translation],
+        traces: list[Trace],
+        reference: Trace | None,
+    ) -> None:
+        self._translator, self._text, self._best, self._reference = translator, text, traces[0], reference
+        self.translation, self.notices, self.attention = written[0].text, written[0].notices, traces[0].weights
+        self.source_tokens, self.target_tokens = traces[0].source_labels, traces[0].target_labels
+        self.alternatives = [(one.text, own.score) for one, own in zip(written, traces, strict=True)]
 
     def html(self) -> str:
         """The page. It holds no script, and loads nothing."""
-        return render_page(self._translator, self._candidates[0], self._reference)
+        seen, wrote = (readable(side.text) for side in (self._best.source, self._best.target))
+        texts = {"source": self._text, "translation": self.translation, "seen": seen, "wrote": wrote}
+        return render_page(self._translator, self._best, self._reference, texts, self.notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page (`.html`), or the heatmap (`.png`, `.svg`): that of the reference if there is one."""
@@ -50,7 +62,7 @@ class Explanation:
             Path(path).write_text(self.html(), encoding="utf-8")
         else:
             check_attention(self._translator.model)
-            save_heatmap(self._reference or self._candidates[0], path)
+            save_heatmap(self._reference or self._best, path)
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:85vh;min-height:480px;border:0"
@@ -75,24 +87,55 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
     model, tokenizer = translator.model, translator.tokenizer
     if isinstance(model, Ensemble):
         raise InputError("An ensemble has no single set of states to explain. Give one of its models.")
-    source = _encode(translator, text, "text")
-    reference = None if target is None else trace(model, tokenizer, source, _encode(translator, target, "target"))
-    if len(split_sentences(source.text, model.config.source_lang)) > 1:
-        logger.warning("The text holds several sentences, which are explained as one. `translate` would split them.")
-    elif len(source.ids) - 1 > translator.max_source_length:
-        logger.warning("The sentence is explained whole. It is so long that `translate` would take it in parts.")
-    outputs = translator._candidates(source)
-    if len(outputs[0].ids) > 4 * MOST_EXPLAINED:
-        raise InputError(f"The translation has {len(outputs[0].ids):,} tokens. Set a lower max_new_tokens.")
-    if outputs[0].ids[-1] != model.config.eos_token_id:
-        logger.warning("The translation was cut at the length limit. max_new_tokens sets another.")
-    return Explanation(translator, [trace(model, tokenizer, source, output) for output in outputs], reference)
+    layer, line = translator._layer, _read(translator, text := text.strip())
+    if len(pieces := layer.read(text).pieces) > 1:
+        several = "holds several sentences, which are explained as one. `translate` would split them."
+        long = "is explained whole. It is so long that `translate` would take it in parts."
+        logger.warning(f"The text {long if len(line.pieces[0].source.ids) - 1 > layer.longest else several}")
+    elif not pieces:
+        logger.warning(
+            "`translate` would copy this text, since all of it is protected. The network is given it as it is."
+        )
+    reference = None if target is None else _reference(translator, line, target.strip())
+
+    layer.search([line], translator._engine, translator.num_beams)
+    source, readings = line.pieces[0].source, [each for each in line.pieces[0].readings if not each.is_repeat]
+    if (length := len(readings[0].candidate.ids)) > 4 * MOST_EXPLAINED:
+        raise InputError(f"The translation has {length:,} tokens. Set a lower max_new_tokens.")
+    written = [layer.write(line, rank) for rank in range(len(readings))]
+    for notice in written[0].notices:
+        logger.warning(notice.message[0].upper() + notice.message[1:])
+    traces = [trace(model, tokenizer, source, Sentence.spell(each.candidate.ids, each.texts)) for each in readings]
+    return Explanation(translator, text, written, traces, reference and trace(model, tokenizer, source, reference))
 
 
-def _encode(translator: Translator, text: str, name: str) -> Sentence:
-    if not text.strip():
+def _read(translator: Translator, text: str) -> Line:
+    """The text as one piece, even if there is nothing in it to translate."""
+    _refuse_blank(text, "text")
+    try:
+        line = translator._layer.read(text, whole=True)
+    except UnusableLine as error:
+        raise InputError(str(error)) from None
+    line.pieces = line.pieces or [translator._layer.unmasked(text)]
+    _refuse_long(line.pieces[0].source, "text")
+    return line
+
+
+def _reference(translator: Translator, line: Line, target: str) -> Sentence:
+    """The reference as the network would have to write it."""
+    _refuse_blank(target, "target")
+    layer, piece = translator._layer, line.pieces[0]
+    inner = target.removeprefix(line.text[: piece.start]).removesuffix(line.text[piece.end :]) or target
+    masked = mask_target(piece.masked, inner, layer.rules.kept)
+    return _refuse_long(layer.target.encode(masked), "target")
+
+
+def _refuse_blank(text: str, name: str) -> None:
+    if not text:
         raise InputError(f"The {name} is blank. Give a sentence.")
-    sentence = Sentence.encode(translator.tokenizer, text.strip(), target=name == "target")
+
+
+def _refuse_long(sentence: Sentence, name: str) -> Sentence:
     if (length := len(sentence.ids) - 1) > MOST_EXPLAINED:
         raise InputError(f"The {name} has {length:,} tokens, and a page can explain {MOST_EXPLAINED}. Shorten it.")
     return sentence

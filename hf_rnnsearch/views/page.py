@@ -3,6 +3,7 @@
 import base64
 import io
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jinja2
@@ -10,7 +11,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..translation.batches import padded
+from ..model.padding import padded
+from ..text.marks import readable
+from ..text.notices import Notice
 from ..translation.translator import Translator
 from .trace import Trace, token_label
 
@@ -101,13 +104,18 @@ def _comparison(tokenizer: Any, own: Trace, reference: Trace) -> dict[str, Any]:
     }
 
 
-def render_page(translator: Translator, own: Trace, reference: Trace | None) -> str:
-    """The page for the model's `own` output."""
+def render_page(
+    translator: Translator, own: Trace, reference: Trace | None, texts: dict[str, str], notices: Sequence[Notice]
+) -> str:
+    """The page for the model's `own` output. `texts` has the `source`, `translation`, `seen` and `wrote`."""
     model, tokenizer = translator.model, translator.tokenizer
     return _TEMPLATES.get_template("page.html").render(
         config=model.config,
         beams=translator.num_beams,
         own=own,
+        texts=texts,
+        notices=notices,
+        readable=readable,
         start=tokenizer.bos_token,
         weights=None if own.weights is None else own.weights.tolist(),
         energies=None if own.energies is None else own.energies.tolist(),

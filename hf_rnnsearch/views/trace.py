@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..model.links import Sentence, token_texts
+from ..text.marks import CASE_MARKS, readable
+from ..text.tokens import Sentence, token_texts
 from ..translation.forcing import force
 
 
@@ -47,8 +48,8 @@ def trace(model: Any, tokenizer: Any, source: Sentence, target: Sentence) -> Tra
     return Trace(
         source,
         target,
-        _labels(source, tokenizer),
-        _labels(target, tokenizer),
+        _labels(source, tokenizer, tokenizer.source),
+        _labels(target, tokenizer, tokenizer),
         memory.annotations[0].float().cpu(),
         states.float().cpu(),
         contexts.float().cpu(),
@@ -60,19 +61,24 @@ def trace(model: Any, tokenizer: Any, source: Sentence, target: Sentence) -> Tra
 
 def token_label(tokenizer: Any, id: int, text: str | None = None) -> str:
     """How a token is shown: by `text`, or else as the target vocabulary spells it."""
-    text = token_texts(tokenizer, [id])[0] if text is None else text
+    text = token_texts(tokenizer.backend_tokenizer, [id])[0] if text is None else text
     if id == tokenizer.unk_token_id and text.strip() != tokenizer.unk_token:
         return f"{text.strip()} {tokenizer.unk_token}"
     if id in tokenizer.all_special_ids:
         return tokenizer.convert_ids_to_tokens(id)
-    return text.strip() or "␣"
+    return readable(text.strip()) or "␣"
 
 
-def _labels(sentence: Sentence, tokenizer: Any) -> list[str]:
+def _labels(sentence: Sentence, tokenizer: Any, side: Any) -> list[str]:
+    """As the sentence spells its tokens, or as the vocabulary does if it marks capitals."""
+    marks = side.backend_tokenizer.token_to_id(CASE_MARKS[0]) is not None
     starts = [start if start < end else None for start, end in sentence.spans[1:]]
     labels = []
     for id, (start, end), following in zip(sentence.ids, sentence.spans, [*starts, None], strict=True):
         # The space that is put before the first word has that word's first letter for its span.
         added_space = start == following and start < end
-        labels.append(token_label(tokenizer, id, " " if added_space else sentence.text[start:end]))
+        text = " " if added_space else sentence.text[start:end]
+        if marks and id != tokenizer.unk_token_id:
+            (text,) = token_texts(side.backend_tokenizer, [id])
+        labels.append(token_label(tokenizer, id, text))
     return labels

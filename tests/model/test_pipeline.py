@@ -47,8 +47,8 @@ def test_a_prompt_tuned_model_keeps_its_prompt(tokenizer):
 def test_blank_for_blank_and_bounded_output(tokenizer, batch_size):
     model = model_for(tokenizer)
     model.lm_head.bias.data[:4] = -100
-    outputs = pipeline("translation", model=model, tokenizer=tokenizer)(["", "  ", "?"], batch_size=batch_size)
-    assert [len(output["translation_text"].split()) for output in outputs] == [0, 0, 2 * 3 + 10]
+    outputs = pipeline("translation", model=model, tokenizer=tokenizer)(["", "  ", "?", "one"], batch_size=batch_size)
+    assert [len(output["translation_text"].split()) for output in outputs] == [0, 0, 1, 2 * 3 + 10]
 
 
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 3, "num_return_sequences": 3}, {"no_repeat_ngram_size": 1}])

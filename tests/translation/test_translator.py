@@ -1,16 +1,12 @@
 import itertools
 import json
-import random
 import shutil
 
 import pytest
 import torch
 
 from hf_rnnsearch import InputError, Translator, train_tokenizer
-from hf_rnnsearch.model.links import Sentence
 from hf_rnnsearch.model.tuned_search import Hypothesis
-from hf_rnnsearch.translation.sentences import join_sentences, split_long, split_sentences
-from hf_rnnsearch.translation.unknown import copy_unknown_words
 from tests.helpers import END, UNKNOWN, model_for, number_pairs
 
 TEXT = "One is here. Two, too! Is three? Mr. Smith left. Five came. Six stayed."
@@ -27,7 +23,7 @@ def echo(**options):
         translator.given += tokenizer.batch_decode(rows, skip_special_tokens=True)
         return [[Hypothesis(row, None)] for row in rows]
 
-    translator._search = search
+    translator._engine.tuned_search = search
     return translator
 
 
@@ -50,7 +46,8 @@ def test_a_long_sentence_is_split_with_a_notice(caplog):
     translator, long = echo(max_source_length=100), " ".join(["here is one"] * 125)
     assert translator.translate(["One", long, "Two"]) == ["One", long, "Two"]
     assert max(map(len, translator.given)) <= 100
-    assert [record.message[:36] for record in caplog.records] == ["Line 2: a sentence of 1,499 tokens i"]
+    (message,) = caplog.messages
+    assert "in parts: 1 (line 2). Line 2: a sentence of 1,499 tokens" in message
 
 
 def test_an_output_that_is_cut_gets_a_notice(tokenizer, caplog):
@@ -59,8 +56,9 @@ def test_an_output_that_is_cut_gets_a_notice(tokenizer, caplog):
     assert [len(line.split()) for line in Translator(model, tokenizer).translate(["", "one"])] == [0, 16]
     assert "cut at the length limit: 1 (line 2)" in caplog.text
     caplog.clear()
-    Translator(model, tokenizer, num_beams=1).translate(["one"] * 12)
-    assert len(caplog.records) == 1 and "12 (lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 and 2 more)" in caplog.text
+    Translator(model, tokenizer, num_beams=1, batch_size=1).translate(["one"] * 40)  # more than is read at once
+    (message,) = (message for message in caplog.messages if "cut" in message)
+    assert "40 (lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 and 30 more)" in message
 
 
 def test_hard_limits():
@@ -80,38 +78,19 @@ def test_an_endless_stream_is_read_a_little_at_a_time(read_ahead, read, line):
     assert next(count) == read
 
 
-@pytest.mark.parametrize("kind", ["bpe", "word", "char"])
-def test_splitting_loses_nothing(kind):
-    rng = random.Random(0)
-    texts = ["".join(rng.choices('aB c.  !?,"(中。\n\u2028e\u0301…', k=rng.randint(1, 80))).strip() for _ in range(200)]
-    tokenizer = train_tokenizer(texts, texts, kind)
-    for text in filter(None, texts):
-        for parts in (
-            split_sentences(text, rng.choice(["en", "zh-CN", "x", None])),
-            split_long(Sentence.encode(tokenizer, text), rng.randint(1, 9)),
-        ):
-            assert "".join("".join(parts).split()) == "".join(text.split())
-
-
-def test_joining_follows_the_script():
-    assert join_sentences(["他说：“好。”", "走。"]) == "他说：“好。”走。"
-    assert join_sentences(["你好。", "我很好！"]) == "你好。我很好！"
-    assert join_sentences(["你 好 。", "", "好 ！"]) == "你 好 。 好 ！"
-
-
-def copied(model, tokenizer, sources, outputs):
-    found = copy_unknown_words(model, tokenizer, [Sentence.encode(tokenizer, text) for text in sources], outputs)
-    return [texts and "".join(texts).strip() for texts in found]
+def writing(model, tokenizer, output, text):
+    """The translation of `text` if the search finds `output`."""
+    translator = Translator(model, tokenizer, protect=False)
+    translator._engine.tuned_search = lambda ids, **_: [[Hypothesis(output, None)]] * len(ids)
+    return translator.translate([text])[0]
 
 
 def test_an_unknown_word_is_copied_as_spelled(tokenizer):
     model, two = model_for(tokenizer), tokenizer.convert_tokens_to_ids("▁два")
     # The end token draws the most attention, and the name the next most.
     model.decoder.attention.energy.register_forward_hook(lambda *_: torch.tensor([[[0.0], [2], [1], [9]]]))
-    assert copied(
-        model, tokenizer, ["six", "one  McNam\u0301ara two", "Zoë"], [[two], [two, UNKNOWN, END], [UNKNOWN]]
-    ) == [None, "два McNam\u0301ara", "Zoë"]
-    assert copied(model_for(tokenizer, attention="none"), tokenizer, ["X"], [[two, UNKNOWN]]) == [None]
+    assert writing(model, tokenizer, [two, UNKNOWN, END], "one  xnam\u0301ara two") == "два xnam\u0301ara"
+    assert writing(model_for(tokenizer, attention="none"), tokenizer, [two, UNKNOWN, END], "x") == "два <unk>"
 
 
 @pytest.mark.parametrize(
@@ -120,7 +99,7 @@ def test_an_unknown_word_is_copied_as_spelled(tokenizer):
 def test_a_copied_word_is_spaced_as_the_text_before_it_asks(before, expected):
     tokenizer = train_tokenizer(["a"], [before], "word")
     output = [*tokenizer(text_target=before).input_ids[:-1], UNKNOWN]
-    assert copied(model_for(tokenizer), tokenizer, ["Zoë"], [output]) == [expected]
+    assert writing(model_for(tokenizer), tokenizer, output, "Zoë") == expected
 
 
 def test_lines_before_a_refused_one_are_still_answered():

@@ -6,6 +6,9 @@ source_vocab_size: 30000
 vocab_size: 30000
 max_source_length: 50
 max_target_length: 50
+case_marks: false
+protect: false
+fit_length_penalty: false
 
 embedding_size: 620
 encoder_hidden_size: 1000

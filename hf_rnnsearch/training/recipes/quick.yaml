@@ -4,6 +4,9 @@ max_minutes: 10
 tokenization: bpe
 source_vocab_size: 8000
 vocab_size: 8000
+case_marks: true
+protect: true
+fit_length_penalty: true
 
 embedding_size: 128
 encoder_hidden_size: 128

@@ -1,0 +1,284 @@
+"""Lines in, translations out, through any engine."""
+
+import itertools
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import regex
+from tokenizers import Tokenizer
+
+from .casing import Casing
+from .doubts import doubts, may_omit
+from .engine import Candidate, Engine
+from .marks import CAPITAL
+from .masking import Masked, Masker, within
+from .notices import Notice, Translation, quoted
+from .piece import Piece, Reading
+from .rules import TextRules
+from .sentences import Layout, cut_points, is_unspaced
+from .spans import INVISIBLE, Span, blanked
+from .tokens import UNKNOWN, Link, Vocabulary, word_spans
+
+MOST_TOKENS = 10_000  # in one sentence
+MOST_CHARACTERS = 1_000_000  # in one line
+
+_DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
+_READS_THE_SAME = str.maketrans("’‘“”", "''\"\"", INVISIBLE)
+_SPACE_BY_MARK = regex.compile(r"\s+(?=[?!:;»])|(?<=«)\s+")
+_NO_TEXT = regex.compile(r"[\ud800-\udfff]")
+
+
+class UnusableLine(ValueError):
+    """A line that is refused. Its `problem` goes on from "Line 7"."""
+
+    @property
+    def problem(self) -> str:
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return f"The text {self.problem}"
+
+
+@dataclass
+class Line:
+    """A line of input, cut into the pieces that the network translates."""
+
+    text: str
+    pieces: list[Piece] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+class TextLayer:
+    """The text layer of one model.
+
+    Args:
+        source: The source side's tokenizer.
+        target: The target side's.
+        rules: Those saved with them, if any.
+        language: The source's code.
+        protect: Whether spans are protected.
+        split: Whether each sentence of a line is translated on its own.
+        longest: Sentences of more tokens are translated in parts.
+    """
+
+    def __init__(
+        self,
+        source: Tokenizer,
+        target: Tokenizer,
+        rules: TextRules | None,
+        language: str | None,
+        *,
+        protect: bool = True,
+        split: bool = True,
+        longest: int = MOST_TOKENS,
+    ) -> None:
+        self.source, self.target = Vocabulary(source), Vocabulary(target)
+        # Without rules of its own, a model ranks its candidates as it always has.
+        self._merges = rules is not None
+        rules = rules or TextRules.inferred(self.source, self.target)
+        self.rules = rules if protect else rules.unprotected()
+        self.masker = Masker(self.rules, self.source, self.target, language)
+        self.language, self.split = language, split
+        self.longest = longest if longest <= MOST_TOKENS else _DEFAULT_SOURCE_LENGTH
+        self._writes_capitals = any(letter.isupper() or letter == CAPITAL for letter in self.target.characters)
+
+    def read(self, text: str, whole: bool = False) -> Line:
+        """Find what to translate in a line. If `whole`, that is one piece at most."""
+        if len(text) > MOST_CHARACTERS:
+            raise UnusableLine(f"has more than {MOST_CHARACTERS:,} characters. Break it into shorter lines.")
+        if broken := _NO_TEXT.search(text):
+            raise UnusableLine(f"holds {broken[0]!r}, which is half of a character. Decode the text again.")
+        text = text.removesuffix("\n").removesuffix("\r")  # as a file gives its lines
+        line, spans = Line(text), self.masker.find(text)
+        layout, starts = Layout(text, spans), [span.start for span in spans]
+        bracketed = any(span.kind == "bracket" for span in spans)
+
+        def pieces(start: int, end: int) -> Iterator[Piece]:
+            own = within(spans[bisect_left(starts, start) : bisect_left(starts, end)], start)
+            masked = self.masker.read(text[start:end], own, layout.is_open_ended(end))
+            if self._has_words(masked):
+                masked.shown = self.masker.show(masked.spans)
+                yield self._piece(start, masked, bracketed)
+
+        rewrites = not {"symbols", "number"} <= self.rules.kept and self.source.by_characters
+        for sentence in layout.sentences(self.language, self.split and not whole, bullets=not rewrites):
+            for piece in pieces(*sentence):
+                if whole or (length := len(piece.source.ids) - 1) <= self.longest:
+                    line.pieces.append(piece)
+                    continue
+                parts = [part for bounds in self._parts(piece) for part in pieces(*layout.trim(*bounds))]
+                message = f"a sentence of {length:,} tokens is translated in {len(parts)} parts"
+                line.notices.append(Notice("split", f"{message}, because max_source_length is {self.longest}."))
+                line.pieces += parts
+        line.notices += self._unknown(line, spans)
+        return line
+
+    def unmasked(self, text: str) -> Piece:
+        """A piece that shows the network the text just as it is."""
+        return self._piece(0, Masked(text, [], [], Casing(), False, list(text), {}), bracketed=False)
+
+    def _piece(self, start: int, masked: Masked, bracketed: bool) -> Piece:
+        return Piece(start, masked, self.source, self.rules.stop * masked.open_ended, bracketed)
+
+    def _has_words(self, masked: Masked) -> bool:
+        rest = blanked(masked.text, masked.spans)
+        return any(map(str.isalnum, rest)) if "symbols" in self.rules.kept else bool(rest.strip(f" {INVISIBLE}"))
+
+    def _parts(self, piece: Piece) -> Iterator[tuple[int, int]]:
+        if (length := len(piece.source.ids) - 1) > MOST_TOKENS:
+            raise UnusableLine(
+                f"has a sentence of {length:,} tokens, and the limit is {MOST_TOKENS:,}. Break it into shorter lines."
+            )
+        source, masked = piece.source, piece.masked
+        edges = {place: span.start for span in masked.spans for place in range(span.start, span.end)}
+        cuts = cut_points(source.text, [start for start, _ in source.spans[:-1]], self.longest)
+        places = {0, len(masked.text), *(edges.get(piece.origins[cut], piece.origins[cut]) for cut in cuts)}
+        return itertools.pairwise(piece.start + place for place in sorted(places))
+
+    def _unknown(self, line: Line, spans: list[Span]) -> Iterator[Notice]:
+        copied = [span.text for span in spans if span.kind == "unknown" and not self.source.knows(span.text)]
+        if copied:
+            yield Notice("unknown", f"the model never saw {quoted(copied)}, which is copied.")
+        sources = (piece.source for piece in line.pieces if UNKNOWN in piece.source.ids)
+        unread = [
+            s.text[slice(*span)].strip()
+            for s in sources
+            for id, span in zip(s.ids, s.spans, strict=True)
+            if id == UNKNOWN
+        ]
+        if unread := [text for text in unread if text not in copied]:
+            yield Notice("unknown", f"the model never saw {quoted(unread)}.")
+
+    def search(self, lines: Sequence[Line], engine: Engine, returned: int = 1) -> None:
+        """Give each piece its `readings`, best first. The first `returned` are finished."""
+        self._search([piece for line in lines for piece in line.pieces], engine, returned)
+        # A span that the network could not copy spoils the words around it too, so try again without it.
+        again = []
+        for line in lines:
+            for index, piece in enumerate(line.pieces):
+                masked = piece.masked
+                if lost := [span for span in piece.readings[0].output.lost if masked.shown[span] == span.text]:
+                    lost += [span.partner for span in lost if span.partner]
+                    line.pieces[index] = self._piece(piece.start, masked.hiding(lost), piece.bracketed)
+                    again.append(line.pieces[index])
+        self._search(again, engine, returned)
+        self.finish([r for line in lines for piece in line.pieces for r in piece.readings[:returned]], engine)
+
+    def _search(self, pieces: Sequence[Piece], engine: Engine, returned: int) -> None:
+        def has_choice(piece: Piece) -> bool:
+            return self._merges or returned > 1 or bool(piece.masked.spans) or piece.bracketed
+
+        for every_beam in (False, True):
+            if own := [piece for piece in pieces if has_choice(piece) == every_beam]:
+                found = engine.search([piece.source.ids for piece in own], every_beam)
+                for piece, candidates in zip(own, found, strict=True):
+                    piece.readings = [Reading(piece, candidate) for candidate in candidates]
+        readings = [reading for piece in pieces for reading in piece.readings]
+        force([r for r in readings if self.target.by_words and UNKNOWN in r.candidate.ids], engine)
+        for reading in readings:
+            reading.spell(self.target, self.rules)
+        for piece in pieces:
+            self.rank(piece)
+
+    def rank(self, piece: Piece) -> None:
+        """Put first the candidates that keep the spans. Of those that read the same, the best gets all their weight."""
+        groups: dict[str, list[Reading]] = {}
+        for reading in sorted(piece.readings, key=lambda reading: -reading.candidate.score):
+            groups.setdefault(_reading_key(reading.text), []).append(reading)
+
+        def order(group: list[Reading]) -> tuple[int, float]:
+            merged = [reading.candidate for reading in (group if self._merges else group[:1])]
+            return len(group[0].output.faults), -_joint_score(merged)
+
+        ranked = sorted(groups.values(), key=order)
+        for group in ranked:
+            for reading in group:
+                reading.is_repeat = reading is not group[0]
+        best = max(piece.readings, key=lambda reading: reading.candidate.score)
+        piece.passed_over = best.output.faults if best.output.faults and not ranked[0][0].output.faults else []
+        piece.readings = [group[0] for group in ranked] + [reading for group in ranked for reading in group[1:]]
+
+    def finish(self, readings: Sequence[Reading], engine: Engine) -> None:
+        readings = [reading for reading in readings if not reading.finished]
+        force([r for r in readings if r.needs_attention or may_omit(r, self.rules)], engine)
+        for reading in readings:
+            reading.finish(self.rules, self._writes_capitals, self.source.by_characters)
+
+    def write(self, line: Line, rank: int = 0, detailed: bool = False) -> Translation:
+        """The line with each piece's reading of this `rank`. Its score and links need readings that were `force`d."""
+        readings = [piece.readings[min(rank, len(piece.readings) - 1)] for piece in line.pieces]
+        notices = [*line.notices, *(notice for reading in readings for notice in self._notices(reading))]
+        text, end, gaps = "", 0, []
+        starts = []
+        for reading in readings:
+            piece = reading.piece
+            gaps.append((end, len(text), piece.start - end))
+            text += _gap(line.text[end : piece.start], text, reading.text)
+            starts.append(len(text))
+            text, end = text + reading.text, piece.end
+        gaps.append((end, len(text), len(line.text) - end))
+        text += line.text[end:]
+        if not text.strip():
+            text = ""
+        if not detailed:
+            return Translation(text, 0.0, [], notices)
+        forced = [reading.forced for reading in readings if reading.forced]
+        linked = all(each.weights is not None for each in forced)
+        links = _links(line.text, text, zip(starts, readings, strict=True), gaps) if linked else []
+        return Translation(text, sum((each.log_probability for each in forced), 0.0), links, notices)
+
+    def _notices(self, reading: Reading) -> Iterator[Notice]:
+        output = reading.output
+        if output.missing:
+            yield Notice("repaired", f"{quoted(span.text for span in output.missing)} was placed by attention.")
+        elif output.faults:
+            yield Notice("repaired", f"the model changed, moved or made up {quoted(output.faults)}, which is mended.")
+        elif faults := reading.piece.passed_over:
+            yield Notice("repaired", f"the best output broke {quoted(faults)}, so another was taken.")
+        yield from doubts(reading, self.rules)
+
+
+def force(readings: Sequence[Reading], engine: Engine) -> None:
+    """Give each reading its score and attention."""
+    if readings := [reading for reading in readings if reading.forced is None]:
+        found = engine.force([(reading.piece.source.ids, reading.candidate.ids) for reading in readings])
+        for reading, forced in zip(readings, found, strict=True):
+            reading.forced = forced
+
+
+def _reading_key(text: str) -> str:
+    return " ".join(_SPACE_BY_MARK.sub("", unicodedata.normalize("NFC", text).translate(_READS_THE_SAME)).split())
+
+
+def _joint_score(candidates: Sequence[Candidate]) -> float:
+    """The first one's score, had it the probability of them all."""
+    if len(candidates) == 1 or not candidates[0].score:  # sampling gives no scores
+        return candidates[0].score
+    return float(np.logaddexp.reduce([each.score * each.scale for each in candidates])) / candidates[0].scale
+
+
+def _gap(gap: str, before: str, after: str) -> str:
+    """The layout between two pieces. Only a lone space, or none, follows the target's script and not the source's."""
+    if not before or not after or gap not in ("", " "):
+        return gap
+    return "" if is_unspaced(before) else " "
+
+
+def _links(
+    source: str, text: str, readings: Iterator[tuple[int, Reading]], gaps: list[tuple[int, int, int]]
+) -> list[Link]:
+    source_ends, ends = ([end for _, end in word_spans(side)] for side in (source, text))
+    links = set()
+    for start, reading in readings:
+        places = range(reading.piece.start, reading.piece.end)
+        words = [min(bisect_right(source_ends, place), len(source_ends) - 1) for place in places]
+        links |= {(word, bisect_right(ends, start + place)) for place, word in reading.sources_of_words(words)}
+    linked = {word for _, word in links}
+    for source_start, start, length in gaps:  # copied text links to itself
+        for place, _ in word_spans(source[source_start : source_start + length]):
+            if (word := bisect_right(ends, start + place)) not in linked:
+                links.add((bisect_right(source_ends, source_start + place), word))
+    return sorted(links)

@@ -1,0 +1,53 @@
+"""The tokens that are not text: slots, which stand for protected spans, and case marks.
+
+All are noncharacters, which Unicode sets aside for a program's own use. They are part of format 2.
+"""
+
+import regex
+
+SLOT_ROLES = ("word", "number", "time", "open", "close")
+MOST_SLOTS = 5  # of each role. A sentence with more spans uses them again, in turn
+SLOTS = {
+    role: "".join(chr(0xFDD0 + MOST_SLOTS * row + number) for number in range(MOST_SLOTS))
+    for row, role in enumerate(SLOT_ROLES)
+}
+ALL_SLOTS = "".join(SLOTS.values())
+
+# Each follows lowercased letters: "Tom" is "tom" and CAPITAL, and "iPOD" is "i", SMALL, "pod" and CAPITALS.
+CAPITAL, CAPITALS, SMALL = CASE_MARKS = "\ufded", "\ufdee", "\ufdef"
+RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS)
+
+# Where a tokenizer puts each mark before it lowercases, in this order, and in the dialect of `tokenizers`.
+MARK_PLACES = (
+    (SMALL, r"(?<![\p{Uppercase}\p{Lowercase}\p{M}])(?:\p{Lowercase}\p{M}*)+\K(?=\p{Uppercase})"),
+    (CAPITALS, r"(?:\p{Uppercase}\p{M}*+){2,}\K(?!\p{Lowercase})"),
+    (CAPITAL, r"\p{Uppercase}\p{M}*+(?:\p{Lowercase}\p{M}*)*+\K(?![" + CAPITALS + r"])(?<!\p{Uppercase}\p{Uppercase})"),
+)
+_MARKED = regex.compile(rf"(?r)([\p{{Lowercase}}\p{{M}}]*)([{''.join(CASE_MARKS)}])")
+_NO_SLOTS = dict.fromkeys(map(ord, ALL_SLOTS))
+_LABELS = {ord(slot): f"<{role}{n}>" for role, slots in SLOTS.items() for n, slot in enumerate(slots, 1)}
+_LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>"}
+
+
+def cased_characters(text: str) -> list[str]:
+    """What each character of `text` becomes when its case marks are applied. A mark becomes nothing."""
+    characters = list(text)
+    for match in _MARKED.finditer(text):
+        start, end = match.span(1)
+        for place in range(start, {CAPITAL: min(start + 1, end), CAPITALS: end, SMALL: start}[match[2]]):
+            characters[place] = text[place].upper()
+        characters[end] = ""
+    return characters
+
+
+def apply_case_marks(text: str) -> str:
+    return "".join(cased_characters(text))
+
+
+def without_slots(text: str) -> str:
+    return text.translate(_NO_SLOTS)
+
+
+def readable(text: str) -> str:
+    """With a name, such as `<number1>`, for each slot and case mark."""
+    return text.translate(_LABELS)

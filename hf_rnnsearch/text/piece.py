@@ -1,0 +1,142 @@
+"""One sentence on its way through the network and back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import regex
+
+from .engine import Candidate, Forced
+from .marks import cased_characters
+from .masking import Masked
+from .placing import Attention, Cell, best_stretch, text_of
+from .restoring import Output
+from .rules import TextRules
+from .sentences import is_unspaced
+from .tokens import END, UNKNOWN, Sentence, Vocabulary, word_spans
+
+# An unknown word does not say whether a space came before it. After an elision or an opening mark, none did.
+_JOINS_NEXT = regex.compile(r"(\w['’]|[(\[“¿¡])$")
+_ADDED_STOP = regex.compile(r"(?<![.!])\s?[.!。！।]$")
+
+
+class Piece:
+    """A sentence of a line, and the tokens that the network reads for it."""
+
+    def __init__(self, start: int, masked: Masked, vocabulary: Vocabulary, stop: str, bracketed: bool) -> None:
+        self.start, self.end, self.masked, self.bracketed = start, start + len(masked.text), masked, bracketed
+        self._cells = masked.cells()
+        self.source: Sentence = vocabulary.encode("".join(self._cells) + stop)
+        self.readings: list[Reading] = []  # best first
+        self.passed_over: list[str] = []  # what the search's own best broke, if another candidate was taken for that
+
+    @cached_property
+    def origins(self) -> list[int]:
+        """The place in the sentence of each character that the network sees."""
+        return [*(place for place, cell in enumerate(self._cells) for _ in cell), *[len(self._cells) - 1] * 2]
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The place of each token's last character, without the end token."""
+        return np.array([self.origins[max(end - 1, 0)] for _, end in self.source.spans[:-1]], dtype=int)
+
+
+@dataclass
+class Reading:
+    """One candidate for a piece, as text."""
+
+    piece: Piece
+    candidate: Candidate
+    forced: Forced | None = None
+    texts: list[str] = field(default_factory=list)  # of its tokens
+    output: Output = field(init=False)
+    is_repeat: bool = False  # whether a better one reads the same
+    finished: bool = False
+
+    @property
+    def is_cut(self) -> bool:
+        return self.candidate.ids[-1:] != [END]
+
+    @property
+    def text(self) -> str:
+        return text_of(self.output.cells)
+
+    @cached_property
+    def attention(self) -> Attention:
+        """Needs `forced`. A model without attention is taken to translate from left to right, evenly."""
+        assert self.forced is not None
+        places, steps = self.piece.places, len(self.candidate.ids)
+        if self.forced.weights is None:
+            return Attention(np.eye(len(places) + 1)[np.arange(steps) * (len(places) + 1) // steps, :-1], places)
+        return Attention(self.forced.weights[:steps, : len(places)], places)
+
+    def spell(self, vocabulary: Vocabulary, rules: TextRules) -> None:
+        """Make `texts` and `output`. With an unknown token, it needs `forced`."""
+        self.texts = vocabulary.texts(self.candidate.ids)
+        if UNKNOWN in self.candidate.ids:
+            self._replace_unknown(vocabulary.by_words, "unknown" in rules.kept)
+        steps = (step for step, text in enumerate(self.texts) for _ in text)
+        characters = zip(cased_characters("".join(self.texts)), steps, strict=True)
+        cells = _stripped([Cell(character, step) for cased, step in characters for character in cased])
+        self.output = Output(self.piece.masked, cells, rules, self.piece.bracketed)
+
+    def _replace_unknown(self, by_words: bool, protect: bool) -> None:
+        """An unknown word is the source word that it attended to. An unknown character comes back as a span."""
+        piece, copied = self.piece, set()
+        attends = self.forced is not None and self.forced.weights is not None and len(piece.places) > 0
+        for step in (step for step, id in enumerate(self.candidate.ids) if id == UNKNOWN):
+            if by_words and attends:
+                token = int(self.attention.weights[step].argmax())
+                before = "".join(self.texts[max(0, step - 4) : step]).lstrip()
+                space = "" if _JOINS_NEXT.search(before) or is_unspaced(before) else " "
+                word = piece.source.text[slice(*piece.source.spans[token])].strip()
+                self.texts[step] = "" if token in copied else space + word
+                if any(span.start <= piece.places[token] < span.end for span in piece.masked.spans):
+                    copied.add(token)
+            elif protect and (not by_words or any(span.kind == "unknown" for span in piece.masked.spans)):
+                self.texts[step] = ""
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.output.missing or self.piece.masked.casing.stressed)
+
+    def finish(self, rules: TextRules, capitals: bool, by_characters: bool) -> None:
+        """Give the output its spans, and the source's form. `capitals` is whether the target has any."""
+        masked, output = self.piece.masked, self.output
+        if masked.open_ended and "no_stop" in rules.kept:
+            tail = "".join("X" if cell.span else cell.text for cell in output.cells[-3:])
+            if (stop := _ADDED_STOP.search(tail)) and len(output.cells) > len(stop[0]):
+                del output.cells[-len(stop[0]) :]
+        if output.missing:
+            output.repair(self.attention, by_characters)
+        if capitals:
+            shouted = [(0, len(output.cells))] * masked.casing.capitals
+            shouted += [
+                best_stretch(output.cells, word.start, word.end, masked.text, self.attention)
+                for word in masked.casing.stressed
+            ]
+            for start, end in shouted:
+                for cell in (cell for cell in output.cells[start:end] if not cell.span):
+                    cell.text = cell.text.upper()
+        output.finish()
+        output.cells[:], self.finished = _stripped(output.cells), True
+
+    def sources_of_words(self, source_words: Sequence[int]) -> Iterator[tuple[int, int]]:
+        """Each output word's place, and the source word that it came from. `source_words` has each character's."""
+        cells = [cell for cell in self.output.cells for _ in cell.text]
+        attended = np.array([source_words[place] for place in self.piece.places], dtype=int)
+        for start, end in word_spans(self.text):
+            own = cells[start:end]
+            steps = list({cell.step for cell in own if cell.step is not None and not cell.span})
+            if cell := next((cell for cell in own if cell.span and (not cell.span.partner or not steps)), None):
+                assert cell.span is not None
+                inside = max(0, start - cells.index(cell))  # a span may hold several words
+                yield start, source_words[min(cell.span.start + inside, cell.span.end - 1)]
+            elif steps and len(attended):
+                yield start, int(np.bincount(attended, self.attention.weights[steps].sum(0)).argmax())
+
+
+def _stripped(cells: list[Cell]) -> list[Cell]:
+    shown = [place for place, cell in enumerate(cells) if not cell.text.isspace()]
+    return cells[shown[0] : shown[-1] + 1] if shown else []

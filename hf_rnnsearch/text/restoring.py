@@ -1,0 +1,217 @@
+"""Puts a sentence's spans into one output of the network: each exactly once, and nothing like them besides."""
+
+import itertools
+
+import regex
+
+from .marks import ALL_SLOTS
+from .masking import Masked
+from .pairs import find_brackets, is_quote, is_single_quote, nested_alike, pair_up
+from .placing import Attention, Cell, best_place, best_stretch, insert, owners, remove, text_of
+from .rules import TextRules
+from .spans import LETTER, PATTERN_KINDS, Span, find_spans
+
+_IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
+_SLOT = regex.compile(f"[{ALL_SLOTS}]")
+
+
+def _pattern(span: Span, rules: TextRules) -> str:
+    """What counts as the network's own copy of a span. It may write a number's separators in its language's way."""
+    if span.kind != "number":
+        return regex.escape(span.text)
+    sign, *runs = regex.findall(r"^\P{N}*|\p{N}+", span.text)
+    zeros = "0*" * rules.adds_numbers  # as in dates
+    digits = r"\s?[^\p{N}\s]?\s?(?<!\p{N})".join(zeros + run for run in runs)
+    return rf"(?<!\p{{N}}[.,:]?){regex.escape(sign)}{digits}(?![.,:]?\p{{N}})"
+
+
+class Output:
+    """One candidate on its way to text. `faults` says what the network got wrong, and `repair` mends it."""
+
+    def __init__(self, masked: Masked, cells: list[Cell], rules: TextRules, bracketed: bool) -> None:
+        self.masked, self.cells, self.rules = masked, cells, rules
+        self._kinds = rules.kept & PATTERN_KINDS - {"code"}
+        self.faults: list[str] = []  # the text of each span that was lost, moved or made up
+        self.missing: list[Span] = []
+        self._claim()
+        self.lost = [span for span in self.missing if masked.shown[span]]
+        self.faults += [span.text for span in self.lost]
+        self._replace_numbers()
+        self._remove_strays()
+        if bracketed and "bracket" in rules.kept:
+            self._check_brackets()
+        self._put_in_order()
+
+    def _claim(self) -> None:
+        """Find the spans among the cells: by their slots, or as the network copied them."""
+        masked, cells = self.masked, self.cells
+        waiting: dict[str, list[Cell]] = {}
+        for cell in cells if masked.spans else ():
+            if _SLOT.match(cell.text):
+                waiting.setdefault(cell.text, []).append(cell)
+        for span in masked.spans:
+            shown = masked.shown[span]
+            if shown != span.text and waiting.get(shown):
+                cell = waiting[shown].pop(0)
+                cell.text, cell.span = span.text, span
+            elif shown != span.text or not self._claim_copy(span):
+                self.missing.append(span)
+        for place in reversed([place for place, cell in enumerate(cells) if not cell.span and _SLOT.match(cell.text)]):
+            again = (span.text for span, shown in masked.shown.items() if shown == cells[place].text)
+            self.faults += itertools.islice(again, 1)
+            remove(cells, place, place + 1)
+        # One of a pair is of no use without the other.
+        for span in [span.partner for span in self.missing if span.partner and span.partner not in self.missing]:
+            cells[:] = [cell for cell in cells if cell.span is not span]
+            self.missing.append(span)
+
+    def _claim_copy(self, span: Span) -> bool:
+        text = "".join("\0" if cell.span else cell.text for cell in self.cells)
+        pattern = _pattern(span, self.rules)
+        if span.kind in ("name", "code", "unknown") and not self._touches(span):
+            pattern = rf"(?<!{LETTER}){pattern}(?!{LETTER})"
+        if match := regex.search(pattern, text, regex.V1):
+            self.cells[match.start() : match.end()] = [Cell(match[0], self.cells[match.start()].step, span)]
+        return bool(match)
+
+    def _touches(self, span: Span) -> bool:
+        text = self.masked.text
+        return bool(_IN_WORD.match(text[span.start - 1 : span.start]) or _IN_WORD.match(text, span.end))
+
+    def _strays(self) -> list[Span]:
+        """What looks like a span in the network's own text, by cell."""
+        return find_spans("".join("\0" if cell.span else cell.text for cell in self.cells), self._kinds)
+
+    def _replace_numbers(self) -> None:
+        """A number that was copied wrongly shows where the right one belongs."""
+        lost = [span for span in self.lost if span.kind == "number"]
+        wrong = [span for span in self._strays() if span.kind == "number"] if lost else []
+        for span, stray in reversed(list(zip(lost, wrong, strict=False))):
+            self.cells[stray.start : stray.end] = [Cell(span.text, self.cells[stray.start].step, span)]
+            self.missing.remove(span)
+        self.lost = [span for span in self.lost if span in self.missing]
+
+    def _is_allowed(self, stray: Span) -> bool:
+        """A corpus may write "seven" as 7, or "May" as 05. The escapes of tokenised text are only text."""
+        if stray.kind != "number":
+            return stray.text in ("&apos;", "&quot;") and not any(s.text == stray.text for s in self.masked.spans)
+        return self.rules.adds_numbers and not self.faults and not (self.missing and self._has_number())
+
+    def _has_number(self) -> bool:
+        return any(map(str.isdigit, self.masked.text))
+
+    def _remove_strays(self) -> None:
+        own = {span.text for span in self.masked.spans}
+        while strays := [s for s in self._strays() if s.text in own or not self._is_allowed(s)]:
+            for stray in reversed(strays):
+                self.faults.append(stray.text.replace("\0", ""))
+                remove(self.cells, stray.start, stray.end)
+
+    def _check_brackets(self) -> None:
+        """If the network's brackets or quotation marks do not pair, or are gone, the source's replace them."""
+        text = "".join("X" if cell.span else cell.text for cell in self.cells)
+        theirs = [span for span in find_brackets(text) if not is_single_quote(span)]
+        pair_up(theirs, text)
+        for quotes in (False, True):
+            own, given = ([s for s in side if is_quote(s) == quotes] for side in (theirs, self.masked.brackets))
+            # Brackets within a word, as in "file(s)", need not come back.
+            opening = [span for span in given if span.role == "open" and not self._follows_letter(span)]
+            if all(span.partner for span in own) and (own or not opening):
+                continue
+            self.faults += [span.text for span in given or own]
+            self.missing += [span for first in opening for span in (first, first.partner) if span]
+            for span in own:
+                self.cells[span.start].text = ""
+        for place in reversed([place for place, cell in enumerate(self.cells) if not cell.text]):
+            remove(self.cells, place, place + 1)
+
+    def _follows_letter(self, span: Span) -> bool:
+        return bool(_IN_WORD.match(self.masked.text[span.start - 1 : span.start]))
+
+    def _put_in_order(self) -> None:
+        """Keep the places that the network chose, and deal the spans to them in the source's order."""
+        placed = [cell for cell in self.cells if cell.span]
+        if len(placed) < 2:
+            return
+        nesting = [cell for cell in placed if cell.span and _nests(cell.span)]
+        unnumbered = [cell for cell in placed if cell.span and cell.span.unnumbered]
+        for cells in (nesting, unnumbered):
+            spans = [cell.span for cell in cells if cell.span]
+            ordered = sorted(spans, key=lambda span: span.start)
+            if spans != ordered and not (cells is nesting and nested_alike(ordered, spans)):
+                self.faults += [span.text for span, other in zip(spans, ordered, strict=True) if span is not other]
+                for cell, span in zip(cells, ordered, strict=True):
+                    cell.text, cell.span = span.text, span
+
+    def repair(self, attention: Attention, by_characters: bool) -> None:
+        """Place the `missing` spans by attention: first the words, and then the pairs around them."""
+        source, cells = self.masked.text, self.cells
+        for span in sorted(self.missing, key=lambda span: (span.partner is not None, span.start)):
+            if span.partner is None:
+                within_words = by_characters and self._touches(span)
+                insert(cells, best_place(cells, span, source, attention, within_words), span, source)
+            elif span.role == "open":
+                start, end = best_stretch(cells, span.end, span.partner.start, source, attention)
+                insert(cells, end, span.partner, source)
+                insert(cells, min(start, end - 1) if end else 0, span, source)
+        self._put_in_order()
+
+    def finish(self) -> None:
+        """Space the spans so that each still reads as itself."""
+        if not any(cell.span for cell in self.cells):
+            return
+        self._space()
+        while self._separate():
+            pass
+
+    def _space(self) -> None:
+        """A pair hugs what it hugged in the source, and no span runs into a word that it did not touch."""
+        source, spaced = self.masked.text, list[Cell]()
+        for cell in self.cells:
+            last = spaced[-1] if spaced else Cell(" ")
+            left, right = last.span, cell.span
+            after_left = source[left.end : left.end + 1] if left else ""
+            before_right = source[right.start - 1 : right.start] if right else ""
+            if cell.text.isspace() and left and left.role == "open" and not after_left.isspace():
+                continue
+            if right and right.role == "close" and spaced and last.text.isspace() and not before_right.isspace():
+                spaced.insert(-1, cell)
+                continue
+            if (left or right) and not last.text.isspace() and not cell.text.isspace():
+                meet = _wordlike(last, -1) and _wordlike(cell, 0)
+                touched = left.end == right.start if left and right else _IN_WORD.match(after_left or before_right)
+                apart = (right and right.role == "close" and before_right.isspace()) or (meet and not touched)
+                spaced += [Cell(" ")] * bool(apart)
+            spaced.append(cell)
+        self.cells[:] = spaced
+
+    def _separate(self) -> bool:
+        """Part one span from text that makes it read as another, such as "12" before ".5". False if there is none."""
+        cells, text = self.cells, text_of(self.cells)
+        cell_at = owners(cells)
+        for found in find_spans(text, self._kinds):
+            first, last = cell_at[found.start], cell_at[found.end - 1]
+            run = cells[first : last + 1]
+            spans = [cell.span for cell in run if cell.span]
+            if len(run) == 1 or not spans or found.text in self.masked.text:
+                continue
+            if found.kind == "number" and self.rules.adds_numbers and self.masked.shown.get(spans[0]) == spans[0].text:
+                continue
+            for place in range(last, first, -1):
+                if any(cell.span for cell in cells[place - 1 : place + 1]) and not any(
+                    cell.text.isspace() for cell in cells[place - 1 : place + 1]
+                ):
+                    cells.insert(place, Cell(" "))
+                    return True
+            if any(not cell.span and not cell.text.isspace() for cell in run):
+                cells[first : last + 1] = [cell for cell in run if cell.span or cell.text.isspace()]
+                return True
+        return False
+
+
+def _nests(span: Span) -> bool:
+    return span.kind == "bracket" or (span.kind == "tag" and span.tag()[1] != "void")
+
+
+def _wordlike(cell: Cell, edge: int) -> bool:
+    return cell.span.role in ("word", "number", "time") if cell.span else bool(_IN_WORD.match(cell.text[edge]))

@@ -1,0 +1,63 @@
+"""What a model's corpus taught the text layer."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from .marks import MOST_SLOTS, SLOT_ROLES
+from .spans import PROTECTED_KINDS
+from .tokens import Vocabulary
+
+RULES_FILE = "text_rules.json"
+RULES_FORMAT = 2
+
+# What else a translation keeps: capitals, the lack of a full stop, and lines of nothing but symbols.
+FORM_KINDS = frozenset({"capitals", "no_stop", "symbols"})
+# Telling these from ordinary words needs `words`.
+WORD_KINDS = frozenset({"name", "proper", "code"})
+
+
+@dataclass(frozen=True)
+class TextRules:
+    """Saved with a tokenizer, as `text_rules.json`."""
+
+    kept: frozenset[str]  # the kinds that the corpus does not rewrite
+    slots: dict[str, int] = field(default_factory=dict)  # how many of each role the network has learned
+    adds_numbers: bool = True  # whether a target may have digits that its source has not
+    stop: str = ""  # added to a source without final punctuation, if the network has hardly seen one
+    ratio: float | None = None  # characters of a target for each of its source
+    rare: str = ""  # symbols that are in the vocabulary, but were seen too seldom to be known
+    words: tuple[str, ...] = ()  # the known source words, commonest first; a word's usual case comes before its others
+
+    def unprotected(self) -> "TextRules":
+        return replace(self, kept=self.kept - PROTECTED_KINDS, slots={})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        entries = {"format_version": RULES_FORMAT, **asdict(self), "kept": sorted(self.kept)}
+        Path(path).write_text(json.dumps(entries, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "TextRules":
+        entries = json.loads(Path(path).read_text(encoding="utf-8"))
+        if (version := entries.pop("format_version")) > RULES_FORMAT:
+            raise ValueError(f"{RULES_FILE} is saved in format {version}; upgrade hf-rnnsearch to open it.")
+        rules = cls(**entries | {"kept": frozenset(entries["kept"]), "words": tuple(entries["words"])})
+        if unknown := rules.kept - PROTECTED_KINDS - FORM_KINDS:
+            raise ValueError(f"{RULES_FILE} has an unknown kind, {min(unknown)!r}.")
+        if not all(role in SLOT_ROLES and 0 < count <= MOST_SLOTS for role, count in rules.slots.items()):
+            raise ValueError(f"{RULES_FILE} has slots that no model has: {rules.slots}.")
+        return rules
+
+    @classmethod
+    def inferred(cls, source: Vocabulary, target: Vocabulary) -> "TextRules":
+        """For a tokenizer that was saved without rules: what its vocabularies show."""
+        reads, writes = ("".join(side.characters) for side in (source, target))
+        rewritten = {
+            # By characters, the task is seldom translation: case may tell sounds apart, and dates get rewritten.
+            **dict.fromkeys(["capitals", "bracket"], source.by_characters),
+            "number": any(map(str.isdigit, reads)) and (source.by_characters or not any(map(str.isdigit, writes))),
+            "no_stop": source.by_characters or "." not in reads,
+            "symbols": not any(map(str.isalpha, reads)),
+        }
+        return cls(frozenset(kind for kind in (PROTECTED_KINDS | FORM_KINDS) - WORD_KINDS if not rewritten.get(kind)))

@@ -1,0 +1,126 @@
+"""Finds the stretches of a text that a translation must keep as they are."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import regex
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"  # they only guide the layout
+# A letter of a script that puts spaces between words.
+LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
+
+_IN_WORD = r"[\p{Latin}\d_]"
+_URL_PART = rf"[^\s<>\"“”«»()\[\]\p{{Extended_Pictographic}}\u3000-\u303f\uff00-\uff65{INVISIBLE}]"
+_URL_REST = rf"(?:{_URL_PART}|\({_URL_PART}*+\)|\[{_URL_PART}*+\])*(?<![.,;:!?'’…*])"
+_HOST = r"[\p{Latin}\d-]++(?:\.[\p{Latin}\d-]++)"
+_PRINTF = r"[-+#0]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
+# In order of precedence, where two begin at one place.
+_PATTERNS = {
+    "tag": r"""<!--.{0,2000}?-->|</?(?:[A-Za-z][\w:.-]*+|\d++)"""
+    r"""(?:\s++[\w:.@-]++(?:\s*+=\s*+(?:"[^"]{0,9999}"|'[^']{0,9999}'|[^\s<>"']+))?)*+\s*+/?>""",
+    "entity": r"&(?:#\d++|#[xX][0-9a-fA-F]++|[A-Za-z][A-Za-z0-9.]++);",
+    "url": rf"(?<!{_IN_WORD})(?:(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:){_URL_PART}{_URL_REST}"
+    rf"|(?<![.@-])[a-zA-Z\d-]++\.(?:[a-zA-Z\d-]++\.)*(?i:com|org|net|edu|gov|io)(?![\w@])(?:[/:?#]{_URL_REST})?)",
+    "email": rf"(?<![\p{{Latin}}\d_.+-])[\p{{Latin}}\d_][\p{{Latin}}\d_.+%-]*+@{_HOST}++",
+    "placeholder": r"%#@\w++@|%<\w++>|%[A-Z][A-Z_]{2,}\d*+%?|(?<!\d)%(?![sdiulzh])[a-z]{4,}|%%"  # named ones
+    rf"|%(?:\d++\$|\([\w.]++\))?{_PRINTF}(?:hh|ll|[hlqzjtL](?=[diouxXfeEgG]))?(?!L\d)[A-Za-z@]"  # printf
+    r"(?<!\d%[a-z](?=[a-z]{2}))|%L?(?:\d++|n)"  # not "50%off"; Qt
+    r"|[$%#]?(?<braces>\{(?:[^{}]{1,2000}+|(?&braces)){0,99}+\})"  # Python, ICU, templates
+    r"|\$\(\w++\)|\$[A-Za-z_]\w*+\$?|\\[nrt]",
+    "emoji": r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]|[#*0-9]\ufe0f?\u20e3)\X)++"
+    r"|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
+    "code": rf"`[^`\n]{{1,200}}`|(?<![\p{{Latin}}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
+    rf"|(?:[~.]{{0,2}}/|[A-Z]:\\){_IN_WORD}[\p{{Latin}}\d_./\\-]*(?<!\.)|[@#]\p{{Latin}}{_IN_WORD}++"  # paths, handles
+    rf"|\p{{Latin}}[\p{{Latin}}\d_-]*+(?:\.[a-z][a-z\d]{{1,4}})++(?!\w)"  # files
+    rf"|(?=\p{{Latin}}++(?:_[\p{{Latin}}\d]|\d)|\p{{Latin}}*?\p{{Ll}}\p{{Lu}}|\d++\p{{Lu}}){_IN_WORD}++(?:\.\d++)*+)",
+    "number": r"(?:(?<![^\s(\[])[-+−#])?\p{Sc}?\p{N}++(?:[.,:/'’–\u00a0\u202f\u2009 -]\p{N}++)*+",
+}
+PATTERN_KINDS = frozenset(_PATTERNS)
+# What `protect=False` turns off. A proper noun is a known word with a capital that the corpus never gave it.
+PROTECTED_KINDS = PATTERN_KINDS | {"name", "proper", "unknown", "bracket"}
+
+_COUNTING = regex.compile(r"%.*[diufn]")
+_UNNUMBERED = regex.compile(rf"%{_PRINTF}[hlqzjtL]*[A-Za-z@]|\{{(?:[:!].*)?\}}")
+_TAG = regex.compile(r"<(/?)([\w:.-]+).*?(/?)>", regex.DOTALL)
+_VOID_TAGS = frozenset({"br", "hr", "img", "input", "wbr", "meta", "link"})
+_WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
+_WHOLE_WORD = regex.compile(rf"{LETTER}++(?:[-'’]{LETTER}{{2,}}+)*+|\X", regex.V1)
+
+
+@dataclass(eq=False)
+class Span:
+    """A stretch of a line. One of a pair of tags or brackets knows its `partner`."""
+
+    start: int
+    end: int
+    kind: str
+    text: str
+    partner: "Span | None" = None
+
+    @property
+    def role(self) -> str:
+        """Its part in a sentence: that of a `word`, a `number` or a `time`; to `open` or `close`; or a mere `mark`."""
+        if self.partner:
+            return "open" if self.start < self.partner.start else "close"
+        if self.kind == "number":
+            return "time" if ":" in self.text else "number"
+        if self.kind == "placeholder" and self.text[0] != "\\" and self.text != "%%":
+            return "number" if _COUNTING.fullmatch(self.text) else "word"
+        wordlike = self.kind in ("url", "email", "code", "name", "unknown") and _WORDLIKE.search(self.text)
+        return "word" if wordlike else "mark"
+
+    @property
+    def unnumbered(self) -> bool:
+        """Whether a program fills it by its place among the others."""
+        return self.kind == "placeholder" and bool(_UNNUMBERED.fullmatch(self.text))
+
+    def tag(self) -> tuple[str, str]:
+        """Its name, and whether it is to `open`, to `close`, or `void`."""
+        if not (match := _TAG.fullmatch(self.text)):
+            return "", "void"
+        name = match[2].lower()
+        return name, "close" if match[1] else "void" if match[3] or name in _VOID_TAGS else "open"
+
+
+@cache
+def _finder(kinds: frozenset[str]) -> Callable[[str], Iterator[regex.Match[str]]]:
+    chosen = [f"(?<{kind}>{pattern})" for kind, pattern in _PATTERNS.items() if kind in kinds]
+    return regex.compile("|".join(chosen) or "(?!)", regex.V1).finditer
+
+
+# Every pattern needs one of these, and most sentences have none.
+_SUSPECT = regex.compile(r"[^\p{L}\p{M} .,!?'’\"-]|\p{Ll}\p{Lu}|\.\p{L}|(?<!\p{L})-|ℹ").search
+
+
+def find_spans(text: str, kinds: frozenset[str] = PATTERN_KINDS) -> list[Span]:
+    """The spans of these `kinds` that can be told by their form, in order."""
+    if not _SUSPECT(text):
+        return []
+    return [Span(*match.span(), str(match.lastgroup), match[0]) for match in _finder(kinds)(text)]
+
+
+def find_unknown(text: str, knows: Callable[[str], bool], whole_words: bool) -> list[Span]:
+    """The characters that a model does not know, or the words that hold them. Neighbours make one span."""
+    found: list[Span] = []
+    for match in _WHOLE_WORD.finditer(text) if whole_words else regex.finditer(r"\X", text):
+        if match[0].isspace() or knows(match[0]):
+            continue
+        span = Span(*match.span(), "unknown", match[0])
+        if found and text[found[-1].end : span.start] in ("", " ") and found[-1].role == span.role:
+            found[-1].end = span.end
+        else:
+            found.append(span)
+    for span in found:
+        span.text = text[span.start : span.end]
+    return found
+
+
+def blanked(text: str, spans: list[Span], filler: Callable[[Span], str] = lambda _: " ") -> str:
+    """`text` with every character of each span replaced, so that places stay the same. `spans` are in order."""
+    parts, place = [], 0
+    for span in spans:
+        parts += text[place : span.start], filler(span) * (span.end - span.start)
+        place = span.end
+    return "".join(parts) + text[place:]

@@ -1,0 +1,39 @@
+"""Fits the length penalty of a finished model on its validation pairs."""
+
+import logging
+from collections.abc import Sequence
+
+from ..evaluation.metrics import sacrebleu_metrics
+from ..text.engine import Candidate
+from ..translation.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+_PENALTIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2, 1.4)
+_FEWEST_PAIRS = 100
+_LEAST_GAIN = 0.05
+
+
+def fit_length_penalty(translator: Translator, pairs: Sequence[tuple[str, str]], metric: str, tokenize: str) -> float:
+    """The penalty with the best `metric`. One search serves them all: each only ranks its candidates anew."""
+    layer, engine = translator._layer, translator._engine
+    lines, references = [layer.read(source) for source, _ in pairs], [[target for _, target in pairs]]
+    layer.search(lines, engine)
+    pieces, scores = [piece for line in lines for piece in line.pieces], {}
+    scorer = sacrebleu_metrics(tokenize)[metric]
+    for penalty in _PENALTIES:
+        for piece in pieces:
+            for reading in piece.readings:
+                ids, score, scale = reading.candidate
+                reading.candidate = Candidate(ids, score * scale / len(ids) ** penalty, len(ids) ** penalty)
+            layer.rank(piece)
+        layer.finish([piece.readings[0] for piece in pieces], engine)
+        scores[penalty] = scorer.corpus_score([layer.write(line).text for line in lines], references).score
+    best = max(scores, key=lambda penalty: scores[penalty] + _LEAST_GAIN * (penalty == 1))
+    logger.info(f"Length penalty {best}: validation {metric} {scores[best]:.2f}, against {scores[1.0]:.2f} with 1")
+    logger.debug(scores)
+    return best
+
+
+def can_fit(num_beams: int | None, pairs: int) -> bool:
+    return (num_beams or 1) > 1 and pairs >= _FEWEST_PAIRS

@@ -1,0 +1,84 @@
+"""Engines with no network, whose outputs a test decides."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+
+from hf_rnnsearch import train_tokenizer
+from hf_rnnsearch.text import Candidate, Forced, Sentence, TextLayer, TextRules, force
+from hf_rnnsearch.text.marks import ALL_SLOTS, SLOT_ROLES
+from hf_rnnsearch.text.rules import FORM_KINDS
+from hf_rnnsearch.text.spans import PROTECTED_KINDS
+from tests.helpers import END
+
+TEXT = (
+    "I saw the red dog in the garden on Monday, and Tom's cat is here. We gave it to Mr. Smith! Where is the station? "
+    'You have new messages: open the file, close the door; (again) "yes" - 0 1 2 3 4 5 6 7 8 9 % / < > { } $ '
+    "a b c d e f g h i j k l m n o p q r s t u v w x y z A B C D E F G H I J K L M N O P Q R S T U V W X Y Z"
+)
+WORDS = "the I is a to in on and of red dog cat garden Monday Tom s saw where station here we gave it you have new"
+WORDS += " messages open file close door again yes Mr very"
+RULES = TextRules(
+    PROTECTED_KINDS | FORM_KINDS, dict.fromkeys(SLOT_ROLES, 2), adds_numbers=False, ratio=1.0, words=(*WORDS.split(),)
+)
+NO_SLOTS = replace(RULES, slots={})
+
+
+def layer_for(rules=RULES, tokenization="bpe", case_marks=False, **options):
+    """Both sides have one vocabulary, so that an engine can copy."""
+    texts = [f"{TEXT} {' '.join(ALL_SLOTS)} {ALL_SLOTS}"] * 10
+    side = train_tokenizer(texts, texts, tokenization, case_marks=case_marks).backend_tokenizer
+    return TextLayer(side, side, rules, "en", **options)
+
+
+def translate(layer, engine, text):
+    line = layer.read(text)
+    layer.search([line], engine)
+    force([piece.readings[0] for piece in line.pieces], engine)
+    return layer.write(line, detailed=True)
+
+
+class Scripted:
+    """Writes what `outputs` gives for the text that it reads: by default, that text. It attends along the diagonal."""
+
+    def __init__(self, layer, outputs=None):
+        self.layer, self.outputs, self.given = layer, outputs or (lambda text: [text]), []
+
+    def search(self, sources, every_beam):
+        found = []
+        for ids in sources:
+            self.given.append(text := Sentence.spell(ids, self.layer.source.texts(ids)).text)
+            outputs = [
+                (one, -1.0 - rank) if isinstance(one, str) else one for rank, one in enumerate(self.outputs(text))
+            ]
+            found.append([Candidate(self.layer.target.encode(one).ids, score) for one, score in outputs])
+        return found
+
+    def force(self, pairs):
+        return [Forced(-1.0, np.eye(len(s))[np.arange(len(t)) * len(s) // len(t)]) for s, t in pairs]
+
+
+class Babbling:
+    """Writes any tokens, many of them the source's, and attends anywhere."""
+
+    def __init__(self, layer, seed, attention=True):
+        self.size, self.rng, self.attention = layer.target.tokenizer.get_vocab_size(), random.Random(seed), attention
+
+    def search(self, sources, every_beam):
+        rng = self.rng
+
+        def output(source):
+            copied = rng.random()
+            ids = [
+                rng.choice(source) if rng.random() < copied else rng.randrange(self.size)
+                for _ in range(rng.randrange(25))
+            ]
+            return [id for id in ids if id != END] + [rng.choice([END, END, END, 9])]
+
+        return [[Candidate(output(source), -1.0 - rank) for rank in range(1 + 2 * every_beam)] for source in sources]
+
+    def force(self, pairs):
+        generator = np.random.default_rng(self.rng.randrange(999))
+        weights = (generator.dirichlet([0.3] * len(source), len(target)) for source, target in pairs)
+        return [Forced(-1.0, each if self.attention else None) for each in weights]
