@@ -18,18 +18,24 @@ from hf_rnnsearch import read_corpus
 
 Pair = tuple[str, str]
 
-_NUMBERS = set(["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "fifteen", "twenty", "thirty", "forty", "fifty"])
-_DETERMINERS = set(["a", "an", "the", "my", "your", "his", "her", "our", "their", "this", "these", "those", "some"])
-_FRENCH_DETERMINERS = set(
-    ["un", "une", "le", "la", "les", "l'", "mon", "ma", "mes", "ton", "ta", "tes", "votre", "vos", "son", "sa", "ses", "notre", "nos", "leur", "leurs", "ce", "cet", "cette", "ces", "des", "du"]
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
+_NUMBERS = _words("two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty")
+_DETERMINERS = _words("a an the my your his her our their this these those some")
+_FRENCH_DETERMINERS = _words(
+    "un une le la les l' mon ma mes ton ta tes votre vos son sa ses notre nos leur leurs ce cet cette ces des du"
 )
-_PREPOSITIONS = set(["in", "on", "at", "with", "for", "from", "to", "of", "by", "without", "after", "before"])
+_PREPOSITIONS = _words("in on at with for from to of by without after before")
 _COMMON_NAMES = {"Tom", "Mary", "John", "Boston", "Australia", "Japan", "Tokyo", "Paris", "London"}
 _TIME = re.compile(r"\b\d{1,2}:\d\d\b")
 _FRENCH_TIME = re.compile(
     r"\b\d{1,2} ?(?:h|heures?|:) ?\d\d\b|\b\w+(?:-\w+)? heures? (?:et demie|et quart|trente|quinze)\b"
 )
-_FUNCTION_WORDS = 150  # the commonest words, which no phrase may end in
+_HOUR = re.compile(r"(?<=\b[Aa]t )(\w+)(?: o'clock)?(?=[.?]| (?:in|on|every|tomorrow|this)\b)")
+_FRENCH_HOUR = re.compile(r"\b[\w-]+ heures\b")
 
 
 def tidy(french: str) -> str:
@@ -48,7 +54,6 @@ class Deriver:
     def __init__(self, pairs: list[Linked], seed: int) -> None:
         self.pairs, self.rng = pairs, random.Random(seed)
         self.counts = Counter(word for pair in pairs for word in pair.words[0])
-        self.function_words = {word for word, _ in self.counts.most_common(_FUNCTION_WORDS)}
         after = Counter(
             b for pair in pairs for a, b in zip(pair.words[0], pair.words[0][1:], strict=False) if a in _DETERMINERS
         )
@@ -91,13 +96,20 @@ class Deriver:
         """Phrases that end in a noun, and whose words link only to each other."""
         words, found = pair.words[0], []
         for start, first in enumerate(words):
-            for end in (
-                range(start + 2, min(start + most, len(words)) + 1) if first in _DETERMINERS | _PREPOSITIONS else ()
-            ):
-                whole = words[end - 1] in self.nouns and (end == len(words) or words[end] not in self.nouns | {"'s"})
-                if whole and "".join(words[start:end]).isalpha() and (other := pair.counterpart(start, end)):
-                    if pair.is_linked(start) and pair.is_linked(end - 1):
-                        found.append((start, end, *other))
+            if first not in _DETERMINERS and first not in _PREPOSITIONS:
+                continue
+            for end in range(start + 2, min(start + most, len(words)) + 1):
+                whole = words[end - 1] in self.nouns and not any(
+                    following in self.nouns or following == "'s" for following in words[end : end + 1]
+                )
+                whole = whole and "".join(words[start:end]).isalpha()
+                if (
+                    whole
+                    and pair.is_linked(start)
+                    and pair.is_linked(end - 1)
+                    and (other := pair.counterpart(start, end))
+                ):
+                    found.append((start, end, *other))
         return found
 
     def fragment(self, pair: Linked) -> Iterator[Pair]:
@@ -157,13 +169,15 @@ class Deriver:
         """A time of day is copied, where Tatoeba writes it in several French ways."""
         if len(_TIME.findall(english)) == 1 == len(_FRENCH_TIME.findall(french)):
             for _ in range(6):
-                time = f"{self.rng.randint(1, 12)}:{self.rng.randrange(0, 60, 5):02}"
+                time = self._time()
                 yield _TIME.sub(time, english), _FRENCH_TIME.sub(time, french)
-        elif hour := re.search(r"(?<=\b[Aa]t )\w+(?: o'clock)?(?=[.?]| (?:in|on|every|tomorrow|this)\b)", english):
-            if hour[0].split()[0] in _NUMBERS and len(re.findall(r"\b[\w-]+ heures\b", french)) == 1:
-                for _ in range(4):
-                    time = f"{self.rng.randint(1, 12)}:{self.rng.randrange(0, 60, 5):02}"
-                    yield english.replace(hour[0], time), re.sub(r"\b[\w-]+ heures\b", time, french)
+        elif (hour := _HOUR.search(english)) and hour[1] in _NUMBERS and len(_FRENCH_HOUR.findall(french)) == 1:
+            for _ in range(4):
+                time = self._time()
+                yield english.replace(hour[0], time), _FRENCH_HOUR.sub(time, french)
+
+    def _time(self) -> str:
+        return f"{self.rng.randint(1, 12)}:{self.rng.randrange(0, 60, 5):02}"
 
     def open_ended(self, english: str, french: str) -> Pair:
         """Without final punctuation, and perhaps without a capital, as people type."""

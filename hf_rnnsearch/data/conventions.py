@@ -1,13 +1,14 @@
 """Learns from a corpus what its translations keep, and so what the text layer protects."""
 
 import itertools
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import regex
 
-from ..text.casing import words_of
+from ..text.casing import WORD, capitalised_words, spelling
 from ..text.examples import read_pair
 from ..text.marks import MOST_SLOTS, SLOT_ROLES
 from ..text.masking import Masker
@@ -15,7 +16,7 @@ from ..text.pairs import find_brackets, is_single_quote
 from ..text.rules import FORM_KINDS, WORD_KINDS, TextRules
 from ..text.spans import PATTERN_KINDS, PROTECTED_KINDS, blanked, find_spans
 
-_MOST_READ, _MOST_MASKED = 200_000, 10_000  # pairs, spread evenly over a larger corpus
+_MOST_READ, _MOST_MASKED = 120_000, 10_000  # pairs, spread evenly over a larger corpus
 _MOST_WORDS = 60_000
 # The corpus shows a habit if so many of its pairs have it, or such a share of them.
 _ENOUGH, _ENOUGH_SHARE = 20, 0.2
@@ -25,6 +26,7 @@ _SLOT_PAIRS = 40  # that a slot needs to be learned
 _RARE = 5000  # a symbol that is in fewer than one of so many sources counts as unknown
 
 _SYMBOL = regex.compile(r"[\p{P}\p{S}]")
+_WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 _DIGITS = regex.compile(r"\p{N}+")
 _STOP = regex.compile(r"(?r) ?[.。।]$")
 _BRACKET = regex.compile(r"[(\[\"“«]")
@@ -70,16 +72,15 @@ class _Evidence:
             self.seen["added_stop"] += bool(_STOP.match(target))
         if outline.isupper() and sum(map(str.isalpha, outline)) > 1:
             self.note("capitals", target == target.upper())
-        elif not any(map(str.isalnum, outline)):
+        elif not _WORDLIKE.search(outline):
             self.note("symbols", source.split() == target.split())
         if _BRACKET.search(outline):
             self.note("bracket", any(not is_single_quote(span) for span in find_brackets(target)))
 
     def _add_words(self, outline: str, target: str) -> None:
-        words = [word for word in words_of(outline) if word.end - word.start == len(word.spelling)]
-        self.uses.update(word.spelling for word in words)
-        if capitalised := [word for word in words if word.spelling != word.spelling.lower()]:
-            prose = any(len(word.spelling) > 2 and word.spelling.islower() for word in words)
+        self.uses.update(words := WORD.findall(outline := unicodedata.normalize("NFC", outline)))
+        if capitalised := [word for word in capitalised_words(outline) if word.end - word.start == len(word.spelling)]:
+            prose = any(len(word) > 2 and word.islower() for word in words)
             prose &= 2 * len(capitalised) <= len(words) + 2
             for word in capitalised:
                 self.telling[word.spelling] += prose and not word.first
@@ -112,7 +113,8 @@ class _Evidence:
         """As `TextRules.words`. A name is left out, so that it is protected, unless it is common."""
         spellings: dict[str, list[str]] = {}
         for form, _ in self.uses.most_common(_MOST_WORDS):
-            spellings.setdefault(form.lower(), []).append(form)
+            if form == spelling(form):  # with an underscore, it may be code
+                spellings.setdefault(form.lower(), []).append(form)
         words = []
         for lower, forms in spellings.items():
             usual, *others = sorted(forms, key=lambda f: -(self.uses[f] if f == lower else self.telling[f]))

@@ -82,7 +82,10 @@ class RNNSearchTranslationPipeline(Pipeline):
         tokenizer = self.tokenizer
         key = protect, split, len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
         if key not in self._layers:
-            self._layers[key] = text_layer_for(self.model, tokenizer, protect=protect, split=split, longest=key[-1])
+            # For plain words, a model from a script of its own gives what `generate()` does, `<unk>` and all.
+            copies = bool(tokenizer.text_rules and tokenizer.text_rules.from_training)
+            options = {"protect": protect, "split": split, "longest": key[-1], "copies_unknown": copies}
+            self._layers[key] = text_layer_for(self.model, tokenizer, **options)
         return self._layers[key]
 
     def preprocess(self, text: str, protect: bool = True, split: bool = True, **encoding: Any) -> dict[str, Any]:

@@ -14,6 +14,10 @@ from .tokens import UNKNOWN, Vocabulary
 WORD = regex.compile(rf"{LETTER}++(?:[_~&{INVISIBLE}]{LETTER}++)*+", regex.V1)
 _NOT_SPELLING = dict.fromkeys(map(ord, f"_~&{INVISIBLE}"))
 _BEGINS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}:…\n\"“«]")
+_CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}]")
+_WORD_START = regex.compile(rf"(?r)(?:{LETTER}++[_~&{INVISIBLE}]?)*", regex.V1)
+_BEFORE_WORD = regex.compile(r"(?r)([\p{L}\p{M}]{0,4})([^\p{L}\p{M}]*+)")
+_TITLES = ("Mr", "Mrs", "Ms", "Dr", "St")
 _SMALL_WORDS = 40  # a title leaves the commonest words in lower case
 
 
@@ -28,22 +32,19 @@ def spelling(word: str) -> str:
     return word if word.isalpha() and word.isascii() else unicodedata.normalize("NFC", word.translate(_NOT_SPELLING))
 
 
-def words_of(text: str) -> list[Word]:
-    """The words of a text in which a digit stands for each span that reads as a word."""
+def capitalised_words(text: str) -> list[Word]:
+    """The words with a capital, in a text in which a digit stands for each span that reads as a word."""
     words, end = [], 0
-    for match in WORD.finditer(text):
-        start = match.start()
-        if words:
-            first = start - end > 1 and bool(_BEGINS_SENTENCE.search(text, end, start)) and not _is_title(words[-1])
+    while capital := _CAPITAL.search(text, end):
+        start = _WORD_START.match(text, end, capital.start()).start()  # type: ignore[union-attr]
+        end = WORD.match(text, capital.start()).end()  # type: ignore[union-attr]
+        previous, gap = _BEFORE_WORD.match(text, 0, start).groups()  # type: ignore[union-attr]
+        if previous:
+            first = len(gap) > 1 and previous not in _TITLES and bool(_BEGINS_SENTENCE.search(gap))
         else:
-            first = not any(map(str.isdigit, text[:start]))
-        end = match.end()
-        words.append(Word(start, end, spelling(match[0]), first))
+            first = "0" not in gap
+        words.append(Word(start, end, spelling(text[start:end]), first))
     return words
-
-
-def _is_title(word: Word) -> bool:
-    return word.spelling in ("Mr", "Mrs", "Ms", "Dr", "St")
 
 
 class Lexicon:
@@ -88,27 +89,26 @@ class Casing(NamedTuple):
     names: Sequence[Word] = ()
 
 
-def _is_title_case(words: list[Word], lexicon: Lexicon, heading: bool) -> bool:
-    lower = [word.spelling for word in words if word.spelling[0].islower()]
+def _is_title_case(text: str, words: list[Word], lexicon: Lexicon, heading: bool) -> bool:
+    later = (word.spelling for word in words if not word.first and word.spelling.istitle())
+    if not (ordinary := sum((lexicon.usual(word) or word).islower() for word in later)):
+        return False
+    lower = [word for word in WORD.findall(text) if word[0].islower()]
     if not all(map(lexicon.is_small, lower)):
         return False
-    later = (word.spelling for word in words if not word.first and word.spelling.istitle())
-    ordinary = sum((lexicon.usual(word) or word).islower() for word in later)
     return ordinary >= (1 if heading or all(len(word) == 1 for word in lower) else 2)
 
 
 def read_casing(text: str, lexicon: Lexicon, kept: frozenset[str], heading: bool) -> Casing:
-    """`text` is as for `words_of`, and a `heading` has no final punctuation."""
-    if text.islower() or not (words := words_of(text)):
+    """`text` is as for `capitalised_words`, and a `heading` has no final punctuation."""
+    if text.islower() or not (words := capitalised_words(text)):
         return Casing()
     restyles = "capitals" in kept
     capitals = restyles and text.isupper() and sum(len(word.spelling) for word in words) > 1
-    styled = capitals or (restyles and _is_title_case(words, lexicon, heading))
+    styled = capitals or (restyles and _is_title_case(text, words, lexicon, heading))
     recased, stressed, names = [], [], []
     for word in words:
         own = word.spelling
-        if own == own.lower():
-            continue
         if lexicon.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
             continue
         usual = lexicon.usual(own)

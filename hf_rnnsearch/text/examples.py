@@ -4,7 +4,6 @@ import regex
 
 from .masking import Masked, Masker
 from .pairs import find_brackets
-from .sentences import Layout
 from .spans import LETTER, PATTERN_KINDS, Span, blanked, find_spans
 
 _IN_WORD = regex.compile(rf"{LETTER}|[\d_]", regex.V1)
@@ -44,8 +43,7 @@ def counterparts(spans: list[Span], target: str, kinds: frozenset[str]) -> dict[
 
 def read_pair(masker: Masker, source: str, target: str) -> tuple[Masked, dict[Span, Span]]:
     """The source, read whole as one sentence, and its `counterparts`."""
-    spans = masker.find(source)
-    masked = masker.read(source, spans, Layout(source, spans).is_open_ended(len(source)))
+    masked = masker.read(source, masker.find(source))
     return masked, counterparts(masked.spans, target, masker.rules.kept) if masked.spans else {}
 
 

@@ -62,6 +62,7 @@ class TextLayer:
         protect: Whether spans are protected.
         split: Whether each sentence of a line is translated on its own.
         longest: Sentences of more tokens are translated in parts.
+        copies_unknown: Whether an unknown output word is copied from the source even if the source has none.
     """
 
     def __init__(
@@ -74,10 +75,10 @@ class TextLayer:
         protect: bool = True,
         split: bool = True,
         longest: int = MOST_TOKENS,
+        copies_unknown: bool = True,
     ) -> None:
         self.source, self.target = Vocabulary(source), Vocabulary(target)
-        # Without rules of its own, a model ranks its candidates as it always has.
-        self._merges = rules is not None
+        self.copies_unknown = copies_unknown
         rules = rules or TextRules.inferred(self.source, self.target)
         self.rules = rules if protect else rules.unprotected()
         self.masker = Masker(self.rules, self.source, self.target, language)
@@ -98,7 +99,7 @@ class TextLayer:
 
         def pieces(start: int, end: int) -> Iterator[Piece]:
             own = within(spans[bisect_left(starts, start) : bisect_left(starts, end)], start)
-            masked = self.masker.read(text[start:end], own, layout.is_open_ended(end))
+            masked = self.masker.read(text[start:end], own)
             if self._has_words(masked):
                 masked.shown = self.masker.show(masked.spans)
                 yield self._piece(start, masked, bracketed)
@@ -112,6 +113,8 @@ class TextLayer:
                 parts = [part for bounds in self._parts(piece) for part in pieces(*layout.trim(*bounds))]
                 message = f"a sentence of {length:,} tokens is translated in {len(parts)} parts"
                 line.notices.append(Notice("split", f"{message}, because max_source_length is {self.longest}."))
+                for part in parts[1:]:
+                    part.continues = True
                 line.pieces += parts
         line.notices += self._unknown(line, spans)
         return line
@@ -163,13 +166,14 @@ class TextLayer:
                 if lost := [span for span in piece.readings[0].output.lost if masked.shown[span] == span.text]:
                     lost += [span.partner for span in lost if span.partner]
                     line.pieces[index] = self._piece(piece.start, masked.hiding(lost), piece.bracketed)
+                    line.pieces[index].continues = piece.continues
                     again.append(line.pieces[index])
         self._search(again, engine, returned)
         self.finish([r for line in lines for piece in line.pieces for r in piece.readings[:returned]], engine)
 
     def _search(self, pieces: Sequence[Piece], engine: Engine, returned: int) -> None:
         def has_choice(piece: Piece) -> bool:
-            return self._merges or returned > 1 or bool(piece.masked.spans) or piece.bracketed
+            return self.rules.from_training or returned > 1 or bool(piece.masked.spans) or piece.bracketed
 
         for every_beam in (False, True):
             if own := [piece for piece in pieces if has_choice(piece) == every_beam]:
@@ -179,27 +183,32 @@ class TextLayer:
         readings = [reading for piece in pieces for reading in piece.readings]
         force([r for r in readings if self.target.by_words and UNKNOWN in r.candidate.ids], engine)
         for reading in readings:
-            reading.spell(self.target, self.rules)
+            plain = not reading.piece.masked.spans and UNKNOWN not in reading.piece.source.ids
+            reading.spell(self.target, self.rules, self.copies_unknown or not plain)
         for piece in pieces:
             self.rank(piece)
 
     def rank(self, piece: Piece) -> None:
-        """Put first the candidates that keep the spans. Of those that read the same, the best gets all their weight."""
-        groups: dict[str, list[Reading]] = {}
-        for reading in sorted(piece.readings, key=lambda reading: -reading.candidate.score):
-            groups.setdefault(_reading_key(reading.text), []).append(reading)
+        """Put first the candidates that keep the spans, and mark those that read as a better one does.
 
-        def order(group: list[Reading]) -> tuple[int, float]:
-            merged = [reading.candidate for reading in (group if self._merges else group[:1])]
-            return len(group[0].output.faults), -_joint_score(merged)
+        That one also takes their probability, if the model was trained through this layer. Any other model ranks
+        its candidates as `generate()` does.
+        """
+        readings = sorted(piece.readings, key=lambda reading: -reading.candidate.score)
+        groups: dict[str, list[Candidate]] = {}
+        alike = {}
+        for reading in readings:
+            alike[reading] = group = groups.setdefault(_reading_key(reading.text), [])
+            reading.is_repeat = bool(group)
+            group.append(reading.candidate)
 
-        ranked = sorted(groups.values(), key=order)
-        for group in ranked:
-            for reading in group:
-                reading.is_repeat = reading is not group[0]
-        best = max(piece.readings, key=lambda reading: reading.candidate.score)
-        piece.passed_over = best.output.faults if best.output.faults and not ranked[0][0].output.faults else []
-        piece.readings = [group[0] for group in ranked] + [reading for group in ranked for reading in group[1:]]
+        def order(reading: Reading) -> tuple[bool, int, float]:
+            if not self.rules.from_training:
+                return False, len(reading.output.faults), 0.0
+            return reading.is_repeat, len(reading.output.faults), -_joint_score(alike[reading])
+
+        piece.readings = sorted(readings, key=order)
+        piece.passed_over = [] if piece.readings[0].output.faults else readings[0].output.faults
 
     def finish(self, readings: Sequence[Reading], engine: Engine) -> None:
         readings = [reading for reading in readings if not reading.finished]
@@ -216,7 +225,8 @@ class TextLayer:
         for reading in readings:
             piece = reading.piece
             gaps.append((end, len(text), piece.start - end))
-            text += _gap(line.text[end : piece.start], text, reading.text)
+            gap = line.text[end : piece.start]
+            text += _gap(" " if piece.continues and gap.isspace() else gap, text, reading.text)
             starts.append(len(text))
             text, end = text + reading.text, piece.end
         gaps.append((end, len(text), len(line.text) - end))

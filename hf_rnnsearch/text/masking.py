@@ -3,7 +3,7 @@
 import html
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -12,6 +12,7 @@ from .casing import Casing, Lexicon, read_casing, spelling
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
+from .sentences import is_open_ended
 from .spans import INVISIBLE, PATTERN_KINDS, Span, blanked, find_spans, find_unknown
 from .tokens import SPACE, Vocabulary
 
@@ -53,6 +54,16 @@ class Masked:
         return replace(self, shown=self.shown | dict.fromkeys(spans, ""))
 
 
+class _Lookup(dict[str, str]):
+    """A cache that is read at a dictionary's speed, and can be pickled."""
+
+    def __init__(self, find: Callable[[str], str]) -> None:
+        self._find = find
+
+    def __missing__(self, key: str) -> str:
+        return self.setdefault(key, self._find(key))
+
+
 class Masker:
     """Applies a model's rules. Before it has vocabularies, every character but the rare symbols counts as known."""
 
@@ -66,7 +77,7 @@ class Masker:
         self.rules, self.source, self.target = rules, source, target
         self.lexicon = Lexicon(rules, source, language)
         self._patterns = rules.kept & PATTERN_KINDS
-        self._plain: dict[str, str] = {}
+        self._shown = _Lookup(self._plain)
         self._known: set[str] = set()
 
     def _has(self, text: str) -> bool:
@@ -74,23 +85,21 @@ class Masker:
             return RESERVED.isdisjoint(text) and SPACE not in text
         return self.source.knows(text)
 
-    def plain(self, character: str) -> str:
+    def _plain(self, character: str) -> str:
         """What the network is shown for one character: itself, or one that reads the same and that it knows."""
-        if character not in self._plain:
-            if character.isspace() or character in INVISIBLE:
-                shown = " " * character.isspace()
-            else:
-                others = [""] if character in _JOINERS else [character.swapcase()] * character.isalpha()
-                shown = next(filter(self._has, [*_ALIKE.get(character, ""), character, *others]), character)
-            self._plain[character] = shown
-            if self._has(shown) and not (shown and shown in self.rules.rare):
-                self._known.add(character)
-        return self._plain[character]
+        if character.isspace() or character in INVISIBLE:
+            shown = " " * character.isspace()
+        else:
+            others = [""] if character in _JOINERS else [character.swapcase()] * character.isalpha()
+            shown = next(filter(self._has, [*_ALIKE.get(character, ""), character, *others]), character)
+        if self._has(shown) and not (shown and shown in self.rules.rare):
+            self._known.add(character)
+        return shown
 
     def knows(self, text: str) -> bool:
         if self._known.issuperset(text):
             return True
-        shown = "".join(map(self.plain, text))
+        shown = "".join(map(self._shown.__getitem__, text))
         return self._known.issuperset(text) or (self._has(shown) and not any(c in self.rules.rare for c in shown))
 
     def find(self, line: str) -> list[Span]:
@@ -113,16 +122,17 @@ class Masker:
             return False
         return "_" in span.text and self.lexicon.usual(spelling(span.text)) is not None
 
-    def read(self, text: str, spans: Sequence[Span], open_ended: bool = False) -> Masked:
+    def read(self, text: str, spans: Sequence[Span]) -> Masked:
         """A sentence whose spans are yet to be `shown`. `spans` are those of `find`."""
         outline = blanked(text, [s for s in spans if s.kind != "bracket"], lambda s: " " if s.role in _SILENT else "0")
+        open_ended = is_open_ended(text, spans)
         casing = read_casing(outline, self.lexicon, self.rules.kept, open_ended)
-        plain = list(map(self.plain, text))
+        plain = list(map(self._shown.__getitem__, text))
         for word, form in casing.recased:
             places = [place for place in range(word.start, word.end) if text[place].isalpha()]
             for place, letter in zip(places, form.ljust(len(places), form[-1]), strict=False):
                 plain[place] = "".join(
-                    map(self.plain, text[place].upper() if letter.isupper() else text[place].lower())
+                    map(self._shown.__getitem__, text[place].upper() if letter.isupper() else text[place].lower())
                 )
 
         kept, brackets = list(_names(text, casing)), []

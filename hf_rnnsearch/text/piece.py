@@ -28,6 +28,7 @@ class Piece:
         self.start, self.end, self.masked, self.bracketed = start, start + len(masked.text), masked, bracketed
         self._cells = masked.cells()
         self.source: Sentence = vocabulary.encode("".join(self._cells) + stop)
+        self.continues = False  # whether it is a later part of a long sentence
         self.readings: list[Reading] = []  # best first
         self.passed_over: list[str] = []  # what the search's own best broke, if another candidate was taken for that
 
@@ -42,7 +43,7 @@ class Piece:
         return np.array([self.origins[max(end - 1, 0)] for _, end in self.source.spans[:-1]], dtype=int)
 
 
-@dataclass
+@dataclass(eq=False)
 class Reading:
     """One candidate for a piece, as text."""
 
@@ -71,10 +72,10 @@ class Reading:
             return Attention(np.eye(len(places) + 1)[np.arange(steps) * (len(places) + 1) // steps, :-1], places)
         return Attention(self.forced.weights[:steps, : len(places)], places)
 
-    def spell(self, vocabulary: Vocabulary, rules: TextRules) -> None:
+    def spell(self, vocabulary: Vocabulary, rules: TextRules, copies_unknown: bool) -> None:
         """Make `texts` and `output`. With an unknown token, it needs `forced`."""
         self.texts = vocabulary.texts(self.candidate.ids)
-        if UNKNOWN in self.candidate.ids:
+        if copies_unknown and UNKNOWN in self.candidate.ids:
             self._replace_unknown(vocabulary.by_words, "unknown" in rules.kept)
         steps = (step for step, text in enumerate(self.texts) for _ in text)
         characters = zip(cased_characters("".join(self.texts)), steps, strict=True)

@@ -72,10 +72,10 @@ def _boundaries(cells: Sequence[Cell], within_words: bool) -> list[int]:
 def best_place(cells: Sequence[Cell], span: Span, source: str, attention: Attention, within_words: bool) -> int:
     """The boundary that best parts what came before the span in the source from what came after."""
     places, before, after = _boundaries(cells, within_words), source[: span.start].rstrip(), source[span.end :].lstrip()
-    if not before or not after:
-        return len(cells) if before and _CLOSING.match(before[-1]) else places[-1] if before else 0
+    if not before:
+        return 0
     if all(map(_CLOSING.match, after)):
-        return places[-1]
+        return max(places[-1], len(cells) - len(after)) if _CLOSING.match(before[-1]) else places[-1]
     gains = attention.share(cells, 0, span.start) - attention.share(cells, span.end, len(source))
     totals = np.concatenate([[0], gains.cumsum()])
 

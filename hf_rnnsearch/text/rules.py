@@ -30,6 +30,11 @@ class TextRules:
     rare: str = ""  # symbols that are in the vocabulary, but were seen too seldom to be known
     words: tuple[str, ...] = ()  # the known source words, commonest first; a word's usual case comes before its others
 
+    @property
+    def from_training(self) -> bool:
+        """Whether the network was trained through the text layer. Otherwise it knows text only as it is written."""
+        return bool(self.words or self.slots)
+
     def unprotected(self) -> "TextRules":
         return replace(self, kept=self.kept - PROTECTED_KINDS, slots={})
 

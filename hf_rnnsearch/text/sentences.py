@@ -27,7 +27,7 @@ _BULLETS = regex.compile(
 _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\p{N}.]{0,30}\s?")
 _NEXT_WORD = regex.compile(r"\W{0,9}(\w{0,30})")
 _ABBREVIATION = regex.compile(r"(?i)\p{L}|.*\..*|[b-df-hj-np-tv-xz]+|\d{1,2}")
-_OPEN_END = regex.compile(rf"[\p{{L}}\p{{M}}\p{{N}}{_CLOSE}]")
+_OPEN_END = regex.compile(r"[\p{L}\p{M}\p{N}%]")
 
 
 def _filler(span: Span) -> str:
@@ -56,6 +56,18 @@ def _cuts(line: str, outline: str, language: str) -> Iterator[int]:
                 yield match.end()
         elif regex.search(_BREAK, match["space"]):
             yield match.end()
+
+
+def is_open_ended(text: str, spans: Sequence[Span]) -> bool:
+    """Whether a sentence has no final punctuation. A bracket or a tag that closes it does not count."""
+    end = len(text)
+    for span in reversed(spans):
+        if span.end != end:
+            break
+        if span.role != "close":
+            return span.role != "mark"
+        end = span.start
+    return bool(_OPEN_END.match(text[end - 1 : end]))
 
 
 class Layout:
@@ -101,11 +113,6 @@ class Layout:
             return span.partner is other_end or not start <= span.partner.start < end
         after_letter = self.outline[span.start - 1 : span.start].isalpha()
         return span.role == "mark" and not (is_single_quote(span) and after_letter)
-
-    def is_open_ended(self, end: int) -> bool:
-        """Whether the sentence that ends here has no final punctuation."""
-        text = self.outline[max(0, end - 9) : end].rstrip(_CLOSE) or _CLOSE
-        return bool(_OPEN_END.match(text[-1]))
 
 
 def cut_points(text: str, starts: Sequence[int], limit: int) -> Iterator[int]:

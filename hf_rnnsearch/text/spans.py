@@ -1,6 +1,7 @@
 """Finds the stretches of a text that a translation must keep as they are."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -85,20 +86,27 @@ class Span:
 
 
 @cache
-def _finder(kinds: frozenset[str]) -> Callable[[str], Iterator[regex.Match[str]]]:
+def _pattern(kinds: frozenset[str]) -> regex.Pattern[str]:
     chosen = [f"(?<{kind}>{pattern})" for kind, pattern in _PATTERNS.items() if kind in kinds]
-    return regex.compile("|".join(chosen) or "(?!)", regex.V1).finditer
+    return regex.compile("|".join(chosen) or "(?!)", regex.V1)
 
 
-# Every pattern needs one of these, and most sentences have none.
-_SUSPECT = regex.compile(r"[^\p{L}\p{M} .,!?'’\"-]|\p{Ll}\p{Lu}|\.\p{L}|(?<!\p{L})-|ℹ").search
+# The patterns are slow, and each has one of these before its first space. Most words have none.
+_SUSPECT = re.compile(r"[^A-Za-zÀ-ÖØ-öø-ɏΆ-ϵА-џ\s.,!?'’\"();:-]|[a-zß-ÿ][A-ZÀ-Þ]|[.:;][^\s.]|(?<![^\W\d])-")
+_BEFORE_SPACE = re.compile(r"\S*")
 
 
 def find_spans(text: str, kinds: frozenset[str] = PATTERN_KINDS) -> list[Span]:
     """The spans of these `kinds` that can be told by their form, in order."""
-    if not _SUSPECT(text):
-        return []
-    return [Span(*match.span(), str(match.lastgroup), match[0]) for match in _finder(kinds)(text)]
+    spans, match_at, place = [], _pattern(kinds).match, 0
+    while suspect := _SUSPECT.search(text, place):
+        place = max(place, text.rfind(" ", place, suspect.start()) + 1)
+        end = _BEFORE_SPACE.match(text, suspect.start()).end()  # type: ignore[union-attr]
+        while place < end:
+            if match := match_at(text, place):
+                spans.append(Span(*match.span(), str(match.lastgroup), match[0]))
+            place = match.end() if match else place + 1
+    return spans
 
 
 def find_unknown(text: str, knows: Callable[[str], bool], whole_words: bool) -> list[Span]:

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 
 from ..evaluation.metrics import sacrebleu_metrics
-from ..text.engine import Candidate
-from ..translation.translator import Translator
+from ..text.engine import Candidate, Engine
+from ..text.layer import TextLayer
 
 logger = logging.getLogger(__name__)
 
@@ -14,9 +14,10 @@ _FEWEST_PAIRS = 100
 _LEAST_GAIN = 0.05
 
 
-def fit_length_penalty(translator: Translator, pairs: Sequence[tuple[str, str]], metric: str, tokenize: str) -> float:
+def fit_length_penalty(
+    layer: TextLayer, engine: Engine, pairs: Sequence[tuple[str, str]], metric: str, tokenize: str
+) -> float:
     """The penalty with the best `metric`. One search serves them all: each only ranks its candidates anew."""
-    layer, engine = translator._layer, translator._engine
     lines, references = [layer.read(source) for source, _ in pairs], [[target for _, target in pairs]]
     layer.search(lines, engine)
     pieces, scores = [piece for line in lines for piece in line.pieces], {}
@@ -31,7 +32,6 @@ def fit_length_penalty(translator: Translator, pairs: Sequence[tuple[str, str]],
         scores[penalty] = scorer.corpus_score([layer.write(line).text for line in lines], references).score
     best = max(scores, key=lambda penalty: scores[penalty] + _LEAST_GAIN * (penalty == 1))
     logger.info(f"Length penalty {best}: validation {metric} {scores[best]:.2f}, against {scores[1.0]:.2f} with 1")
-    logger.debug(scores)
     return best
 
 

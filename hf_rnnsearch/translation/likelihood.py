@@ -41,9 +41,9 @@ def score_pairs(
 
 
 def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
-    """The tokens of a pair as the model learned such pairs: masked, if it has slots or a list of words."""
+    """The tokens of a pair as the model learned such pairs: masked, or as they are written."""
     layer = translator._layer
-    if (layer.rules.slots or layer.rules.words) and max(len(source), len(target)) <= 10 * MOST_TOKENS:
+    if layer.rules.from_training and max(len(source), len(target)) <= 10 * MOST_TOKENS:
         source, target = mask_pair(layer.masker, source, target)
     return layer.source.tokenizer.encode(source).ids, layer.target.tokenizer.encode(target).ids
 

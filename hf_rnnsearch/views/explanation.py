@@ -9,7 +9,6 @@ from ..errors import InputError
 from ..text.examples import mask_target
 from ..text.layer import Line, UnusableLine
 from ..text.marks import readable
-from ..text.notices import Translation
 from ..text.tokens import Sentence
 from ..translation.ensemble import Ensemble
 from ..translation.forcing import check_attention
@@ -37,24 +36,19 @@ class Explanation:
         attention: α [output tokens, source tokens], or None for a model without attention.
     """
 
-    def __init__(
-        self,
-        translator: Translator,
-        text: str,
-        written: list[Translation],
-        traces: list[Trace],
-        reference: Trace | None,
-    ) -> None:
-        self._translator, self._text, self._best, self._reference = translator, text, traces[0], reference
+    def __init__(self, translator: Translator, line: Line, traces: list[Trace], reference: Trace | None) -> None:
+        self._translator, self._text, self._candidates, self._reference = translator, line.text, traces, reference
+        ranks = [rank for rank, reading in enumerate(line.pieces[0].readings) if not (rank and reading.is_repeat)]
+        written = [translator._layer.write(line, rank) for rank in ranks]
         self.translation, self.notices, self.attention = written[0].text, written[0].notices, traces[0].weights
         self.source_tokens, self.target_tokens = traces[0].source_labels, traces[0].target_labels
-        self.alternatives = [(one.text, own.score) for one, own in zip(written, traces, strict=True)]
+        self.alternatives = [(one.text, traces[rank].score) for one, rank in zip(written, ranks, strict=True)]
 
     def html(self) -> str:
         """The page. It holds no script, and loads nothing."""
-        seen, wrote = (readable(side.text) for side in (self._best.source, self._best.target))
+        seen, wrote = (readable(side.text) for side in (self._candidates[0].source, self._candidates[0].target))
         texts = {"source": self._text, "translation": self.translation, "seen": seen, "wrote": wrote}
-        return render_page(self._translator, self._best, self._reference, texts, self.notices)
+        return render_page(self._translator, self._candidates[0], self._reference, texts, self.notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page (`.html`), or the heatmap (`.png`, `.svg`): that of the reference if there is one."""
@@ -62,7 +56,7 @@ class Explanation:
             Path(path).write_text(self.html(), encoding="utf-8")
         else:
             check_attention(self._translator.model)
-            save_heatmap(self._reference or self._best, path)
+            save_heatmap(self._reference or self._candidates[0], path)
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:85vh;min-height:480px;border:0"
@@ -99,14 +93,14 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
     reference = None if target is None else _reference(translator, line, target.strip())
 
     layer.search([line], translator._engine, translator.num_beams)
-    source, readings = line.pieces[0].source, [each for each in line.pieces[0].readings if not each.is_repeat]
+    source, readings = line.pieces[0].source, line.pieces[0].readings
     if (length := len(readings[0].candidate.ids)) > 4 * MOST_EXPLAINED:
         raise InputError(f"The translation has {length:,} tokens. Set a lower max_new_tokens.")
-    written = [layer.write(line, rank) for rank in range(len(readings))]
-    for notice in written[0].notices:
-        logger.warning(notice.message[0].upper() + notice.message[1:])
     traces = [trace(model, tokenizer, source, Sentence.spell(each.candidate.ids, each.texts)) for each in readings]
-    return Explanation(translator, text, written, traces, reference and trace(model, tokenizer, source, reference))
+    explanation = Explanation(translator, line, traces, reference and trace(model, tokenizer, source, reference))
+    for _, message in explanation.notices:
+        logger.warning(message[0].upper() + message[1:])
+    return explanation
 
 
 def _read(translator: Translator, text: str) -> Line:

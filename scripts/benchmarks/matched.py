@@ -112,7 +112,7 @@ def decode(folder: str, device: str, precision: str | None) -> None:
         loaded = Translator.from_pretrained(f"{folder}/model", device=device, **options)
         loaded.model.config.max_length_ratio = 1.25  # OpenNMT-py's default
         if precision is None:
-            loaded._search.step = None
+            loaded._engine.tuned_search.step = None
         return lambda lines: loaded.translate(map(untokenize, lines))
 
     workload.time_decoding(folder, translator)

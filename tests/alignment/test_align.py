@@ -18,7 +18,8 @@ from hf_rnnsearch import (
     train_tokenizer,
 )
 from hf_rnnsearch.alignment import aligner as aligning
-from hf_rnnsearch.model.links import Sentence, best_links, word_weights
+from hf_rnnsearch.model.links import best_links, word_weights
+from hf_rnnsearch.text import Sentence
 from hf_rnnsearch.training import aligning as training
 from tests.helpers import model_for
 

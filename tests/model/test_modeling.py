@@ -137,6 +137,18 @@ print(json.dumps(results))
 """
 
 
+def test_an_unknown_config_field_gets_a_warning(tmp_path, tokenizer, caplog):
+    model_for(tokenizer).save_pretrained(tmp_path)
+    config = RNNSearchConfig.from_pretrained(tmp_path)
+    assert not [message for message in caplog.messages if "no option" in message]
+    config.num_layers = 2
+    config.save_pretrained(tmp_path)
+    for make in (lambda: RNNSearchConfig(num_layers=2), lambda: RNNSearchConfig.from_pretrained(tmp_path)):
+        caplog.clear()
+        make()
+        assert "no option num_layers, so num_layers=2 changes nothing" in caplog.text
+
+
 @pytest.mark.parametrize("prelude", [WITHOUT_PACKAGE, "import sys, hf_rnnsearch\n"], ids=["absent", "installed"])
 def test_saved_models_open_in_a_new_process(tmp_path, tokenizer, prelude):
     models = [model_for(tokenizer, tie_word_embeddings=t, source_lang="en", target_lang="ru") for t in (False, True)]

@@ -60,6 +60,17 @@ def test_sides_with_no_shared_letters(kind, tmp_path):
             assert side.convert_ids_to_tokens(range(4)) == ["<pad>", "<s>", "</s>", "<unk>"]
 
 
+def test_case_marks_share_subwords_and_come_back_as_capitals(tmp_path):
+    rng = random.Random(0)
+    texts = [unicodedata.normalize("NFC", "".join(rng.choices("aaabbbéééжж AÉЖ'中1", k=9)).strip()) for _ in range(400)]
+    texts = [" ".join(text.split()) for text in texts] + ["an open file", "McDonald's iPOD, PNGs and XMLFile"] * 20
+    train_tokenizer(texts, texts, case_marks=True).save_pretrained(tmp_path)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    assert [text for text in texts if not round_trips(tokenizer, text)] == []
+    lower, title, upper = (tokenizer.tokenize(word) for word in ("open", "Open", "OPEN"))
+    assert lower == title[:-1] == upper[:-1] == ["▁open"] and title[-1] != upper[-1]
+
+
 def test_the_size_is_a_ceiling():
     words = [f"word{n}" for n in range(40)]
     assert len(train_tokenizer(words, words)) < 100

@@ -1,0 +1,81 @@
+"""What a corpus teaches the text layer, and how its pairs are masked."""
+
+import random
+
+import pytest
+
+from hf_rnnsearch.data.conventions import learn_rules
+from hf_rnnsearch.text import TextRules
+from hf_rnnsearch.text.examples import mask_pair
+from hf_rnnsearch.text.marks import readable
+from hf_rnnsearch.text.masking import Masker
+from scripts.tour import date_pairs
+from tests.text.engines import RULES
+
+RNG = random.Random(0)
+NAMES = ["".join(RNG.choices("abcdefghik", k=6)).capitalize() for _ in range(200)]
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+SENTENCES = [(f"The man saw {name} and {n} dogs.", f"Il a vu {name} et {n} chiens.") for n, name in enumerate(NAMES)]
+
+
+def rules_of(pairs, before=None):
+    return learn_rules(pairs, len(pairs), before)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "rewritten"),
+    [
+        (SENTENCES, set()),
+        (date_pairs(300), {"number"}),
+        ([(str(n), " ".join(DIGITS[int(digit)] for digit in str(n))) for n in range(300)], {"number"}),
+        ([(name, name.upper().replace("A", "А")) for name in NAMES], {"name"}),
+        ([(f"He saw {name} there.", "他看见了某人。") for name in NAMES], {"name"}),
+        ([(name.upper(), " ".join(name.lower())) for name in NAMES], {"name", "capitals"}),
+        ([(f"he saw {name.lower()}", f"He saw {name}.") for name in NAMES], {"no_stop"}),
+        ([("".join(RNG.choices(".-", k=5)), "sos") for _ in range(50)], {"symbols", "name"}),
+    ],
+    ids=["translation", "dates", "numbers to words", "names", "Chinese", "sounds", "punctuating", "Morse"],
+)
+def test_a_kind_is_protected_unless_the_corpus_rewrites_it(pairs, rewritten):
+    assert {"number", "name", "capitals", "no_stop", "symbols", "url", "placeholder"} - rules_of(
+        pairs
+    ).kept == rewritten
+
+
+def test_only_slots_that_have_enough_pairs_are_used():
+    assert rules_of(SENTENCES).slots == {"word": 1, "number": 1}
+    assert rules_of(SENTENCES[:20]).slots == {}
+
+
+def test_common_names_are_known_words_and_rare_ones_are_not():
+    words = rules_of(SENTENCES + [("We met Tom here.", "On a vu Tom ici.")] * 40).words
+    assert {"Tom", "man"} <= set(words) and not set(NAMES) & set(words)
+
+
+def test_further_training_keeps_the_slots_and_adds_words():
+    before = rules_of(SENTENCES)
+    after = rules_of([("open a file", "ouvrir un fichier")] * 5, before)
+    assert (after.slots, after.kept) == (before.slots, before.kept) and {"man", "file"} <= set(after.words)
+
+
+def test_rules_are_saved_whole_and_a_later_format_is_refused(tmp_path):
+    rules, path = rules_of(SENTENCES), tmp_path / "rules.json"
+    rules.save(path)
+    assert TextRules.load(path) == rules
+    path.write_text(path.read_text().replace('"format_version": 2', '"format_version": 3'))
+    with pytest.raises(ValueError, match="upgrade"):
+        TextRules.load(path)
+
+
+@pytest.mark.parametrize(
+    ("pair", "masked"),
+    [
+        (("I gave %1$s to %2$s.", "%2$s a %1$s."), ("I gave <word1> to <word2>.", "<word2> a <word1>.")),
+        (("It is 1,500.5 or 7.", "C'est 1 500,5 ou sept."), ("It is <number1> or 7.", "C'est <number1> ou sept.")),
+        (("I saw Ann and Bo.", "Anne et Bo."), ("I saw Ann and <word1>.", "Anne et <word1>.")),
+        (("a <b>dog</b>", "un <b>chien</b>"), ("a <open1> dog<close1>", "un <open1> chien<close1>")),
+        (("Open The File", "Ouvrir le fichier"), ("Open the file", "Ouvrir le fichier")),
+    ],
+)
+def test_a_span_is_masked_where_both_sides_have_it(pair, masked):
+    assert tuple(map(readable, mask_pair(Masker(RULES), *pair))) == masked

@@ -1,0 +1,106 @@
+"""A model trained on text with spans and capitals, by every way in."""
+
+import json
+import random
+import shutil
+
+import lxml.html
+import pytest
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
+
+from hf_rnnsearch import InputError, Translator, evaluate_model, explain, score_pairs, train
+from hf_rnnsearch.training.length_penalty import fit_length_penalty
+from tests.helpers import TINY_RUN, WITHOUT_PACKAGE, run_python, write_tsv
+from tests.text.engines import Scripted, layer_for
+
+WORDS = {"cat": "chat", "dog": "chien", "sees": "voit", "big": "grand", "red": "rouge"}
+LINES = {
+    "Cat sees 147.35 dog.": "Chat voit 147.35 chien.",
+    "RED DOG SEES {name}.": "ROUGE CHIEN VOIT {name}.",
+    '  - "Big dog sees Okonkwo.  Red cat." 👍': '  - "Grand chien voit Okonkwo.  Rouge chat." 👍',
+    "08/11": "08/11",
+}
+
+
+def pairs(count, seed=0):
+    rng = random.Random(seed)
+    for _ in range(count):
+        words = rng.choices(list(WORDS), k=rng.randint(2, 4))
+        if rng.random() < 0.5:
+            words.insert(rng.randint(1, len(words)), rng.choice(["%s", str(rng.randrange(10))]))
+        yield tuple(f"{' '.join(side).capitalize()}." for side in (words, [WORDS.get(w, w) for w in words]))
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    files = {"train_file": pairs(2000), "validation_file": pairs(100, seed=1)}
+    files = {name: write_tsv(folder / f"{name}.tsv", rows) for name, rows in files.items()}
+    settings = TINY_RUN | {"tokenization": "bpe", "target_lang": "fr", "dropout": 0.0, "eval_steps": 400}
+    result = train(**files, **settings, output_dir=folder / "model", max_steps=400, max_tokens=300, learning_rate=0.02)
+    assert result["pairs"] == 2000 and "length_penalty" in result
+    return folder / "model"
+
+
+def test_the_translator_the_command_and_the_pipeline_agree(model, command):
+    found = list(Translator.from_pretrained(model).details(LINES))
+    assert [(one.text, one.notices) for one in found] == [(text, []) for text in LINES.values()]
+    assert command("translate", "--model", model, text="\r\n".join(LINES))[1].splitlines() == list(LINES.values())
+    piped = pipeline("translation", model=model)(list(LINES), return_notices=True, batch_size=3)
+    assert piped == [{"translation_text": text, "notices": []} for text in LINES.values()]
+
+
+def test_the_pipeline_does_it_all_with_transformers_alone(model):
+    program = """sys.modules["sentencex"] = None
+import json, transformers
+translate = transformers.pipeline("translation", model=sys.argv[1], trust_remote_code=True)
+print(json.dumps([one["translation_text"] for one in translate(json.load(sys.stdin))]))"""
+    found = run_python("-c", WITHOUT_PACKAGE + program, model, text=json.dumps(list(LINES)).encode())
+    assert json.loads(found) == list(LINES.values())
+
+
+def test_generate_alone_gives_natural_text(model):
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    ids = AutoModelForSeq2SeqLM.from_pretrained(model).generate(**tokenizer("Dog sees 7 cat.", return_tensors="pt"))
+    assert tokenizer.decode(ids[0], skip_special_tokens=True) == "Chien voit 7 chat."
+
+
+def test_the_command_counts_notices_once_and_can_leave_spans_unprotected(model, command):
+    text = "Cat sees Łóź.\nRed cat.\n" * 20
+    _, out, err = command("translate", "--model", model, "--batch_size", 1, text=text)
+    assert out.count("Chat voit Łóź.") == 20
+    assert err.count("Warning") == 1 and "never saw: 20 (lines 1, 3, 5," in err
+    assert "Łóź" not in command("translate", "--model", model, "--no_protect", text=text)[1]
+
+
+def test_explain_shows_what_the_network_saw(model):
+    explanation = explain(Translator.from_pretrained(model), "CAT SEES 147.35 DOG.", "Chat voit 147.35 chien.")
+    assert explanation.translation == "CHAT VOIT 147.35 CHIEN."
+    assert explanation.source_tokens == ["cat", "<Cap>", "sees", "<number1>", "dog", ".", "</s>"]
+    page = lxml.html.fromstring(explanation.html())
+    assert "Cat sees <number1> dog." in page.get_element_by_id("masked").text_content()
+    assert "never leaves" in " ".join(page.get_element_by_id("departure").text_content().split())
+
+
+def test_pairs_are_scored_as_they_were_learned(model):
+    translator = Translator.from_pretrained(model)
+    source, target = next(iter(LINES.items()))
+    right, wrong = score_pairs(translator, [(source, target), (source, target.replace("147", "741"))])
+    assert right == pytest.approx(next(translator.details([source])).score, abs=1e-4) and wrong < right - 5
+    assert evaluate_model(translator, LINES.items())["ser"] == 0
+
+
+def test_a_folder_without_its_rules_is_refused(model, tmp_path):
+    (shutil.copytree(model, tmp_path / "model") / "text_rules.json").unlink()
+    with pytest.raises(InputError, match=r"text_rules\.json is missing"):
+        Translator.from_pretrained(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("reference", "fits"), [("I saw the dog.", lambda p: p < 1), ("I saw the red dog in the garden.", lambda p: p == 1)]
+)
+def test_the_length_penalty_is_the_one_that_picks_the_references(reference, fits):
+    # With log-probabilities of -4 and -5, a penalty of 0 picks the shorter, and one of 1 the longer.
+    layer = layer_for()
+    engine = Scripted(layer, lambda _: [("I saw the dog.", -4.0), ("I saw the red dog in the garden.", -5.0)])
+    assert fits(fit_length_penalty(layer, engine, [("I saw it.", reference)], "bleu", "13a"))
