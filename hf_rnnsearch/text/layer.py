@@ -28,6 +28,7 @@ MOST_CHARACTERS = 1_000_000  # in one line
 _DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
 _READS_THE_SAME = str.maketrans("’‘“”", "''\"\"", INVISIBLE)
 _SPACE_BY_MARK = regex.compile(r"\s+(?=[?!:;»])|(?<=«)\s+")
+_PUNCTUATION = regex.compile(r"[\p{P}\s+>]+")
 _NO_TEXT = regex.compile(r"[\ud800-\udfff]")
 
 
@@ -142,7 +143,11 @@ class TextLayer:
         return itertools.pairwise(piece.start + place for place in sorted(places))
 
     def _unknown(self, line: Line, spans: list[Span]) -> Iterator[Notice]:
-        copied = [span.text for span in spans if span.kind == "unknown" and not self.source.knows(span.text)]
+        # Punctuation between the pieces is layout, which the model need not know.
+        inner = [span for piece in line.pieces for span in piece.masked.spans]
+        unknown = (span.text for span in spans if span.kind == "unknown")
+        outer = {span.text for span in spans if _PUNCTUATION.fullmatch(span.text)} - {span.text for span in inner}
+        copied = [text for text in dict.fromkeys(unknown) if text not in outer and not self.source.knows(text)]
         if copied:
             yield Notice("unknown", f"the model never saw {quoted(copied)}, which is copied.")
         sources = (piece.source for piece in line.pieces if UNKNOWN in piece.source.ids)

@@ -21,7 +21,7 @@ RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS)
 MARK_PLACES = (
     (SMALL, r"(?<![\p{Uppercase}\p{Lowercase}\p{M}])(?:\p{Lowercase}\p{M}*)+\K(?=\p{Uppercase})"),
     (CAPITALS, r"(?:\p{Uppercase}\p{M}*+){2,}\K(?!\p{Lowercase})"),
-    (CAPITAL, r"\p{Uppercase}\p{M}*+(?:\p{Lowercase}\p{M}*)*+\K(?![" + CAPITALS + r"])(?<!\p{Uppercase}\p{Uppercase})"),
+    (CAPITAL, r"\p{Uppercase}\p{M}*+(?:(?:\p{Lowercase}\p{M}*)++|(?![\p{Uppercase}\p{M}]*+" + CAPITALS + r"))\K"),
 )
 _MARKED = regex.compile(rf"(?r)([\p{{Lowercase}}\p{{M}}]*)([{''.join(CASE_MARKS)}])")
 _NO_SLOTS = dict.fromkeys(map(ord, ALL_SLOTS))

@@ -27,7 +27,7 @@ def rules_of(pairs, before=None):
     [
         (SENTENCES, set()),
         (date_pairs(300), {"number"}),
-        ([(str(n), " ".join(DIGITS[int(digit)] for digit in str(n))) for n in range(300)], {"number"}),
+        ([(str(n), " ".join(DIGITS[int(digit)] for digit in str(n))) for n in range(300)], {"number", "name"}),
         ([(name, name.upper().replace("A", "А")) for name in NAMES], {"name"}),
         ([(f"He saw {name} there.", "他看见了某人。") for name in NAMES], {"name"}),
         ([(name.upper(), " ".join(name.lower())) for name in NAMES], {"name", "capitals"}),

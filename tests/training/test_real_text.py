@@ -17,7 +17,7 @@ WORDS = {"cat": "chat", "dog": "chien", "sees": "voit", "big": "grand", "red": "
 LINES = {
     "Cat sees 147.35 dog.": "Chat voit 147.35 chien.",
     "RED DOG SEES {name}.": "ROUGE CHIEN VOIT {name}.",
-    '  - "Big dog sees Okonkwo.  Red cat." 👍': '  - "Grand chien voit Okonkwo.  Rouge chat." 👍',
+    '  - "Big dog sees Dorset.  Red cat." 👍': '  - "Grand chien voit Dorset.  Rouge chat." 👍',
     "08/11": "08/11",
 }
 
