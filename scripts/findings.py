@@ -103,6 +103,10 @@ def train_one(study: Study, name: str, splits: Splits, folder: Path, budget: dic
         tokenize=study.tokenize,
         output_dir=folder / name,
         eval_steps=0.25,
+        # The studies are of the network alone.
+        protect=False,
+        case_marks=False,
+        fit_length_penalty=False,
         save_total_limit=1,
         load_best_model_at_end=False,  # so that every model has had the same updates
         **settings | budget,

@@ -113,6 +113,9 @@ class RNNSearchTranslationPipeline(Pipeline):
             found = self._as_generated(sources, engine, links or scores, False if links else clean_up)
         else:
             found = _through_layer(layers[0], sources, engine, links or scores)
+            if clean_up and not links:
+                clean = self.tokenizer.clean_up_tokenization
+                found = [[Translation(clean(t.text), t.score, t.links, t.notices) for t in own] for own in found]
         return {"translations": found if batched else found[0]}
 
     def _as_generated(

@@ -8,7 +8,7 @@ import regex
 
 from .rules import TextRules
 from .spans import INVISIBLE, LETTER
-from .tokens import UNKNOWN, Vocabulary
+from .tokens import SPACE, Vocabulary
 
 # A menu's accelerator may lie within a word: "Sa_ve".
 WORD = regex.compile(rf"{LETTER}++(?:[_~&{INVISIBLE}]{LETTER}++)*+", regex.V1)
@@ -50,29 +50,34 @@ def capitalised_words(text: str) -> list[Word]:
 class Lexicon:
     """The known source words and their usual case. Without a list of them, the vocabulary has to tell."""
 
-    def __init__(self, rules: TextRules, vocabulary: Vocabulary | None, language: str | None) -> None:
-        self.forms = frozenset(rules.words)
+    def __init__(
+        self, rules: TextRules, source: Vocabulary | None, target: Vocabulary | None, language: str | None
+    ) -> None:
+        self.forms, self._target = frozenset(rules.words), target
         self._usual = {word.lower(): word for word in reversed(rules.words)}
         commonest = list(dict.fromkeys(word.lower() for word in rules.words[: 3 * _SMALL_WORDS]))[:_SMALL_WORDS]
         self._small = frozenset(word for word in commonest if len(word) <= 4)
-        self._vocabulary, self._english = None if rules.words else vocabulary, (language or "").startswith("en")
+        self._vocabulary, self._english = None if rules.words else source, (language or "").startswith("en")
 
     def usual(self, word: str) -> str | None:
         """How the word is written within a sentence, if it is known."""
-        if (vocabulary := self._vocabulary) is None:
+        if self._vocabulary is None:
             return self._usual.get(word.lower())
         if word in "Ii" and self._english:
             return "I"
+        lower, title = word.lower(), word.capitalize()
+        # A capitalised word that both languages have is a name.
+        shared = len(word) > 2 and self._target is not None and SPACE + title in self._target.tokens
+        shared = shared and SPACE + lower not in self._target.tokens  # type: ignore[union-attr]
+        forms = (title, lower) if shared else (lower, title)
+        return next((form for form in (*forms, word.upper()) if self._is_token(form)), None)
 
-        def cost(form: str) -> tuple[int, int]:
-            ids = vocabulary.encode(f"a {form}").ids
-            return ids.count(UNKNOWN), len(ids)
-
-        return min(word.lower(), word.capitalize(), word.upper(), key=cost)
+    def _is_token(self, word: str) -> bool:
+        return self._vocabulary is not None and SPACE + word in self._vocabulary.tokens
 
     def has(self, word: str) -> bool:
         """Whether the corpus writes it just so."""
-        return word in self.forms or (self._vocabulary is not None and self.usual(word) == word)
+        return word in self.forms or self._is_token(word)
 
     def is_label(self, word: str) -> bool:
         """Whether it is a lone letter that is no common word, as in "plan B"."""
@@ -87,6 +92,7 @@ class Casing(NamedTuple):
     recased: Sequence[tuple[Word, str]] = ()  # words that the network sees in another case
     stressed: Sequence[Word] = ()  # those of them that were in capitals within an ordinary sentence
     names: Sequence[Word] = ()
+    styled: bool = False  # whether it is in capitals or Title Case, so that a name may be any unknown word
 
 
 def _is_title_case(text: str, words: list[Word], lexicon: Lexicon, heading: bool) -> bool:
@@ -115,10 +121,10 @@ def read_casing(text: str, lexicon: Lexicon, kept: frozenset[str], heading: bool
         shouted = len(own) > 1 and own.isupper()
         if usual is None and len(own) > 1 and "name" in kept:
             names.append(word)
-        elif capitals or (styled and not shouted) or (restyles and shouted and not lexicon.has(own)):
+        elif capitals or (usual and (restyles and not lexicon.has(own) if shouted else styled)):
             form = usual or own.lower()
             recased.append((word, form[0].upper() + form[1:] if word.first else form))
             stressed += [word] * (shouted and not capitals)
         elif "proper" in kept and len(own) > 1 and not word.first and not lexicon.has(own):
             names.append(word)
-    return Casing(capitals, [(word, form) for word, form in recased if form != word.spelling], stressed, names)
+    return Casing(capitals, [(word, form) for word, form in recased if form != word.spelling], stressed, names, styled)

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from .masking import Masked
 from .notices import Notice, quoted
 from .piece import Reading
 from .rules import TextRules
 
 _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\w+")
+_MESSAGE = regex.compile(r"\w\s*\{[^{}]*\p{L}{2}")
 _LONGEST_LOOP = 8  # words
 _LONG_STUTTER = regex.compile(r"(\p{L}{1,8}?)\1{5}")
 # Chosen on validation pairs: docs/real-text.md has the method.
@@ -49,6 +51,12 @@ def _unread(reading: Reading) -> Sequence[tuple[int, int]]:
     return [span for span, weight in zip(reading.piece.source.spans, looked, strict=False) if weight < _UNREAD]
 
 
+def untranslated(masked: Masked) -> list[str]:
+    """Spans that may well be words to translate: messages in braces, and names where every word has a capital."""
+    names = (span.text for span in masked.spans if span.kind == "name" and masked.casing.styled)
+    return [*names, *(span.text for span in masked.spans if span.kind == "placeholder" and _MESSAGE.search(span.text))]
+
+
 def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
     source = reading.piece.source.text
     if reading.is_cut:
@@ -58,7 +66,11 @@ def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
         )
     if (loop := _loop(reading.text)) and not _loop(reading.piece.masked.text):
         yield Notice("repeated", f"the output repeats {quoted([loop])}.")
-    if may_omit(reading, rules):
+    if reading.output.added:
+        yield Notice("added", f"the output has {quoted(reading.output.added)}, which the source has not.")
+    if not any(cell.text.strip() for cell in reading.output.cells if not cell.span) and not reading.is_cut:
+        yield Notice("omitted", f"the model wrote no words for {quoted([reading.piece.masked.text])}.")
+    elif may_omit(reading, rules):
         unread = sum(end - start for start, end in _unread(reading)) / len(source)
         if unread > _UNREAD_SHARE or (rules.ratio and _length_share(reading, rules) < _VERY_SHORT):
             yield Notice("omitted", f"the translation of {quoted([reading.piece.masked.text])} is short.")

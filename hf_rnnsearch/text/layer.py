@@ -11,7 +11,7 @@ import regex
 from tokenizers import Tokenizer
 
 from .casing import Casing
-from .doubts import doubts, may_omit
+from .doubts import doubts, may_omit, untranslated
 from .engine import Candidate, Engine
 from .marks import CAPITAL
 from .masking import Masked, Masker, within
@@ -81,6 +81,7 @@ class TextLayer:
         self.source, self.target = Vocabulary(source), Vocabulary(target)
         self.copies_unknown = copies_unknown
         rules = rules or TextRules.inferred(self.source, self.target)
+        self._has_bullets = {"symbols", "number"} <= rules.kept  # or "3. May" and "- 5" are for the network
         self.rules = rules if protect else rules.unprotected()
         self.masker = Masker(self.rules, self.source, self.target, language)
         self.language, self.split = language, split
@@ -98,15 +99,17 @@ class TextLayer:
         layout, starts = Layout(text, spans), [span.start for span in spans]
         bracketed = any(span.kind == "bracket" for span in spans)
 
+        copied: dict[str, None] = {}
+
         def pieces(start: int, end: int) -> Iterator[Piece]:
             own = within(spans[bisect_left(starts, start) : bisect_left(starts, end)], start)
             masked = self.masker.read(text[start:end], own)
+            copied.update(dict.fromkeys(untranslated(masked)))
             if self._has_words(masked):
                 masked.shown = self.masker.show(masked.spans)
                 yield self._piece(start, masked, bracketed)
 
-        rewrites = not {"symbols", "number"} <= self.rules.kept and self.source.by_characters
-        for sentence in layout.sentences(self.language, self.split and not whole, bullets=not rewrites):
+        for sentence in layout.sentences(self.language, self.split and not whole, self._has_bullets):
             for piece in pieces(*sentence):
                 if whole or (length := len(piece.source.ids) - 1) <= self.longest:
                     line.pieces.append(piece)
@@ -118,6 +121,7 @@ class TextLayer:
                     part.continues = True
                 line.pieces += parts
         line.notices += self._unknown(line, spans)
+        line.notices += [Notice("untranslated", f"{quoted(copied)} is copied as it is.")] * bool(copied)
         return line
 
     def unmasked(self, text: str) -> Piece:
@@ -250,7 +254,9 @@ class TextLayer:
         if output.missing:
             yield Notice("repaired", f"{quoted(span.text for span in output.missing)} was placed by attention.")
         elif output.faults:
-            yield Notice("repaired", f"the model changed, moved or made up {quoted(output.faults)}, which is mended.")
+            yield Notice(
+                "repaired", f"the model changed, moved or made up {quoted(output.faults)}, and that is undone."
+            )
         elif faults := reading.piece.passed_over:
             yield Notice("repaired", f"the best output broke {quoted(faults)}, so another was taken.")
         yield from doubts(reading, self.rules)

@@ -75,7 +75,7 @@ class Masker:
         language: str | None = None,
     ) -> None:
         self.rules, self.source, self.target = rules, source, target
-        self.lexicon = Lexicon(rules, source, language)
+        self.lexicon = Lexicon(rules, source, target, language)
         self._patterns = rules.kept & PATTERN_KINDS
         self._shown = _Lookup(self._plain)
         self._known: set[str] = set()

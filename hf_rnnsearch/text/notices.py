@@ -11,6 +11,8 @@ LINES_SHOWN = 10
 _KINDS = {
     "repaired": "Translations in which a protected span was repaired",
     "unknown": "Lines with a word or character that the model never saw",
+    "untranslated": "Lines with words that were copied, not translated",
+    "added": "Translations with a number that their source has not",
     "cut": "Translations cut at the length limit",
     "repeated": "Translations that repeat themselves",
     "omitted": "Translations that may leave out much of their source",
@@ -21,7 +23,7 @@ _KINDS = {
 class Notice(NamedTuple):
     """Something to check in one line's translation."""
 
-    kind: str  # repaired, unknown, cut, repeated, omitted or split
+    kind: str  # repaired, unknown, untranslated, added, cut, repeated, omitted or split
     message: str
 
 

@@ -81,6 +81,8 @@ class Reading:
         characters = zip(cased_characters("".join(self.texts)), steps, strict=True)
         cells = _stripped([Cell(character, step) for cased, step in characters for character in cased])
         self.output = Output(self.piece.masked, cells, rules, self.piece.bracketed)
+        if not vocabulary.by_words and UNKNOWN in self.candidate.ids and not self.output.missing:
+            self.output.faults += ["<unk>"] * (not self.texts[self.candidate.ids.index(UNKNOWN)])
 
     def _replace_unknown(self, by_words: bool, protect: bool) -> None:
         """An unknown word is the source word that it attended to. An unknown character comes back as a span."""
@@ -105,10 +107,13 @@ class Reading:
     def finish(self, rules: TextRules, capitals: bool, by_characters: bool) -> None:
         """Give the output its spans, and the source's form. `capitals` is whether the target has any."""
         masked, output = self.piece.masked, self.output
-        if masked.open_ended and "no_stop" in rules.kept:
+        pause = masked.text[-1] if masked.text[-1] in ",:;" and not _ends_with_span(masked) else ""
+        if (masked.open_ended or pause) and "no_stop" in rules.kept:
             tail = "".join("X" if cell.span else cell.text for cell in output.cells[-3:])
             if (stop := _ADDED_STOP.search(tail)) and len(output.cells) > len(stop[0]):
                 del output.cells[-len(stop[0]) :]
+            if pause and output.cells and (output.cells[-1].span or output.cells[-1].text.isalnum()):
+                output.cells.append(Cell(pause))
         if output.missing:
             output.repair(self.attention, by_characters)
         if capitals:
@@ -136,6 +141,10 @@ class Reading:
                 yield start, source_words[min(cell.span.start + inside, cell.span.end - 1)]
             elif steps and len(attended):
                 yield start, int(np.bincount(attended, self.attention.weights[steps].sum(0)).argmax())
+
+
+def _ends_with_span(masked: Masked) -> bool:
+    return bool(masked.spans) and masked.spans[-1].end == len(masked.text)
 
 
 def _stripped(cells: list[Cell]) -> list[Cell]:

@@ -1,10 +1,8 @@
 """Puts a sentence's spans into one output of the network: each exactly once, and nothing like them besides."""
 
-import itertools
-
 import regex
 
-from .marks import ALL_SLOTS
+from .marks import ALL_SLOTS, readable
 from .masking import Masked
 from .pairs import find_brackets, is_quote, is_single_quote, nested_alike, pair_up
 from .placing import Attention, Cell, best_place, best_stretch, insert, owners, remove, text_of
@@ -12,17 +10,24 @@ from .rules import TextRules
 from .spans import LETTER, PATTERN_KINDS, Span, find_spans
 
 _IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
+_SPELLED = ("name", "code", "unknown")  # the kinds that no pattern finds in an output
 _SLOT = regex.compile(f"[{ALL_SLOTS}]")
 
 
-def _pattern(span: Span, rules: TextRules) -> str:
+def _pattern(span: Span) -> str:
     """What counts as the network's own copy of a span. It may write a number's separators in its language's way."""
     if span.kind != "number":
         return regex.escape(span.text)
-    sign, *runs = regex.findall(r"^\P{N}*|\p{N}+", span.text)
-    zeros = "0*" * rules.adds_numbers  # as in dates
-    digits = r"\s?[^\p{N}\s]?\s?(?<!\p{N})".join(zeros + run for run in runs)
-    return rf"(?<!\p{{N}}[.,:]?){regex.escape(sign)}{digits}(?![.,:]?\p{{N}})"
+    sign, *parts, unit = regex.split(r"(\p{N}+)", span.text)
+    pattern = parts[0]
+    for separator, digits in zip(parts[1::2], parts[2::2], strict=True):
+        if separator in ".,'’" or separator.isspace():
+            pattern += r"[.,'’\s]" if len(digits) == 3 else r"[.,]" if separator in ".," else r"\s"
+        else:
+            pattern += r"\s?" + {":": "[:h]", "-": "[-–]", "–": "[-–]"}.get(separator, separator) + r"\s?"
+        pattern += digits
+    before, after = r"(?<!\p{N}[.,:]?|\p{Sc}|(?<!\S)[-−])", r"(?![.,:]?\p{N}|\s\d{3}(?!\d))"
+    return rf"{before}{regex.escape(sign)}{pattern}{after}" + (rf"\s?{regex.escape(unit[-1])}" if unit else "")
 
 
 class Output:
@@ -33,7 +38,9 @@ class Output:
         self._kinds = rules.kept & PATTERN_KINDS - {"code"}
         self.faults: list[str] = []  # the text of each span that was lost, moved or made up
         self.missing: list[Span] = []
+        self.added: list[str] = []  # numbers that the network wrote beside the source's own
         self._claim()
+        self._check_contents()
         self.lost = [span for span in self.missing if masked.shown[span]]
         self.faults += [span.text for span in self.lost]
         self._replace_numbers()
@@ -57,20 +64,43 @@ class Output:
             elif shown != span.text or not self._claim_copy(span):
                 self.missing.append(span)
         for place in reversed([place for place, cell in enumerate(cells) if not cell.span and _SLOT.match(cell.text)]):
-            again = (span.text for span, shown in masked.shown.items() if shown == cells[place].text)
-            self.faults += itertools.islice(again, 1)
+            slot = cells[place].text
+            self.faults.append(next((span.text for span in masked.spans if masked.shown[span] == slot), readable(slot)))
             remove(cells, place, place + 1)
-        # One of a pair is of no use without the other.
-        for span in [span.partner for span in self.missing if span.partner and span.partner not in self.missing]:
-            cells[:] = [cell for cell in cells if cell.span is not span]
-            self.missing.append(span)
+        for span in masked.spans:
+            # A short name may be a word of the other language too.
+            alone = span.kind in _SPELLED and len(span.text) > 3 and masked.text.count(span.text) == 1
+            while alone and (copy := self._find_copy(span)):
+                self.faults.append(span.text)
+                remove(cells, *copy.span())
+
+    def _check_contents(self) -> None:
+        """A pair is placed anew if it has lost its other half or all of its words, or holds other spans than it did."""
+        cells = self.cells
+        places = {cell.span: place for place, cell in enumerate(cells) if cell.span}
+        loose = [span for span in places if not span.partner]
+        for first in (span for span in self.masked.spans if span.role == "open"):
+            assert first.partner is not None
+            start, end = places.get(first), places.get(first.partner)
+            if start is not None and end is not None:
+                had_words = _IN_WORD.search(self.masked.text, first.end, first.partner.start) and not any(
+                    span.start == first.end and span.end == first.partner.start for span in self.missing
+                )
+                has_words = any(cell.span or _IN_WORD.match(cell.text) for cell in cells[start + 1 : end])
+                same = all((first.start < s.start < first.partner.start) == (start < places[s] < end) for s in loose)
+                if same and (has_words or not had_words):
+                    continue
+            self.missing += [span for span in (first, first.partner) if span in places]
+        cells[:] = [cell for cell in cells if not (cell.span and cell.span in self.missing)]
+
+    def _find_copy(self, span: Span) -> regex.Match[str] | None:
+        pattern = _pattern(span)
+        if span.kind in _SPELLED and not self._touches(span):
+            pattern = rf"(?<!{LETTER}){pattern}(?!{LETTER})"
+        return regex.search(pattern, "".join("\0" if cell.span else cell.text for cell in self.cells), regex.V1)
 
     def _claim_copy(self, span: Span) -> bool:
-        text = "".join("\0" if cell.span else cell.text for cell in self.cells)
-        pattern = _pattern(span, self.rules)
-        if span.kind in ("name", "code", "unknown") and not self._touches(span):
-            pattern = rf"(?<!{LETTER}){pattern}(?!{LETTER})"
-        if match := regex.search(pattern, text, regex.V1):
+        if match := self._find_copy(span):
             self.cells[match.start() : match.end()] = [Cell(match[0], self.cells[match.start()].step, span)]
         return bool(match)
 
@@ -106,6 +136,8 @@ class Output:
             for stray in reversed(strays):
                 self.faults.append(stray.text.replace("\0", ""))
                 remove(self.cells, stray.start, stray.end)
+        if self.rules.adds_numbers and not self.rules.from_training and self._has_number():
+            self.added = [stray.text for stray in self._strays() if stray.kind == "number"]
 
     def _check_brackets(self) -> None:
         """If the network's brackets or quotation marks do not pair, or are gone, the source's replace them."""
@@ -172,7 +204,8 @@ class Output:
             left, right = last.span, cell.span
             after_left = source[left.end : left.end + 1] if left else ""
             before_right = source[right.start - 1 : right.start] if right else ""
-            if cell.text.isspace() and left and left.role == "open" and not after_left.isspace():
+            hugs = left and left.role == "open" and not after_left.isspace()
+            if cell.text.isspace() and (hugs or last.text == cell.text):
                 continue
             if right and right.role == "close" and spaced and last.text.isspace() and not before_right.isspace():
                 spaced.insert(-1, cell)
@@ -194,8 +227,6 @@ class Output:
             run = cells[first : last + 1]
             spans = [cell.span for cell in run if cell.span]
             if len(run) == 1 or not spans or found.text in self.masked.text:
-                continue
-            if found.kind == "number" and self.rules.adds_numbers and self.masked.shown.get(spans[0]) == spans[0].text:
                 continue
             for place in range(last, first, -1):
                 if any(cell.span for cell in cells[place - 1 : place + 1]) and not any(

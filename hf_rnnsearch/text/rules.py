@@ -58,10 +58,12 @@ class TextRules:
     def inferred(cls, source: Vocabulary, target: Vocabulary) -> "TextRules":
         """For a tokenizer that was saved without rules: what its vocabularies show."""
         reads, writes = ("".join(side.characters) for side in (source, target))
+        numbers = sum(token[-1].isdigit() for token in source.tokens)
+        mostly_numbers = 2 * numbers > sum(token[-1].isalpha() for token in source.tokens)
         rewritten = {
             # By characters, the task is seldom translation: case may tell sounds apart, and dates get rewritten.
             **dict.fromkeys(["capitals", "bracket"], source.by_characters),
-            "number": any(map(str.isdigit, reads)) and (source.by_characters or not any(map(str.isdigit, writes))),
+            "number": numbers > 0 and (source.by_characters or mostly_numbers or not any(map(str.isdigit, writes))),
             "no_stop": source.by_characters or "." not in reads,
             "symbols": not any(map(str.isalpha, reads)),
         }

@@ -1,6 +1,7 @@
 """Cuts a line into the stretches that the network translates. What lies between them is layout, and is copied."""
 
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -16,7 +17,7 @@ except ImportError:  # a saved model must run with Transformers alone
 # In a line's outline, each character of a span is one of these.
 _WORD, _OPEN, _CLOSE, _MARK = "X", "\ufde9", "\ufdea", "\ufdeb"
 _BLOCK_TAG = regex.compile(r"br|hr|p|div|li|[uod]l|d[dt]|t[rdh]|table|h[1-6]|title|blockquote")
-_BREAK = r"[\t\n\v\f\r\x85\u2028\u2029]|[ ]{4}"
+_BREAK = r"(?:[\t\n\v\f\r\x85\u2028\u2029]|[ ]{4})\s*+"
 _STOPS = r"\p{Sentence_Terminal}…\u037e"
 _END = regex.compile(
     rf"(?<![{_STOPS}])(?<stop>[{_STOPS}]++)(?<close>(?:\s?+[{_CLOSE}{_MARK}]|['’{INVISIBLE}])*+)(?<space>\s*+)|{_BREAK}"
@@ -81,8 +82,17 @@ class Layout:
     def sentences(self, language: str | None, split: bool, bullets: bool) -> Iterator[tuple[int, int]]:
         """Where each lies, without its bullet and what `trim` takes off."""
         code = (language or "en").replace("_", "-").partition("-")[0].lower()
-        start = 0
-        for cut in (*(_cuts(self.line, self.outline, code) if split else ()), len(self.line)):
+        cuts, start = [*(_cuts(self.line, self.outline, code) if split else ()), len(self.line)], 0
+        parting = []
+        # A quotation of several sentences is parted from the words that lead into it, or follow it.
+        for span in self._starting.values():
+            if (
+                span.kind == "bracket"
+                and span.partner
+                and bisect_right(cuts, span.start) != bisect_right(cuts, span.partner.start)
+            ):
+                parting.append(span.start if span.role == "open" else span.end)
+        for cut in sorted({*cuts, *parting}):
             if bullets and (bullet := _BULLETS.match(self.line, start)) and self._is_edge(bullet.end()):
                 start = bullet.end()
             if start < cut:

@@ -14,36 +14,45 @@ LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 
 _IN_WORD = r"[\p{Latin}\d_]"
 _URL_PART = rf"[^\s<>\"“”«»()\[\]\p{{Extended_Pictographic}}\u3000-\u303f\uff00-\uff65{INVISIBLE}]"
+_URL_HOST = rf"[{_URL_PART}--[{UNSPACED}/]]"
 _URL_REST = rf"(?:{_URL_PART}|\({_URL_PART}*+\)|\[{_URL_PART}*+\])*(?<![.,;:!?'’…*])"
 _HOST = r"[\p{Latin}\d-]++(?:\.[\p{Latin}\d-]++)"
-_PRINTF = r"[-+#0]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
+_PRINTF = r"[-+#0']*+(?:\d++|\*(?:\d++\$)?)?(?:\.(?:\d++|\*(?:\d++\$)?))?"
+_ATTRIBUTE = r"""\s++[\w:.@-]++\s*+=\s*+(?:"[^"]{0,9999}"|'[^']{0,9999}'|[^\s<>"']+)"""
+_FLAGS = r"(?:\s++[\w:.@-]++(?!\s*+=)){0,2}+"  # more would be a sentence in angle brackets
+_BRACES = ""
+for _ in range(5):  # as deep as ICU messages go
+    _BRACES = r"\{(?:[^{}]{1,2000}+" + (_BRACES and f"|{_BRACES}") + r"){0,30}+\}"
 # In order of precedence, where two begin at one place.
 _PATTERNS = {
     "tag": r"""<!--.{0,2000}?-->|</?(?:[A-Za-z][\w:.-]*+|\d++)"""
-    r"""(?:\s++[\w:.@-]++(?:\s*+=\s*+(?:"[^"]{0,9999}"|'[^']{0,9999}'|[^\s<>"']+))?)*+\s*+/?>""",
+    rf"{_FLAGS}(?:{_ATTRIBUTE}{_FLAGS})*+\s*+/?>",
     "entity": r"&(?:#\d++|#[xX][0-9a-fA-F]++|[A-Za-z][A-Za-z0-9.]++);",
-    "url": rf"(?<!{_IN_WORD})(?:(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:){_URL_PART}{_URL_REST}"
+    "url": rf"(?<!{_IN_WORD})(?:(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:)(?:{_URL_HOST}*/{_URL_REST}|{_URL_HOST}+(?<![.,;:!?'’…*]))"
     rf"|(?<![.@-])[a-zA-Z\d-]++\.(?:[a-zA-Z\d-]++\.)*(?i:com|org|net|edu|gov|io)(?![\w@])(?:[/:?#]{_URL_REST})?)",
     "email": rf"(?<![\p{{Latin}}\d_.+-])[\p{{Latin}}\d_][\p{{Latin}}\d_.+%-]*+@{_HOST}++",
-    "placeholder": r"%#@\w++@|%<\w++>|%[A-Z][A-Z_]{2,}\d*+%?|(?<!\d)%(?![sdiulzh])[a-z]{4,}|%%"  # named ones
-    rf"|%(?:\d++\$|\([\w.]++\))?{_PRINTF}(?:hh|ll|[hlqzjtL](?=[diouxXfeEgG]))?(?!L\d)[A-Za-z@]"  # printf
+    "placeholder": r"%#@\w++@|%<\w++>|%[A-Z][A-Z_]{2,}\d*+%?|(?<!\d)%(?![sd])(?![iulzh].{0,4}\b)[a-z]{4,}|%%"  # named ones
+    rf"|%(?:\d++\$|\([\w. ]++\))?{_PRINTF}(?:(?:hh|ll|I64|I32|[hlqzjtL])(?=[diouxXfeEgG]))?"
+    r"(?!L\d)[A-Za-z@]"  # printf
     r"(?<!\d%[a-z](?=[a-z]{2}))|%L?(?:\d++|n)"  # not "50%off"; Qt
-    r"|[$%#]?(?<braces>\{(?:[^{}]{1,2000}+|(?&braces)){0,99}+\})"  # Python, ICU, templates
+    rf"|[$%#]?(?!\{{ \w++ \w){_BRACES}"  # Python, ICU, templates
     r"|\$\(\w++\)|\$[A-Za-z_]\w*+\$?|\\[nrt]",
     "emoji": r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]|[#*0-9]\ufe0f?\u20e3)\X)++"
     r"|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
-    "code": rf"`[^`\n]{{1,200}}`|(?<![\p{{Latin}}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
+    "code": rf"(?<!\w)`[^`\n]{{1,200}}`|(?<![\p{{Latin}}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
     rf"|(?:[~.]{{0,2}}/|[A-Z]:\\){_IN_WORD}[\p{{Latin}}\d_./\\-]*(?<!\.)|[@#]\p{{Latin}}{_IN_WORD}++"  # paths, handles
     rf"|\p{{Latin}}[\p{{Latin}}\d_-]*+(?:\.[a-z][a-z\d]{{1,4}})++(?!\w)"  # files
     rf"|(?=\p{{Latin}}++(?:_[\p{{Latin}}\d]|\d)|\p{{Latin}}*?\p{{Ll}}\p{{Lu}}|\d++\p{{Lu}}){_IN_WORD}++(?:\.\d++)*+)",
-    "number": r"(?:(?<![^\s(\[])[-+−#])?\p{Sc}?\p{N}++(?:[.,:/'’–\u00a0\u202f\u2009 -]\p{N}++)*+",
+    "number": r"(?:(?<![^\s(\[])[-+−#])?\p{Sc}?\p{N}++"
+    r"(?:[.,:/'’–-]\p{N}++|\p{Zs}\d{3}(?!\d)|(?:\p{Zs}\d++){2,}+)*+"  # after a space: thousands, or a phone number
+    r"(?:\p{Zs}?\p{Sc}(?![\w({]))?",
 }
 PATTERN_KINDS = frozenset(_PATTERNS)
 # What `protect=False` turns off. A proper noun is a known word with a capital that the corpus never gave it.
 PROTECTED_KINDS = PATTERN_KINDS | {"name", "proper", "unknown", "bracket"}
 
 _COUNTING = regex.compile(r"%.*[diufn]")
-_UNNUMBERED = regex.compile(rf"%{_PRINTF}[hlqzjtL]*[A-Za-z@]|\{{(?:[:!].*)?\}}")
+_UNNUMBERED = regex.compile(rf"%{_PRINTF}(?:I64|I32|[hlqzjtL]*)[A-Za-z@]|\{{(?:[:!].*)?\}}")
 _TAG = regex.compile(r"<(/?)([\w:.-]+).*?(/?)>", regex.DOTALL)
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "wbr", "meta", "link"})
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")

@@ -159,7 +159,7 @@ class Prepared:
         _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(self.pairs)), settings)
         if start is None or "num_beams" in settings.given:
             model.generation_config.num_beams = run.num_beams
-        if run.fit_length_penalty or model.generation_config.num_beams == 1:
+        if model.generation_config.num_beams == 1:
             model.generation_config.length_penalty = None
         model.save_pretrained(self.model)
         tokenizer.save_pretrained(self.model)

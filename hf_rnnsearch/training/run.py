@@ -160,7 +160,7 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
     if can_fit(model.generation_config.num_beams, fitted := trainer.budget.fitted_pairs):
         pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
         metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"
-        searcher = Translator(model, tokenizer)
+        searcher = Translator(model, tokenizer, length_penalty=1.0)
         penalty = fit_length_penalty(searcher._layer, searcher._engine, pairs, metric, tokenize)
         result["length_penalty"] = penalty
         model.generation_config.length_penalty = None if penalty == 1 else penalty

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from hf_rnnsearch import Notice, Translation
-from hf_rnnsearch.text import Tally, sentences
+from hf_rnnsearch import Notice, Translation, train_tokenizer
+from hf_rnnsearch.text import Tally, TextLayer, sentences
 from hf_rnnsearch.text.marks import SLOTS, readable
 from hf_rnnsearch.text.spans import find_spans
 from tests.helpers import ROOT
@@ -35,6 +35,8 @@ def run(text, outputs=None, layer=LAYER):
         ("email", ["a.b+c@example.co.uk", "zoë@a.fr"]),
         ("placeholder", ["%s", "%-5.2f", "%lld", "%2$s", "%(a)s", "%@", "%1$@", "%#@n@", "%1", "%L2", "%n", "%NAME"]),
         ("placeholder", ["{}", "{0:>4}", "{a.b}", "{{a}}", "${a}", "%{a}", "$(A1)", "{n, plural, one {a} other {b}}"]),
+        ("placeholder", ["%'d", "%I64d", "%2$*1$d", "%(user name)s", "%username", "{ $count }"]),
+        ("number", ["5€", "5\u00a0€"]),
         ("tag", ["<b>", "</b>", "<br />", '<a href="a>b" c>', "<0>", "<!-- a -->", '<g id="1">']),
         ("entity", ["&amp;", "&#8212;", "&#x1F44D;"]),
         ("emoji", ["👍🏽", "👩‍👩‍👧", "🇫🇷", "1️⃣", "❤️"]),
@@ -48,6 +50,8 @@ def test_a_span_is_found_whole(kind, texts):
 
 def test_ordinary_text_has_no_spans():
     assert find_spans("Wait - it's a < b, e.g. R&D and/or the U.S. at a.m.; well-known... % of it") == []
+    assert find_spans("I don`t know what you can`t do <in the long run>, with the { key and the } key") == []
+    assert [span.text for span in find_spans("请访问www.a.com了解更多 in 2020 15 came")] == ["www.a.com", "2020", "15"]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +66,7 @@ def test_ordinary_text_has_no_spans():
         ("I saw <b>the</b> 👍 dog.", ["I saw <open1> the<close1> dog."]),
         ('"I saw it. It is red. Open it."', ["I saw it.", "It is red.", "Open it."]),
         ("(I saw Mr. Tom. It is here.) Yes", ["I saw Mr. Tom.", "It is here.", "Yes"]),
+        ('I saw, "Open it. Close it" here.', ["I saw,", "Open it.", "Close it", "here."]),
         ('"Open it!" is here.', ['"Open it!" is here.']),
         ("  - 1. <b>Open it.</b> 👍 Yes.\tRed\n\ndog", ["Open it.", "Yes.", "Red", "dog"]),
         ("<p>Red</p><p>dog<br>cat</p>", ["Red", "dog", "cat"]),
@@ -111,6 +116,7 @@ def test_a_lone_space_between_sentences_follows_the_targets_script():
 
 def test_a_phrase_gets_no_full_stop():
     assert run("the red dog", ["a dog."])[0] == "a dog"
+    assert run("the red dog:", ["a dog."])[0] == "a dog:"
     assert run("the red dog.", ["a dog."])[0] == "a dog."
     assert run("the red dog", ["a dog."], layer_for(replace(RULES, stop="."))) == ("a dog", [], ["the red dog."])
 
@@ -130,6 +136,9 @@ def test_a_phrase_gets_no_full_stop():
             "I <b>saw <i>it</i></b> here.",
         ),
         ("I saw the <b>red</b> dog.", [f"I saw the {OPEN_1} red dog."], "I saw the <b>red</b> dog."),
+        ("I saw it.", [f"I saw {WORD_1}.", "We saw it."], "We saw it."),
+        ("I saw Zork here.", [f"I saw {WORD_1} Zork here."], "I saw Zork here."),
+        ("I saw <b>12</b> dogs.", [f"I saw {NUMBER_1} {OPEN_1} dogs{CLOSE_1}."], "I saw <b>12</b> dogs."),
         ("I saw it (again) here.", ["I saw it (again here."], "I saw it (again) here."),
     ],
 )
@@ -145,7 +154,14 @@ def test_numbered_placeholders_and_whole_pairs_may_change_places():
 
 @pytest.mark.parametrize(
     ("output", "expected", "notices"),
-    [("It is 1,5 here.", "It is 1,5 here.", []), ("It is 15 here.", "It is 1.5 here.", ["repaired"])],
+    [
+        ("It is 1,5 here.", "It is 1,5 here.", []),
+        ("It is 1,5 or 7.", "It is 1,5 or 7.", ["added"]),
+        *(
+            (f"It is {wrong} here.", "It is 1.5 here.", ["repaired"])
+            for wrong in ("15", "1,05", "1-5", "-1.5", "1.5 000")
+        ),
+    ],
 )
 def test_a_model_without_slots_may_localise_a_number_but_not_change_it(output, expected, notices):
     assert run("It is 1.5 here.", [output], layer_for(None))[:2] == (expected, notices)
@@ -156,6 +172,11 @@ def test_a_span_that_cannot_be_copied_is_hidden_on_a_second_try():
     engine = Scripted(layer, lambda text: [text.replace("%s", "yes yes")])
     assert translate(layer, engine, "We gave %s to the dog.").text == "We gave %s to the dog."
     assert engine.given == ["We gave %s to the dog.", "We gave to the dog."]
+
+
+def test_a_model_of_format_1_that_reads_mostly_numbers_may_rewrite_them():
+    side = train_tokenizer(["1 2 3 4 to"], ["1 2 3 4 to"], "word").backend_tokenizer
+    assert run("1 2 3", ["3 2 1"], TextLayer(side, side, None, None))[:2] == ("3 2 1", [])
 
 
 def test_without_protection_the_network_sees_the_spans():
@@ -173,6 +194,9 @@ def test_candidates_that_read_the_same_pool_their_probability():
     [
         ("I saw the dog.", "I saw the the the dog.", ["repeated"]),
         ("I saw the dog.", "I saw the dog I saw the dog.", ["repeated"]),
+        ("I saw it.", "", ["omitted"]),
+        ("I SAW ZORK.", f"I saw {WORD_1}.", ["untranslated"]),
+        ("I saw {n, plural, one {a dog}}.", f"I saw {WORD_1}.", ["untranslated"]),
         ("yes yes yes.", "yes yes yes.", []),
         ("I saw the red dog in the garden, and the cat is here.", "I saw the dog.", ["omitted"]),
         ("I saw Łódź here.", f"I saw {WORD_1} here.", ["unknown"]),
