@@ -6,28 +6,29 @@ from . import started  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from wrapt import register_post_import_hook
 
 from .errors import InputError
-from .model.configuration_rnnsearch import RNNSearchConfig
-from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
-from .model.pipeline import RNNSearchTranslationPipeline
-from .model.tokenization_rnnsearch import RNNSearchTokenizer
 
 if TYPE_CHECKING:
     from .alignment.aligner import Aligner
     from .alignment.pharaoh import evaluate_alignment
+    from .bundled import bundled_model
     from .data.corpus import Corpus, read_corpus
     from .data.report import CorpusReport, inspect_corpus
     from .data.vocabulary import train_tokenizer
     from .evaluation.scoring import compare_models, evaluate_model
+    from .model.configuration_rnnsearch import RNNSearchConfig
+    from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+    from .model.pipeline import RNNSearchTranslationPipeline
+    from .model.tokenization_rnnsearch import RNNSearchTokenizer
+    from .publishing.averaging import average_models
+    from .publishing.export import export_model
+    from .publishing.hub import push_model
     from .text.notices import Notice, Translation
     from .training.aligning import train_aligner
-    from .training.averaging import average_models
-    from .training.hub import push_model
     from .training.run import train
     from .translation.likelihood import score_pairs
-    from .translation.loading import bundled_model
     from .translation.translator import Translator
     from .views.demo import build_demo, launch_demo
     from .views.explanation import Explanation, explain
@@ -53,6 +54,7 @@ __all__ = [
     "evaluate_alignment",
     "evaluate_model",
     "explain",
+    "export_model",
     "inspect_corpus",
     "launch_demo",
     "plot_by_length",
@@ -64,26 +66,31 @@ __all__ = [
     "train_tokenizer",
 ]
 
-# Imported on first use, so that loading a model does not wait for the Trainer and `datasets`.
+# Imported on first use, so that translating does not wait for torch, nor loading a model for the Trainer.
 _LAZY = {
     "Aligner": ".alignment.aligner",
     "Corpus": ".data.corpus",
     "CorpusReport": ".data.report",
     "Explanation": ".views.explanation",
     "Notice": ".text.notices",
+    "RNNSearchConfig": ".model.configuration_rnnsearch",
+    "RNNSearchForConditionalGeneration": ".model.modeling_rnnsearch",
+    "RNNSearchTokenizer": ".model.tokenization_rnnsearch",
+    "RNNSearchTranslationPipeline": ".model.pipeline",
     "Translation": ".text.notices",
     "Translator": ".translation.translator",
-    "average_models": ".training.averaging",
+    "average_models": ".publishing.averaging",
     "build_demo": ".views.demo",
-    "bundled_model": ".translation.loading",
+    "bundled_model": ".bundled",
     "compare_models": ".evaluation.scoring",
     "evaluate_alignment": ".alignment.pharaoh",
     "evaluate_model": ".evaluation.scoring",
     "explain": ".views.explanation",
+    "export_model": ".publishing.export",
     "inspect_corpus": ".data.report",
     "launch_demo": ".views.demo",
     "plot_by_length": ".views.plots",
-    "push_model": ".training.hub",
+    "push_model": ".publishing.hub",
     "read_corpus": ".data.corpus",
     "score_pairs": ".translation.likelihood",
     "train": ".training.run",
@@ -102,6 +109,5 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)
-AutoModelForSeq2SeqLM.register(RNNSearchConfig, RNNSearchForConditionalGeneration, exist_ok=True)
-AutoTokenizer.register(RNNSearchConfig, tokenizer_class=RNNSearchTokenizer, exist_ok=True)
+# At once if Transformers has been imported, and otherwise when it is.
+register_post_import_hook(lambda _: import_module(".registration", __name__), "transformers")

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
-from .text.notices import LINES_SHOWN, count_lines
+from .text.notices import LINES_SHOWN, NO_ATTENTION, count_lines
 
 
 class InputError(ValueError):
     """A file, value or folder cannot be used. The message names it and the fix."""
+
+
+def require_attention(has_attention: bool) -> None:
+    if not has_attention:
+        raise InputError(NO_ATTENTION)
 
 
 def summary(error: BaseException) -> str:

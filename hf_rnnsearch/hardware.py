@@ -3,19 +3,21 @@
 import ctypes
 import platform
 
-import torch
+from wrapt import register_post_import_hook
 
 
-def has_fast_bf16(device: torch.device) -> bool:
-    """Whether `device` is a processor with bf16 instructions. Without them, bf16 is slower than fp32."""
-    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+def has_fast_bf16() -> bool:
+    """Whether the processor has bf16 instructions. Without them, bf16 is slower than fp32."""
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
 def tune_process() -> None:
     """Set up this process for speed. The `rnnsearch` command calls this; importing the package never does."""
     # Gradients of saturated gates and of unlikely words become denormal, and arithmetic on those is very slow.
     # Threads inherit the setting, so it must come before the first parallel operation.
-    torch.set_flush_denormal(True)
+    register_post_import_hook(lambda torch: torch.set_flush_denormal(True), "torch")
     if platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the kernel, so every step would page-fault its tensors anew.
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3

@@ -9,10 +9,10 @@ from tokenizers import Tokenizer
 
 from hf_rnnsearch import RNNSearchTokenizer, inspect_corpus, read_corpus
 from hf_rnnsearch.data.conventions import learn_rules
+from hf_rnnsearch.engines.loading import load_model
 from hf_rnnsearch.model.configuration_rnnsearch import FORMAT_VERSION
 from hf_rnnsearch.text.marks import SLOTS
 from hf_rnnsearch.text.tokens import SPACE
-from hf_rnnsearch.translation.loading import load_model
 
 # Each slot starts from tokens that play its part: in English, and in French.
 _LIKE = {

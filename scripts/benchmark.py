@@ -12,10 +12,10 @@ import sacrebleu
 import torch
 from benchmarks import matched, workload
 from benchmarks.turns import Worker, take_turns
+from hf_rnnsearch.model.tuned_precision import can_pack
 
 from hf_rnnsearch import InputError, read_corpus
 from hf_rnnsearch.hardware import has_fast_bf16
-from hf_rnnsearch.model.tuned_precision import can_pack
 from hf_rnnsearch.views.tables import table
 
 PEER = "OpenNMT-py"

@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 
 from hf_rnnsearch import Translator, bundled_model
-from hf_rnnsearch.training.card import for_readers
+from hf_rnnsearch.engines.loading import REQUIRED_FILES
+from hf_rnnsearch.publishing.card import for_readers
 from hf_rnnsearch.training.recipe import RECIPE_FILE, read_recipe, recipe_text
-from hf_rnnsearch.translation.loading import REQUIRED_FILES
 from hf_rnnsearch.views.tables import as_text, table
 
 CARDS = Path(__file__).parents[1] / "model_cards"

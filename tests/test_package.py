@@ -53,7 +53,7 @@ def test_imports_point_one_way():
 @pytest.mark.parametrize(
     ("path", "code"),
     [
-        ("data/a.py", "from ..translation.loading import load_model"),
+        ("data/a.py", "from ..engines.loading import load_model"),
         ("views/a.py", "def f():\n  from .. import training"),
         ("views/a.py", "from .. import train"),
         ("views/a.py", "import os, hf_rnnsearch.cli.main"),

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
-from ..errors import InputError
+from ..engines.forcing import attention
+from ..engines.loading import load_model
+from ..errors import InputError, require_attention
 from ..model.links import best_links, word_weights
 from ..model.padding import padded
 from ..text.tokens import Link, Sentence
-from ..translation.forcing import attention, check_attention
-from ..translation.loading import load_model
 from . import hmm
 from .table import LinkTable
 
@@ -42,7 +42,7 @@ class Direction:
     @classmethod
     def load(cls, name: str | os.PathLike[str], attention_only: bool) -> "Direction":
         model, tokenizer = load_model(name)
-        check_attention(model)
+        require_attention(model.config.attention != "none")
         sizes = model.config.source_vocab_size, model.config.vocab_size
         table = None if attention_only else LinkTable.load(name, sizes)
         if table is None and not attention_only:

@@ -5,18 +5,15 @@ import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
-from ..alignment.aligner import Aligner
-from ..alignment.pharaoh import evaluate_alignment, format_links, read_gold
-from ..data.corpus import read_corpus
-from ..data.languages import contradicts
-from ..data.report import inspect_corpus
 from ..errors import InputError, list_lines
-from ..training.aligning import DEFAULT_MINUTES, DIRECTIONS, train_aligner
+from ..training.checks import ALIGNER_MINUTES
 from .options import CORPUS, ONE_MODEL, Once, add_layout_options, layout_options
 from .streams import check_output, write_lines
+
+if TYPE_CHECKING:
+    from ..alignment.aligner import Aligner
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--attention_only", action="store_true", help="do not use the models' link counts")
     parser.add_argument("--train_file", help="without --model, the pairs to learn from (default: the input)", **CORPUS)
     parser.add_argument("--output_dir", type=Path, help="without --model, where to keep the two models")
-    parser.add_argument("--max_minutes", type=float, help=f"for all the training (default: {DEFAULT_MINUTES})")
+    parser.add_argument("--max_minutes", type=float, help=f"for all the training (default: {ALIGNER_MINUTES})")
     add_layout_options(parser)
 
 
@@ -47,13 +44,17 @@ def _check(arguments: Namespace) -> None:
     check_output(arguments.output, [*arguments.input, *(arguments.train_file or ()), *filter(None, [arguments.gold])])
 
 
-def _train(arguments: Namespace) -> Aligner:
+def _train(arguments: Namespace) -> "Aligner":
+    from ..alignment.aligner import Aligner
+    from ..data.corpus import read_corpus
+    from ..training.aligning import DIRECTIONS, train_aligner
+
     aligner = train_aligner(
         read_corpus(arguments.train_file or arguments.input, **layout_options(arguments)),
         arguments.output_dir,
         source_lang=arguments.source_lang,
         target_lang=arguments.target_lang,
-        max_minutes=DEFAULT_MINUTES if arguments.max_minutes is None else arguments.max_minutes,
+        max_minutes=ALIGNER_MINUTES if arguments.max_minutes is None else arguments.max_minutes,
         started=getattr(arguments, "started", None),
     )
     if not arguments.attention_only:
@@ -63,6 +64,15 @@ def _train(arguments: Namespace) -> Aligner:
 
 def run(arguments: Namespace) -> None:
     _check(arguments)
+
+    from tqdm import tqdm
+
+    from ..alignment.aligner import Aligner
+    from ..alignment.pharaoh import evaluate_alignment, format_links, read_gold
+    from ..data.corpus import read_corpus
+    from ..data.languages import contradicts
+    from ..data.report import inspect_corpus
+
     aligner, layout = None, layout_options(arguments)
     if arguments.model is not None:
         aligner = Aligner.from_pretrained(

@@ -4,8 +4,6 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..training.averaging import average_models
-
 logger = logging.getLogger(__name__)
 
 
@@ -16,6 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..publishing.averaging import average_models
+
     models = arguments.models + arguments.model
     average_models(models, arguments.output_dir)
     logger.info(f"Saved the average of {len(models)} models to {arguments.output_dir}")

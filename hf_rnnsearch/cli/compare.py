@@ -4,9 +4,6 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from ..evaluation.scoring import compare_models
-from ..views.plots import plot_by_length
-from ..views.tables import comparison_table, length_table
 from .options import add_test_options, band_width, open_translator, read_corpus_for
 
 
@@ -15,6 +12,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..evaluation.scoring import compare_models
+    from ..views.plots import plot_by_length
+    from ..views.tables import comparison_table, length_table
+
     width, translators, seen = band_width(arguments), {}, Counter[str]()
     for name in arguments.model:
         seen[name] += 1

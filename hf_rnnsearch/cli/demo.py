@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
-from ..views.demo import launch_demo, require_gradio
-from .options import ONE_MODEL, add_translator_options, load_translator
+from .options import ONE_MODEL, add_translator_options, open_translator
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..views.demo import launch_demo, require_gradio
+
     if arguments.port is not None and not 0 < arguments.port < 2**16:
         raise InputError(f"--port must be from 1 to 65535; got {arguments.port}.")
     require_gradio()
-    launch_demo(load_translator(arguments), host=arguments.host, port=arguments.port, share=arguments.share)
+    launch_demo(
+        open_translator(arguments, arguments.model), host=arguments.host, port=arguments.port, share=arguments.share
+    )

@@ -3,10 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ..evaluation.scoring import evaluate_model
-from ..views.plots import plot_by_length
-from ..views.tables import length_table
-from .options import add_test_options, band_width, load_translator, read_corpus_for
+from .options import add_test_options, band_width, open_translator, read_corpus_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +11,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    width, translator = band_width(arguments), load_translator(arguments)
+    width, translator = band_width(arguments), open_translator(arguments, arguments.model)
+
+    from ..evaluation.scoring import evaluate_model
+    from ..views.plots import plot_by_length
+    from ..views.tables import length_table
+
     corpus = read_corpus_for(translator, arguments.test_file, arguments)
     scores = evaluate_model(translator, corpus, tokenize=arguments.tokenize, by_length=width)
     if arguments.json:

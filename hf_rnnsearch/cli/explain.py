@@ -4,8 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..views.explanation import check_format, explain
-from .options import ONE_MODEL, add_translator_options, load_translator
+from .options import ONE_MODEL, add_translator_options, open_translator
 from .streams import argument_text, check_output
 
 
@@ -17,10 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..views.explanation import check_format, explain
+
     check_format(arguments.output)
     check_output(arguments.output)
     target = arguments.target and argument_text(arguments.target, "--target")
-    explanation = explain(load_translator(arguments), argument_text(arguments.text, "TEXT"), target)
+    explanation = explain(open_translator(arguments, arguments.model), argument_text(arguments.text, "TEXT"), target)
     explanation.save(arguments.output)
     print(explanation.translation)
     print(f"Wrote {arguments.output}", file=sys.stderr)

@@ -4,8 +4,6 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..data.corpus import read_corpus
-from ..data.report import inspect_corpus
 from ..errors import LINES_SHOWN
 from .options import CORPUS, add_layout_options, layout_options
 
@@ -21,6 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..data.corpus import read_corpus
+    from ..data.report import inspect_corpus
+
     options, most = layout_options(arguments), None if arguments.all_lines else LINES_SHOWN
     corpus = read_corpus(arguments.corpus, **options)
     report = inspect_corpus(corpus)

@@ -1,6 +1,8 @@
-"""The entry point: picks the command, and turns errors into short messages."""
+"""The entry point: picks the command, and turns errors into short messages.
 
-import argparse
+Each command imports what it works with inside its `run`, so that the help and argument errors come at once.
+"""
+
 import logging
 import os
 import sys
@@ -8,31 +10,20 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
 
-import psutil
-import transformers
-from tqdm import tqdm
+from wrapt import register_post_import_hook
 
 from ..errors import InputError
 from ..hardware import tune_process
 from ..started import IMPORT_BEGAN
-from . import align, average, compare, demo, evaluate, explain, inspect, push, score, train, translate
+from . import align, average, compare, demo, evaluate, explain, export, inspect, push, score, train, translate
+from .parser import Parser
 
 _LAUNCHER_SECONDS = 15
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (train, translate, evaluate, compare, score, inspect, align, explain, demo, average, push)
+    for module in (train, translate, evaluate, compare, score, inspect, align, explain, demo, average, export, push)
 }
-
-
-class _Parser(transformers.HfArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"formatter_class": argparse.HelpFormatter, "allow_abbrev": False, **options})
-
-    def error(self, message: str) -> NoReturn:
-        print(f"{self.prog}: error: {message}. See {self.prog} --help.", file=sys.stderr)  # the usage runs to pages
-        raise SystemExit(2)
 
 
 class _Notices(logging.Handler):
@@ -40,7 +31,15 @@ class _Notices(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         warning = record.levelno >= logging.WARNING
-        tqdm.write(f"Warning: {record.getMessage()}" if warning else record.getMessage(), file=sys.stderr)
+        write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print
+        write(f"Warning: {record.getMessage()}" if warning else record.getMessage(), file=sys.stderr)
+
+
+def _quieten(_: object) -> None:
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
 
 
 def set_up_process() -> None:
@@ -48,8 +47,7 @@ def set_up_process() -> None:
     for stream, errors in ((sys.stdout, "strict"), (sys.stderr, "backslashreplace")):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors=errors)
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()
+    register_post_import_hook(_quieten, "transformers")
     logger = logging.getLogger("hf_rnnsearch")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
@@ -57,6 +55,8 @@ def set_up_process() -> None:
 
 def _command_start() -> float:
     """When the user's command began, by `time.monotonic`: a time budget covers the imports and the launcher too."""
+    import psutil
+
     with suppress(psutil.Error):
         parent = psutil.Process().parent()
         if parent and {Path(word).stem for word in parent.cmdline()[:2]} & {"accelerate", "torchrun"}:
@@ -67,12 +67,15 @@ def _command_start() -> float:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `rnnsearch` with the given arguments, and return its exit status."""
-    parser = _Parser(prog="rnnsearch", description="Train and use Bahdanau's attention translator.")
+    words = sys.argv[1:] if argv is None else list(argv)
+    parser = Parser(prog="rnnsearch", description="Train and use Bahdanau's attention translator.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
-    arguments = parser.parse_args(argv)
-    command = vars(arguments).pop("command")
+        own = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        if name in words[:1]:
+            module.add_arguments(own)
+    arguments = parser.parse_args(words)
+    command, arguments.argv = vars(arguments).pop("command"), words
     if argv is None and command in ("train", "align"):
         arguments.started = _command_start()
     set_up_process()

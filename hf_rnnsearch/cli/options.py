@@ -3,17 +3,19 @@
 import logging
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from ..data.corpus import Corpus, read_corpus
-from ..data.languages import contradicts
-from ..data.layout import READING_OPTIONS
-from ..evaluation.metrics import TOKENIZERS
-from ..translation.loading import bundled_model
-from ..translation.translator import MOST_BEAMS, PrecisionChoice, Translator
-from ..views.plots import check_plot_format
+from ..bundled import bundled_model
+from ..evaluation import TOKENIZERS
+from ..text.engine import MOST_BEAMS
+from ..translation.choices import Choices, EngineChoice, PrecisionChoice
 from .streams import check_output
+
+if TYPE_CHECKING:
+    from ..data.corpus import Corpus
+    from ..translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -32,13 +34,18 @@ def add_layout_options(parser: ArgumentParser) -> None:
 
 def layout_options(arguments: Namespace, languages: Sequence[str | None] = (None, None)) -> dict[str, Any]:
     """The options of `read_corpus`. `languages` are a model's, which serve unless flags name others."""
+    from ..data.layout import READING_OPTIONS
+
     options = {name: getattr(arguments, name) for name in READING_OPTIONS}
     source, target = arguments.source_lang or languages[0], arguments.target_lang or languages[1]
     return options | {"source_lang": source, "target_lang": target}
 
 
-def read_corpus_for(translator: Translator, files: list[str], arguments: Namespace) -> Corpus:
-    source, target = languages = translator.model.config.source_lang, translator.model.config.target_lang
+def read_corpus_for(translator: "Translator", files: list[str], arguments: Namespace) -> "Corpus":
+    from ..data.corpus import read_corpus
+    from ..data.languages import contradicts
+
+    source, target = languages = translator.languages
     if contradicts(languages, (arguments.source_lang, arguments.target_lang)):
         logger.warning(f"The model translates {source} to {target}. Check --model, --source_lang and --target_lang.")
     return read_corpus(files, **layout_options(arguments, languages))
@@ -56,13 +63,20 @@ class Once(Action):
 ONE_MODEL: dict[str, Any] = {"action": Once, "help": "a saved model's folder, or a Hub id"}
 
 
-def add_model_options(parser: ArgumentParser, **model: Any) -> None:
+def add_model_options(parser: ArgumentParser, engines: bool = True, **model: Any) -> None:
     """`model` holds any changes to the flag `--model`. Unless it is `required`, the bundled model stands in."""
     model = {"action": "append", "help": f"{ONE_MODEL['help']}; repeat it for an ensemble"} | model
     if not model.get("required"):
         model["help"] += " (default: the bundled English to French model)"
     parser.add_argument("--model", **model)
-    parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
+    if engines:
+        parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
+        parser.add_argument(
+            "--engine",
+            choices=get_args(EngineChoice),
+            default="auto",
+            help="auto takes ONNX Runtime for one model on the CPU, and otherwise torch (default: auto)",
+        )
 
 
 def add_translator_options(
@@ -76,7 +90,7 @@ def add_translator_options(
         "--precision",
         choices=get_args(PrecisionChoice),
         default=precision,
-        help="of the large matrix products: auto is the fastest here, and fp32 is exact (default: %(default)s)",
+        help="auto is the fastest: int8, with the shortlist. fp32 is exact (default: %(default)s)",
     )
     parser.add_argument(
         "--no_protect",
@@ -111,21 +125,28 @@ def band_width(arguments: Namespace) -> int | None:
     """The width for `--by_length`, which `--plot` implies. A plot that could not be written is refused now."""
     if arguments.plot is None:
         return arguments.by_length
+    from ..views.plots import check_plot_format
+
     check_plot_format(arguments.plot)
     check_output(arguments.plot, arguments.test_file, "--plot")
     return _BAND_WIDTH if arguments.by_length is None else arguments.by_length
 
 
-def open_translator(arguments: Namespace, model: str | list[str] | None) -> Translator:
+def chosen_model(model: Any) -> Any:
     if model is None:
-        model = bundled_model()
         logger.info("No --model given: using the bundled English to French model, which knows short everyday sentences")
-    names = "num_beams max_new_tokens length_penalty precision device batch_size split max_source_length protect"
-    options = {name: value for name, value in vars(arguments).items() if name in names.split()}
-    return Translator.from_pretrained(model, **options)
+    return bundled_model() if model is None else model
 
 
-def load_translator(arguments: Namespace) -> Translator:
-    translator = open_translator(arguments, arguments.model)
-    logger.info(f"Translating with beam {translator.num_beams} and matrix products in {translator.precision}")
+def translator_options(arguments: Namespace) -> dict[str, Any]:
+    names = {"device", *(field.name for field in fields(Choices))}
+    return {name: value for name, value in vars(arguments).items() if name in names}
+
+
+def open_translator(arguments: Namespace, model: str | list[str] | None) -> "Translator":
+    from ..translation.translator import Translator
+
+    translator = Translator.from_pretrained(chosen_model(model), **translator_options(arguments))
+    beam = f"beam {translator.num_beams} and " * ("num_beams" in arguments)
+    logger.info(f"Using the {translator.engine} engine, with {beam}matrix products in {translator.precision}")
     return translator

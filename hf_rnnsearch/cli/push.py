@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..training.hub import push_model
 from .options import Once
 
 
@@ -16,5 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..publishing.hub import push_model
+
     repo_id = arguments.hub_model_id or arguments.model.resolve().name
     print(push_model(arguments.model, repo_id, private=arguments.hub_private_repo))

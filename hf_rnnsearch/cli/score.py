@@ -5,11 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from tqdm import tqdm
-
-from ..data.report import inspect_corpus
 from ..errors import list_lines
-from ..translation.likelihood import score_pairs
 from .options import CORPUS, add_layout_options, add_model_options, open_translator, read_corpus_for
 from .streams import check_output, write_lines
 
@@ -28,6 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     check_output(arguments.output, arguments.input)
     translator = open_translator(arguments, arguments.model)
+
+    from tqdm import tqdm
+
+    from ..data.report import inspect_corpus
+    from ..translation.likelihood import score_pairs
+
     corpus = read_corpus_for(translator, arguments.input, arguments)
     report = inspect_corpus(corpus)
     report.require_pairs()

@@ -2,18 +2,53 @@
 
 import io
 import itertools
+import queue
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from ..data.text import decode_lines, open_file
+from ..data.text import NAME_ENCODING, decode_lines, open_file
 from ..errors import InputError
+
+_LINES_AHEAD = 1024
+_PATIENCE = 0.002  # seconds
 
 
 def argument_text(argument: str, name: str) -> str:
     """An argument as UTF-8 text, from its bytes, which an ASCII locale leaves undecoded."""
     return "".join(decode_lines(io.BytesIO(argument.encode("utf-8", "surrogateescape")), name, "utf-8"))
+
+
+class ArrivingLines:
+    """The lines of standard input. `is_waiting` tells whether the next has come: its writer may await an answer."""
+
+    def __init__(self, encoding: str, fix: str = NAME_ENCODING) -> None:
+        # Unbuffered, because Python cannot exit while another thread holds the buffer's lock.
+        self._lines = decode_lines(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), "standard input", encoding, fix)
+        self._queue: queue.Queue[str | Exception | None] = queue.Queue(_LINES_AHEAD)
+        self._next: list[str | Exception | None] = []
+
+    def _read(self) -> None:
+        try:
+            for line in self._lines:
+                self._queue.put(line)
+            self._queue.put(None)
+        except Exception as error:
+            self._queue.put(error)
+
+    def is_waiting(self) -> bool:
+        with suppress(queue.Empty):
+            self._next = self._next or [self._queue.get(timeout=_PATIENCE)]
+        return bool(self._next)
+
+    def __iter__(self) -> Iterator[str]:
+        threading.Thread(target=self._read, daemon=True).start()
+        while isinstance(item := self._next.pop() if self._next else self._queue.get(), str):
+            yield item
+        if item is not None:
+            raise item
 
 
 def check_output(output: Path | None, inputs: Iterable[str | Path] = (), flag: str = "--output") -> None:

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..alignment.pharaoh import format_links
-from ..data.text import decode_lines, read_lines
-from ..errors import InputError
+from ..data.text import read_lines
+from ..errors import InputError, require_attention
 from ..text.notices import Translation
-from ..translation.forcing import check_attention
-from .options import add_translator_options, load_translator
-from .streams import argument_text, check_output, write_lines
+from ..translation.stream import Wanted
+from .options import add_translator_options, open_translator
+from .streams import ArrivingLines, argument_text, check_output, write_lines
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
     parser.add_argument("--scores", action="store_true", help="add a tab and the translation's log-probability")
     parser.add_argument("--links", action="store_true", help="add a tab and the word links, as `align` prints them")
+    parser.add_argument(
+        "--n_best", type=int, metavar="N", help="up to N rows for each line: its number, a translation, and the score"
+    )
     add_translator_options(parser)
 
 
@@ -44,24 +47,26 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     if output and output.is_file() and os.path.samestat(output.stat(), os.fstat(0) if piped else source.stat()):
         raise InputError(f"--output would overwrite the input, {output}. Choose another file.")
     if piped:
-        return decode_lines(sys.stdin.buffer, "standard input", arguments.encoding)
+        return ArrivingLines(arguments.encoding)
     return read_lines(source, arguments.encoding)
 
 
-def _columns(translations: Iterable[Translation], arguments: Namespace) -> Iterator[str]:
-    for text, score, links in translations:
-        yield "\t".join([text, *[f"{score:.4f}"] * arguments.scores, *[format_links(links)] * arguments.links])
+def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) -> Iterator[str]:
+    """The output for each line."""
+    for number, translations in enumerate(found, 1):
+        rows = (
+            [*[str(number)] * numbered, text, *[f"{score:.4f}"] * wanted.scores, *[format_links(links)] * wanted.links]
+            for text, score, links in translations
+        )
+        yield "\n".join(map("\t".join, rows))
 
 
 def run(arguments: Namespace) -> None:
-    lines = _lines(arguments)
+    lines, numbered = _lines(arguments), arguments.n_best is not None
     check_output(arguments.output)
-    translator = load_translator(arguments)
-    typing = not arguments.texts and str(arguments.input or "-") == "-" and sys.stdin.isatty()
+    translator = open_translator(arguments, arguments.model)
+    typing = isinstance(lines, ArrivingLines) and sys.stdin.isatty()
     if arguments.links:
-        check_attention(translator.model)
-    if arguments.scores or arguments.links:
-        translations = _columns(translator.details(lines, read_ahead=not typing), arguments)
-    else:
-        translations = translator.stream(lines, read_ahead=not typing)
-    write_lines(translations, arguments.output)
+        require_attention(translator._has_attention)
+    wanted = Wanted(arguments.n_best if numbered else 1, arguments.scores or numbered, arguments.links)
+    write_lines(_rows(translator._translations(lines, None, not typing, wanted), wanted, numbered), arguments.output)

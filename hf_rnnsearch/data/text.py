@@ -13,7 +13,7 @@ from typing import IO, Any
 from ..errors import InputError
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-_NAME_ENCODING = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
+NAME_ENCODING = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
 
 
 def _suffixes(path: Path) -> list[str]:
@@ -42,7 +42,7 @@ def read_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot read {path}: {reason}") from error
 
 
-def decode_lines(stream: IO[bytes], name: str, encoding: str, fix: str = _NAME_ENCODING) -> Iterator[str]:
+def decode_lines(stream: IO[bytes], name: str, encoding: str, fix: str = NAME_ENCODING) -> Iterator[str]:
     """Lines with their endings. Only a line feed ends one, so U+2028 or a lone CR cannot shift parallel files."""
     try:
         text = io.TextIOWrapper(stream, encoding, newline="\n")
@@ -61,7 +61,7 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str, fix: str = _NAME_E
         raise InputError(f"{name}, line {number}: this is not {encoding} text. {fix}") from error
 
 
-def read_lines(path: Path, encoding: str, fix: str = _NAME_ENCODING) -> Iterator[str]:
+def read_lines(path: Path, encoding: str, fix: str = NAME_ENCODING) -> Iterator[str]:
     """The lines of a file, with their endings."""
     with read_bytes(path) as stream:
         yield from decode_lines(stream, str(path), encoding, fix)

@@ -10,9 +10,8 @@ import sacrebleu
 
 from ..data.languages import primary
 from ..errors import InputError, summary
+from . import TOKENIZERS
 
-# Those of sacreBLEU's tokenizers that download nothing.
-TOKENIZERS = ("13a", "none", "intl", "zh", "char", "ja-mecab", "ko-mecab")
 _BY_LANGUAGE = {"zh": "zh"} | dict.fromkeys(["ja", "th", "lo", "km", "my"], "char")
 
 

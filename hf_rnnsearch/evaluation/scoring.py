@@ -63,7 +63,7 @@ def evaluate_model(
         `bleu`, `chrf`, `signature`, `chrf_signature`, the error rates `wer`, `cer` and `ser` in percent, `pairs`,
         `num_beams`, `precision`, and perhaps the rows `by_length`.
     """
-    test = _TestSet.read(corpus, bleu_tokenizer(tokenize, translator.model.config.target_lang), by_length)
+    test = _TestSet.read(corpus, bleu_tokenizer(tokenize, translator.languages[1]), by_length)
     translations, notes = test.translate(translator)
     return score_translations(translations, test.references, test.tokenize) | notes
 
@@ -77,9 +77,7 @@ def compare_models(
     """
     if len(translators) < 2:
         raise InputError("Give at least two models to compare.")
-    languages = {
-        name: (one.model.config.source_lang, one.model.config.target_lang) for name, one in translators.items()
-    }
+    languages = {name: one.languages for name, one in translators.items()}
     baseline = next(iter(translators))
     for name, own in languages.items():
         if contradicts(own, languages[baseline]):

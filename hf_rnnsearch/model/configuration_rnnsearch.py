@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -28,6 +29,9 @@ _CHOICES = {
     "step_order": StepOrder,
     "initialization": Initialization,
 }
+# The options that choose among the equations. `scripts/export_parts.py` exports every combination of them.
+STRUCTURE = {name: get_args(kind) for name, kind in _CHOICES.items() if name != "initialization"}
+STRUCTURE["bidirectional"] = (True, False)
 _SIZES = (
     "source_vocab_size",
     "vocab_size",
@@ -37,6 +41,8 @@ _SIZES = (
     "attention_size",
     "readout_size",
 )
+# The fields that a model's weights depend on.
+ARCHITECTURE = (*_SIZES, *STRUCTURE, "initialization", "tie_word_embeddings")
 # What Transformers and its companions write into any config.
 _FOREIGN = {
     *("model_type", "auto_map", "custom_pipelines", "transformers_weights", "quantization_config", "use_cache"),
@@ -44,51 +50,43 @@ _FOREIGN = {
 }
 
 
+def _option(help: str, default: Any) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
 class RNNSearchConfig(PreTrainedConfig):
     """Configuration of RNNsearch (Bahdanau, Cho and Bengio, arXiv:1409.0473). Sizes default to the paper's.
 
-    Args:
-        source_vocab_size: Source tokens.
-        vocab_size: Target tokens.
-        embedding_size: Width of both embeddings.
-        encoder_hidden_size: Width of the encoder's state in one direction.
-        hidden_size: Width of the decoder's state.
-        attention_size: Width of the layer that computes the energies.
-        readout_size: Width of the readout after its non-linearity.
-        cell: `"gru"` as in `torch.nn.GRU`, `"paper_gru"` or `"lstm"`.
-        readout: `"tanh"`, or the paper's `"maxout"` over adjacent pairs.
-        attention: `"additive"`, or `"none"` to fix the context to the last forward state (RNNencdec).
-        bidirectional: Whether the encoder also reads right to left.
-        step_order: `"attend_first"` as the paper is written, or `"update_first"` as its authors' code runs.
-        initialization: `"default"`, or the `"paper"`'s.
-        tie_word_embeddings: Share the target embedding with the output layer.
-        dropout: Rate on both embeddings, the annotations and the readout.
-        max_length_ratio: With no length argument, an output has at most this many tokens per source token, plus ten.
-        source_lang: Code of the source language.
-        target_lang: Code of the target language.
+    docs/model.md describes the options. Each field with a help text is also a flag of `rnnsearch train`.
     """
 
     model_type = "rnnsearch"
     keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
 
-    source_vocab_size: int = 30000
-    vocab_size: int = 30000
-    embedding_size: int = 620
-    encoder_hidden_size: int = 1000
-    hidden_size: int = 1000
-    attention_size: int = 1000
-    readout_size: int = 500
-    cell: CellName = "gru"
-    readout: ReadoutName = "tanh"
-    attention: AttentionName = "additive"
-    bidirectional: bool = True
-    step_order: StepOrder = "attend_first"
-    initialization: Initialization = "default"
-    tie_word_embeddings: bool = False
-    dropout: float = 0.0
-    max_length_ratio: float = 3.0
-    source_lang: str | None = None
-    target_lang: str | None = None
+    source_vocab_size: int = _option("Source tokens.", 30000)
+    vocab_size: int = _option("Target tokens.", 30000)
+    embedding_size: int = _option("Width of both embeddings.", 620)
+    encoder_hidden_size: int = _option("Width of the encoder's state in one direction.", 1000)
+    hidden_size: int = _option("Width of the decoder's state.", 1000)
+    attention_size: int = _option("Width of the layer that computes the energies.", 1000)
+    readout_size: int = _option("Width of the readout after its non-linearity.", 500)
+    cell: CellName = _option("gru as in torch.nn.GRU, paper_gru or lstm.", "gru")
+    readout: ReadoutName = _option("tanh, or the paper's maxout over adjacent pairs.", "tanh")
+    attention: AttentionName = _option(
+        "additive, or none to fix the context to the last forward state (RNNencdec).", "additive"
+    )
+    bidirectional: bool = _option("Whether the encoder also reads right to left.", True)
+    step_order: StepOrder = _option(
+        "attend_first as the paper is written, or update_first as its authors' code runs.", "attend_first"
+    )
+    initialization: Initialization = _option("default, or the paper's.", "default")
+    tie_word_embeddings: bool = _option("Share the target embedding with the output layer.", False)
+    dropout: float = _option("Rate on both embeddings, the annotations and the readout.", 0.0)
+    max_length_ratio: float = _option(
+        "With no length argument, an output has at most this many tokens per source token, plus ten.", 3.0
+    )
+    source_lang: str | None = _option("Code of the source language.", None)
+    target_lang: str | None = _option("Code of the target language.", None)
 
     pad_token_id: int = 0
     bos_token_id: int = 1

@@ -10,7 +10,10 @@ from .configuration_rnnsearch import RNNSearchConfig
 
 
 class Source(NamedTuple):
-    """What the decoder reads from a source sentence at every step."""
+    """What the decoder reads from a source sentence at every step.
+
+    A step also takes states [B, K, H] for K beams, which share a source of shapes [B, 1, ...].
+    """
 
     annotations: Tensor  # h_j [B, S, C]
     mask: Tensor  # [B, S], true on real tokens
@@ -38,11 +41,11 @@ class AdditiveAttention(nn.Module):
 
     def forward(self, state: State, source: Source) -> Step:
         # 3. Energies: e_ij = v_aᵀ tanh(W_a s + U_a h_j)
-        energies = self.energy(torch.tanh(self.query(state[0])[:, None] + source.keys)).squeeze(-1)
+        energies = self.energy(torch.tanh(self.query(state[0]).unsqueeze(-2) + source.keys)).squeeze(-1)
         # 4. Weights: α_ij = softmax over j of e_ij, exactly 0 on padding
         weights = energies.masked_fill(~source.mask, -torch.inf).softmax(-1)
         # 5. Context: c_i = Σ_j α_ij h_j
-        context = (weights[:, None] @ source.annotations).squeeze(1)
+        context = (weights.unsqueeze(-2) @ source.annotations).squeeze(-2)
         return Step(state, context, energies, weights)
 
 
@@ -64,17 +67,17 @@ class Decoder(nn.Module):
 
     def start(self, annotations: Tensor, mask: Tensor, keys: Tensor | None = None) -> tuple[Source, Step]:
         """Do the work that is needed once a sentence, and return step 0. Pass `keys` if they are known."""
-        size = self.config.encoder_hidden_size
-        rows = torch.arange(len(mask), device=mask.device)
+        directions = annotations.chunk(2, -1) if self.config.bidirectional else (annotations,)
+        rows = torch.arange(mask.shape[0], device=mask.device)
         first, last = mask.int().argmax(1), mask.cumsum(1).argmax(1)
-        summary = annotations[rows, last, :size]
+        summary = directions[0][rows, last]
         if keys is None and self.attention is not None:
             keys = self.attention.key(annotations)
 
         # 2. First state: s_0 = tanh(W_s · backward h_1)
-        seed = annotations[rows, first, size:] if self.config.bidirectional else summary
+        seed = directions[1][rows, first] if self.config.bidirectional else summary
         state = self.cell.start(torch.tanh(self.first_state(seed)))
-        context = annotations.new_zeros(len(mask), self.config.context_size)
+        context = torch.zeros_like(summary if self.attention is None else annotations[:, 0])
         return Source(annotations, mask, keys, summary), Step(state, context)
 
     def step(self, word: Tensor, previous: Step, source: Source) -> Step:
@@ -93,7 +96,9 @@ class Decoder(nn.Module):
         return steps
 
     def _attend(self, state: State, source: Source) -> Step:
-        return Step(state, source.summary) if self.attention is None else self.attention(state, source)
+        if self.attention is None:
+            return Step(state, source.summary.expand(*state[0].shape[:-1], -1))
+        return self.attention(state, source)
 
     def _update(self, word: Tensor, step: Step) -> State:
         # 6. State: s_i = f(s_{i-1}, y_{i-1}, c)
@@ -105,4 +110,6 @@ class Decoder(nn.Module):
 
     def activate(self, units: Tensor) -> Tensor:
         """The readout's non-linearity."""
-        return units.unflatten(-1, (-1, 2)).amax(-1) if self.config.readout == "maxout" else torch.tanh(units)
+        if self.config.readout == "maxout":
+            return torch.maximum(units[..., 0::2], units[..., 1::2])
+        return torch.tanh(units)

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
-from .cells import CELLS, Cell
+from .cells import CELLS, Cell, State
 from .configuration_rnnsearch import RNNSearchConfig
+from .padding import source_mask
 
 
 @dataclass
@@ -15,14 +16,6 @@ class EncoderOutput(BaseModelOutput):
     """`last_hidden_state` holds the annotations [B, S, C], and `mask` [B, S] is true on real tokens."""
 
     mask: Tensor | None = None
-
-
-def source_mask(input_ids: Tensor, attention_mask: Tensor | None, pad_token_id: int) -> Tensor:
-    """True on real source tokens [B, S]. With no mask given, those are all that are not padding."""
-    mask = input_ids != pad_token_id if attention_mask is None else attention_mask.bool()
-    if not mask.any(-1).all():
-        raise ValueError("A source sentence has no tokens. Encode it with the tokenizer's end token.")
-    return mask
 
 
 class Encoder(nn.Module):
@@ -59,20 +52,25 @@ class Encoder(nn.Module):
         words = self.dropout(words)
 
         # 1. Annotations: h_j = [forward h_j ; backward h_j]
-        annotations = self._read(self.forward_cell, words, mask)
+        annotations = self.read(self.forward_cell, words, mask)
         if self.backward_cell is not None:
-            backward = self._read(self.backward_cell, words.flip(1), mask.flip(1)).flip(1)
+            backward = self.read(self.backward_cell, words.flip(1), mask.flip(1)).flip(1)
             annotations = torch.cat([annotations, backward], -1)
 
-        annotations = self.dropout(annotations)
+        annotations = self.dropout(annotations * mask[..., None])  # padding is annotated with zeros
         hidden_states = (words, annotations) if output_hidden_states else None
         return EncoderOutput(last_hidden_state=annotations, hidden_states=hidden_states, mask=mask)
 
-    def _read(self, cell: Cell, words: Tensor, mask: Tensor) -> Tensor:
-        """Run `cell` left to right. Padding, on either side, leaves the state as it is and is annotated with zeros."""
-        state = cell.start(words.new_zeros(len(words), self.config.encoder_hidden_size))
+    def read(self, cell: Cell, words: Tensor, mask: Tensor) -> Tensor:
+        """Run `cell` left to right, from a state of zeros."""
+        state = cell.start(words.new_zeros(words.shape[0], self.config.encoder_hidden_size))
         states = []
         for word, real in zip(words.unbind(1), mask[..., None].unbind(1), strict=True):
-            state = tuple(torch.where(real, new, old) for new, old in zip(cell(word, state), state, strict=True))
+            state = read_word(cell, word, real, state)
             states.append(state[0])
-        return torch.stack(states, 1) * mask[..., None]
+        return torch.stack(states, 1)
+
+
+def read_word(cell: Cell, word: Tensor, real: Tensor, state: State) -> State:
+    """Padding, on either side, leaves the state as it is."""
+    return tuple(torch.where(real, new, old) for new, old in zip(cell(word, state), state, strict=True))

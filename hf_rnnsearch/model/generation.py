@@ -11,7 +11,8 @@ from transformers.generation.configuration_utils import GenerationMode
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
 from .decoder import Source, Step
-from .encoder import EncoderOutput, source_mask
+from .encoder import EncoderOutput
+from .padding import source_mask
 from .settings import generation_settings, output_limits
 
 # Transformers renamed `past_key_values` to `cache` during version 5.

@@ -1,7 +1,6 @@
 """Links between the words of a sentence and of its translation. Words are separated by white space."""
 
 from bisect import bisect_right
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -31,8 +30,3 @@ def best_links(weights: Tensor) -> list[Link]:
     """Link each target word of `word_weights` to its heaviest source word."""
     chosen = weights[:, :-1].argmax(1).tolist() if weights.shape[1] > 1 else []
     return sorted((source, target) for target, source in enumerate(chosen))
-
-
-def require_attention(model: Any) -> None:
-    if model.config.attention == "none":
-        raise ValueError("This model has no attention, so it cannot link words. Use one with attention='additive'.")

@@ -1,5 +1,6 @@
 """RNNsearch as a Transformers sequence-to-sequence model."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -15,9 +16,7 @@ from .encoder import Encoder
 from .generation import CACHE_NAME, DecoderCache, RNNSearchGenerationMixin
 from .initialization import initial_weight
 from .padding import IGNORED
-from .tuned_loss import can_tune_loss, tuned_loss
-from .tuned_precision import Precision
-from .tuned_search import Search
+from .search import Search
 
 
 class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixin):
@@ -27,6 +26,8 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
     _tied_weights_keys: ClassVar = {"lm_head.weight": "decoder.embedding.weight"}
     _no_split_modules: ClassVar = ["RNNSearchForConditionalGeneration"]
     accepts_loss_kwargs = True
+    # hf-rnnsearch puts its tuned "loss" and "search" here. A model that runs by its saved code does without.
+    faster: ClassVar[dict[str, Callable[..., Any]]] = {}
 
     def __init__(self, config: RNNSearchConfig) -> None:
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
@@ -81,15 +82,10 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
             count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
             from_ids = all(other is None for other in (encoder_outputs, cache, inputs_embeds, decoder_inputs_embeds))
-            if (
-                loss_only
-                and from_ids
-                and input_ids is not None
-                and decoder_input_ids is not None
-                and can_tune_loss(self)
-            ):
-                summed = tuned_loss(self, input_ids, attention_mask, decoder_input_ids, labels, smoothing)
-                return self._package(Seq2SeqLMOutput(loss=summed / count), return_dict)
+            if loss_only and from_ids and input_ids is not None and "loss" in self.faster:
+                summed = self.faster["loss"](self, input_ids, attention_mask, decoder_input_ids, labels, smoothing)
+                if summed is not None:
+                    return self._package(Seq2SeqLMOutput(loss=summed / count), return_dict)
         elif loss_only:
             raise ValueError("loss_only needs labels.")
         if (decoder_input_ids is None) == (decoder_inputs_embeds is None):
@@ -145,9 +141,9 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED, self.config.pad_token_id)
 
-    def tuned_search(self, precision: Precision | None = None) -> Search:
+    def tuned_search(self, precision: Literal["fp32", "bf16", "int8"] | None = None) -> Search:
         """A faster stand-in for `generate()`, over the weights as they are now."""
-        return Search(self, precision)
+        return self.faster.get("search", Search)(self, precision)
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:

@@ -1,6 +1,6 @@
 """Sentences of unlike length in one tensor."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -20,10 +20,9 @@ def padded(rows: Sequence[Sequence[int]], model: Any) -> Tensor:
     return pad(rows, model.config.pad_token_id).to(model.device)
 
 
-def longest_first(lengths: Mapping[int, int], most_rows: int, most_tokens: int) -> Iterator[list[int]]:
-    """The keys of `lengths` in batches of like length. A row of over `most_tokens` is a batch of its own."""
-    waiting = sorted(lengths, key=lengths.__getitem__, reverse=True)
-    while waiting:
-        size = max(1, min(most_rows, most_tokens // lengths[waiting[0]]))
-        batch, waiting = waiting[:size], waiting[size:]
-        yield batch
+def source_mask(input_ids: Tensor, attention_mask: Tensor | None, pad_token_id: int) -> Tensor:
+    """True on real source tokens [B, S]. With no mask given, those are all that are not padding."""
+    mask = input_ids != pad_token_id if attention_mask is None else attention_mask.bool()
+    if not torch.compiler.is_exporting() and not mask.any(-1).all():  # a graph cannot branch on its data
+        raise ValueError("A source sentence has no tokens. Encode it with the tokenizer's end token.")
+    return mask

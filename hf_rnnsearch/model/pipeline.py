@@ -7,8 +7,8 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
-from .links import best_links, require_attention, word_weights
-from .text_layer import Line, Notice, Sentence, TextLayer, Translation, force, token_texts
+from .links import best_links, word_weights
+from .text_layer import NO_ATTENTION, Line, Notice, Sentence, TextLayer, Translation, score, token_texts
 from .torch_engine import TorchEngine, text_layer_for
 
 logger = logging.get_logger("transformers.rnnsearch")
@@ -62,8 +62,8 @@ class RNNSearchTranslationPipeline(Pipeline):
         for asked, known in ((src_lang, config.source_lang), (tgt_lang, config.target_lang)):
             if asked and known and asked != known:
                 raise ValueError(f"This model translates {config.source_lang} to {config.target_lang}; got {asked!r}.")
-        if return_links:
-            require_attention(self.model)
+        if return_links and config.attention == "none":
+            raise ValueError(NO_ATTENTION)
         stages = (
             {"truncation": truncation, "protect": protect, "split": split},
             {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores},
@@ -107,7 +107,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         # With a `batch_size`, the base class gives a list of each value, and takes a list back.
         batched = isinstance(batch["source"], list)
         layers, sources = (batch[name] if batched else [batch[name]] for name in ("layer", "source"))
-        engine = TorchEngine(self.model, self.model.tuned_search().through(self.model), settings, max(len(sources), 32))
+        engine = TorchEngine(self.model, settings, max(len(sources), 32))
         if layers[0] is None:
             # Cleaning up would join words, and so shift the links.
             found = self._as_generated(sources, engine, links or scores, False if links else clean_up)
@@ -126,12 +126,12 @@ class RNNSearchTranslationPipeline(Pipeline):
                 return Translation("", 0.0, [])
             text = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=clean_up)
             cut = Notice("cut", "the output was stopped at the length limit. Pass a larger max_new_tokens for more.")
-            score, weights = engine.force([(source.ids, ids)])[0] if detailed else (0.0, None)
+            log_probability, weights = engine.score([(source.ids, ids)])[0] if detailed else (0.0, None)
             links = []
             if weights is not None:
                 target = Sentence.spell(ids, token_texts(self.tokenizer.backend_tokenizer, ids))
                 links = best_links(word_weights(torch.from_numpy(weights), source, target))
-            return Translation(text, score, links, [cut] * (ids[-1] != self.tokenizer.eos_token_id))
+            return Translation(text, log_probability, links, [cut] * (ids[-1] != self.tokenizer.eos_token_id))
 
         found = engine.search([source.ids for source in sources], every_beam=False)
         return [[translation(source, one.ids) for one in own] for source, own in zip(sources, found, strict=True)]
@@ -154,7 +154,7 @@ class RNNSearchTranslationPipeline(Pipeline):
 def _through_layer(layer: TextLayer, lines: list[Line], engine: TorchEngine, detailed: bool) -> list[list[Translation]]:
     layer.search(lines, engine, engine.returned)
     if detailed:
-        force([r for line in lines for piece in line.pieces for r in piece.readings[: engine.returned]], engine)
+        score([r for line in lines for piece in line.pieces for r in piece.readings[: engine.returned]], engine)
     return [[layer.write(line, rank, detailed) for rank in range(engine.returned)] for line in lines]
 
 

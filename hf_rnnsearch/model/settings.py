@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-LENGTH_MARGIN = 10
+from .text_layer import LENGTH_MARGIN
 
 _STOCK_DEFAULTS = GenerationConfig._get_default_generation_params()
 

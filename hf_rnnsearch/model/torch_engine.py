@@ -7,13 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .padding import longest_first, padded
-from .settings import generation_settings
-from .text_layer import Candidate, Forced, TextLayer
+from .padding import padded
+from .search import generate, products_in, settings_for
+from .text_layer import Candidate, Scored, TextLayer, batches
 
-# These bound a batch's memory.
-_BATCH_POSITIONS = 2**16  # sentences × beams × source tokens
-_BATCH_LOGITS = 2**24
+_BATCH_LOGITS = 2**26  # bounds a batch's memory: `generate()` keeps the scores of every step
 
 
 def text_layer_for(model: Any, tokenizer: Any, **options: Any) -> TextLayer:
@@ -22,41 +20,47 @@ def text_layer_for(model: Any, tokenizer: Any, **options: Any) -> TextLayer:
 
 
 class TorchEngine:
-    """An `Engine` over a model, its `tuned_search`, and arguments for `generate()`."""
+    """An `Engine` over anything with the model's `forward` and `generate`. `options` are those of `generate()`."""
 
-    def __init__(self, model: Any, search: Any, options: Mapping[str, Any], batch_size: int = 32) -> None:
-        self.model, self.tuned_search, self.options, self.batch_size = model, search, dict(options), batch_size
-        overrides = {name: value for name, value in options.items() if name != "generation_config"}
-        settings = generation_settings(search.model, options.get("generation_config"), overrides)
+    name = "torch"
+
+    def __init__(self, model: Any, options: Mapping[str, Any], batch_size: int = 32, bf16: bool = False) -> None:
+        self.model, self.options, self.batch_size = model, dict(options), batch_size
+        own = {torch.float32: "fp32", torch.bfloat16: "bf16"}.get(model.dtype, str(model.dtype))
+        self._autocast = "bf16" if bf16 and own == "fp32" else None
+        self.precision = self._autocast or own
+        settings = settings_for(model, options)
         self.beams, self.returned = settings.get("num_beams", 1), settings.get("num_return_sequences", 1)
-        self._length_penalty = settings.get("length_penalty", 1.0)
+
+    def _most_rows(self, source: int, steps: int) -> int:
+        return min(self.batch_size, _BATCH_LOGITS // (steps * (self.model.config.vocab_size + source)))
 
     def search(self, sources: Sequence[list[int]], every_beam: bool) -> list[list[Candidate]]:
         options = self.options | {"num_return_sequences": max(self.returned, self.beams * every_beam)}
-        found: list[list[Candidate]] = [[] for _ in sources]
-        for batch in longest_first(dict(enumerate(map(len, sources))), self.batch_size, _BATCH_POSITIONS // self.beams):
-            outputs = self.tuned_search(padded([sources[index] for index in batch], self.model), **options)
-            for index, own in zip(batch, outputs, strict=True):
-                found[index] = [Candidate(ids, score or 0.0, len(ids) ** self._length_penalty) for ids, score in own]
-        return found
-
-    def force(self, pairs: Sequence[tuple[list[int], list[int]]], attention: bool = True) -> list[Forced]:
         found = {}
-        lengths = {index: max(map(len, pair)) for index, pair in enumerate(pairs)}
-        for batch in longest_first(lengths, self.batch_size, _BATCH_LOGITS // self.model.config.vocab_size):
-            scores, weights = self._forward([pairs[index] for index in batch], attention)
+        for batch in batches(list(map(len, sources)), lambda length: self._most_rows(length, self.beams * length)):
+            ids = padded([sources[index] for index in batch], self.model)
+            with products_in(self._autocast, self.model):
+                outputs = generate(self.model, ids, ids != self.model.config.pad_token_id, options)
+            found.update(zip(batch, outputs, strict=True))
+        return [found[index] for index in range(len(sources))]
+
+    def score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[Scored]:
+        found = {}
+        for batch in batches([max(map(len, pair)) for pair in pairs], lambda n: self._most_rows(n, 4 * n)):
+            scores, weights = self._forward([pairs[index] for index in batch])
             for row, index in enumerate(batch):
                 source, target = map(len, pairs[index])
                 own = None if weights is None else weights[row, :target, :source].numpy().copy()
-                found[index] = Forced(scores[row, :target].sum().item(), own)
+                found[index] = Scored(scores[row, :target].sum().item(), own)
         return [found[index] for index in range(len(pairs))]
 
     @torch.no_grad()
-    def _forward(self, pairs: list[tuple[list[int], list[int]]], attention: bool) -> tuple[Tensor, Tensor | None]:
+    def _forward(self, pairs: list[tuple[list[int], list[int]]]) -> tuple[Tensor, Tensor | None]:
         model = self.model
         ids, labels = (padded(side, model) for side in zip(*pairs, strict=True))
         inputs = model.prepare_decoder_input_ids_from_labels(labels)
-        output = model(input_ids=ids, decoder_input_ids=inputs, output_attentions=attention, return_dict=True)
+        output = model(input_ids=ids, decoder_input_ids=inputs, output_attentions=True, return_dict=True)
         losses = functional.cross_entropy(output.logits.flatten(0, 1).float(), labels.flatten(), reduction="none")
         weights = output.cross_attentions and output.cross_attentions[0][:, 0].float().cpu()
         return -losses.view_as(labels).cpu(), weights

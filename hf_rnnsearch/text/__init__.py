@@ -4,28 +4,31 @@ It is copied into every saved model, where this file becomes `text_layer.py`. So
 as `from .module import name`, and needs nothing that Transformers does not install.
 """
 
-from .engine import Candidate, Engine, Forced
-from .layer import Line, TextLayer, force
+from .engine import LENGTH_MARGIN, Candidate, Engine, Scored, batches
+from .layer import Line, TextLayer, score
 from .marks import apply_case_marks, without_slots
-from .notices import Notice, Tally, Translation
+from .notices import NO_ATTENTION, Notice, Tally, Translation
 from .rules import RULES_FILE, TextRules
 from .tokens import Link, Sentence, token_texts, word_spans
 
 __all__ = [
+    "LENGTH_MARGIN",
+    "NO_ATTENTION",
     "RULES_FILE",
     "Candidate",
     "Engine",
-    "Forced",
     "Line",
     "Link",
     "Notice",
+    "Scored",
     "Sentence",
     "Tally",
     "TextLayer",
     "TextRules",
     "Translation",
     "apply_case_marks",
-    "force",
+    "batches",
+    "score",
     "token_texts",
     "without_slots",
     "word_spans",

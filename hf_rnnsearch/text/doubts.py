@@ -40,11 +40,6 @@ def _length_share(reading: Reading, rules: TextRules) -> float:
     return len("".join(reading.texts)) / (rules.ratio * len(source.text))
 
 
-def may_omit(reading: Reading, rules: TextRules) -> bool:
-    """Whether it is short enough to be worth a look at its attention."""
-    return not reading.is_cut and _length_share(reading, rules) < _SHORT
-
-
 def _unread(reading: Reading) -> Sequence[tuple[int, int]]:
     """The source's tokens that no step looked at."""
     looked = reading.attention.weights.sum(0)
@@ -70,7 +65,7 @@ def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
         yield Notice("added", f"the output has {quoted(reading.output.added)}, which the source has not.")
     if not any(cell.text.strip() for cell in reading.output.cells if not cell.span) and not reading.is_cut:
         yield Notice("omitted", f"the model wrote no words for {quoted([reading.piece.masked.text])}.")
-    elif may_omit(reading, rules):
+    elif not reading.is_cut and _length_share(reading, rules) < _SHORT:
         unread = sum(end - start for start, end in _unread(reading)) / len(source)
         if unread > _UNREAD_SHARE or (rules.ratio and _length_share(reading, rules) < _VERY_SHORT):
             yield Notice("omitted", f"the translation of {quoted([reading.piece.masked.text])} is short.")

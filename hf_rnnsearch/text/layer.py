@@ -11,8 +11,8 @@ import regex
 from tokenizers import Tokenizer
 
 from .casing import Casing
-from .doubts import doubts, may_omit, untranslated
-from .engine import Candidate, Engine
+from .doubts import doubts, untranslated
+from .engine import MOST_TOKENS, Candidate, Engine
 from .marks import CAPITAL
 from .masking import Masked, Masker, within
 from .notices import Notice, Translation, quoted
@@ -22,7 +22,6 @@ from .sentences import Layout, cut_points, is_unspaced
 from .spans import INVISIBLE, Span, blanked
 from .tokens import UNKNOWN, Link, Vocabulary, word_spans
 
-MOST_TOKENS = 10_000  # in one sentence
 MOST_CHARACTERS = 1_000_000  # in one line
 
 _DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
@@ -178,7 +177,7 @@ class TextLayer:
                     line.pieces[index].continues = piece.continues
                     again.append(line.pieces[index])
         self._search(again, engine, returned)
-        self.finish([r for line in lines for piece in line.pieces for r in piece.readings[:returned]], engine)
+        self.finish([r for line in lines for piece in line.pieces for r in piece.readings[:returned]])
 
     def _search(self, pieces: Sequence[Piece], engine: Engine, returned: int) -> None:
         def has_choice(piece: Piece) -> bool:
@@ -189,9 +188,7 @@ class TextLayer:
                 found = engine.search([piece.source.ids for piece in own], every_beam)
                 for piece, candidates in zip(own, found, strict=True):
                     piece.readings = [Reading(piece, candidate) for candidate in candidates]
-        readings = [reading for piece in pieces for reading in piece.readings]
-        force([r for r in readings if self.target.by_words and UNKNOWN in r.candidate.ids], engine)
-        for reading in readings:
+        for reading in (reading for piece in pieces for reading in piece.readings):
             plain = not reading.piece.masked.spans and UNKNOWN not in reading.piece.source.ids
             reading.spell(self.target, self.rules, self.copies_unknown or not plain)
         for piece in pieces:
@@ -219,14 +216,22 @@ class TextLayer:
         piece.readings = sorted(readings, key=order)
         piece.passed_over = [] if piece.readings[0].output.faults else readings[0].output.faults
 
-    def finish(self, readings: Sequence[Reading], engine: Engine) -> None:
-        readings = [reading for reading in readings if not reading.finished]
-        force([r for r in readings if r.needs_attention or may_omit(r, self.rules)], engine)
-        for reading in readings:
+    def finish(self, readings: Sequence[Reading]) -> None:
+        for reading in (reading for reading in readings if not reading.finished):
             reading.finish(self.rules, self._writes_capitals, self.source.by_characters)
 
-    def write(self, line: Line, rank: int = 0, detailed: bool = False) -> Translation:
-        """The line with each piece's reading of this `rank`. Its score and links need readings that were `force`d."""
+    def write_best(self, line: Line, count: int, linked: bool = False) -> list[Translation]:
+        """Up to `count` different translations, whose readings `search` has finished."""
+        if count == 1:
+            return [self.write(line, 0, linked)]
+        ranks = range(min(count, max((len(piece.readings) for piece in line.pieces), default=1)))
+        found: dict[str, Translation] = {}
+        for translation in (self.write(line, rank, linked) for rank in ranks):
+            found.setdefault(_reading_key(translation.text), translation)
+        return list(found.values())
+
+    def write(self, line: Line, rank: int = 0, linked: bool = False) -> Translation:
+        """The line with each piece's reading of this `rank`. Its score is zero until they are `score`d."""
         readings = [piece.readings[min(rank, len(piece.readings) - 1)] for piece in line.pieces]
         notices = [*line.notices, *(notice for reading in readings for notice in self._notices(reading))]
         text, end, gaps = "", 0, []
@@ -242,12 +247,9 @@ class TextLayer:
         text += line.text[end:]
         if not text.strip():
             text = ""
-        if not detailed:
-            return Translation(text, 0.0, [], notices)
-        forced = [reading.forced for reading in readings if reading.forced]
-        linked = all(each.weights is not None for each in forced)
+        linked = linked and all(reading.candidate.weights is not None for reading in readings)
         links = _links(line.text, text, zip(starts, readings, strict=True), gaps) if linked else []
-        return Translation(text, sum((each.log_probability for each in forced), 0.0), links, notices)
+        return Translation(text, sum((reading.log_probability for reading in readings), 0.0), links, notices)
 
     def _notices(self, reading: Reading) -> Iterator[Notice]:
         output = reading.output
@@ -262,12 +264,14 @@ class TextLayer:
         yield from doubts(reading, self.rules)
 
 
-def force(readings: Sequence[Reading], engine: Engine) -> None:
-    """Give each reading its score and attention."""
-    if readings := [reading for reading in readings if reading.forced is None]:
-        found = engine.force([(reading.piece.source.ids, reading.candidate.ids) for reading in readings])
-        for reading, forced in zip(readings, found, strict=True):
-            reading.forced = forced
+def score(readings: Sequence[Reading], engine: Engine) -> None:
+    """Give each reading the model's log-probability: that of the search, unless something changed it there."""
+    again = [reading for reading in readings if not reading.candidate.is_exact]
+    found = engine.score([(reading.piece.source.ids, reading.candidate.ids) for reading in again])
+    for reading in readings:
+        reading.log_probability = reading.candidate.score * reading.candidate.scale
+    for reading, scored in zip(again, found, strict=True):
+        reading.log_probability = scored.log_probability
 
 
 def _reading_key(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .tokens import Link
 
 LINES_SHOWN = 10
+NO_ATTENTION = "This model has no attention, so it cannot link words. Use one with attention='additive'."
 
 # Each kind of notice, as a summary counts it.
 _KINDS = {

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import regex
 
-from .engine import Candidate, Forced
+from .engine import Candidate
 from .marks import cased_characters
 from .masking import Masked
 from .placing import Attention, Cell, best_stretch, text_of
@@ -49,7 +49,7 @@ class Reading:
 
     piece: Piece
     candidate: Candidate
-    forced: Forced | None = None
+    log_probability: float = 0.0  # once it has been scored
     texts: list[str] = field(default_factory=list)  # of its tokens
     output: Output = field(init=False)
     is_repeat: bool = False  # whether a better one reads the same
@@ -65,15 +65,14 @@ class Reading:
 
     @cached_property
     def attention(self) -> Attention:
-        """Needs `forced`. A model without attention is taken to translate from left to right, evenly."""
-        assert self.forced is not None
+        """A model without attention is taken to translate from left to right, evenly."""
         places, steps = self.piece.places, len(self.candidate.ids)
-        if self.forced.weights is None:
+        if self.candidate.weights is None:
             return Attention(np.eye(len(places) + 1)[np.arange(steps) * (len(places) + 1) // steps, :-1], places)
-        return Attention(self.forced.weights[:steps, : len(places)], places)
+        return Attention(self.candidate.weights[:steps, : len(places)], places)
 
     def spell(self, vocabulary: Vocabulary, rules: TextRules, copies_unknown: bool) -> None:
-        """Make `texts` and `output`. With an unknown token, it needs `forced`."""
+        """Make `texts` and `output`."""
         self.texts = vocabulary.texts(self.candidate.ids)
         if copies_unknown and UNKNOWN in self.candidate.ids:
             self._replace_unknown(vocabulary.by_words, "unknown" in rules.kept)
@@ -87,7 +86,7 @@ class Reading:
     def _replace_unknown(self, by_words: bool, protect: bool) -> None:
         """An unknown word is the source word that it attended to. An unknown character comes back as a span."""
         piece, copied = self.piece, set()
-        attends = self.forced is not None and self.forced.weights is not None and len(piece.places) > 0
+        attends = self.candidate.weights is not None and len(piece.places) > 0
         for step in (step for step, id in enumerate(self.candidate.ids) if id == UNKNOWN):
             if by_words and attends:
                 token = int(self.attention.weights[step].argmax())
@@ -99,10 +98,6 @@ class Reading:
                     copied.add(token)
             elif protect and (not by_words or any(span.kind == "unknown" for span in piece.masked.spans)):
                 self.texts[step] = ""
-
-    @property
-    def needs_attention(self) -> bool:
-        return bool(self.output.missing or self.piece.masked.casing.stressed)
 
     def finish(self, rules: TextRules, capitals: bool, by_characters: bool) -> None:
         """Give the output its spans, and the source's form. `capitals` is whether the target has any."""

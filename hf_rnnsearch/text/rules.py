@@ -5,7 +5,9 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from .marks import MOST_SLOTS, SLOT_ROLES
+from tokenizers import Tokenizer
+
+from .marks import MOST_SLOTS, SLOT_ROLES, SLOTS
 from .spans import PROTECTED_KINDS
 from .tokens import Vocabulary
 
@@ -16,6 +18,11 @@ RULES_FORMAT = 2
 FORM_KINDS = frozenset({"capitals", "no_stop", "symbols"})
 # Telling these from ordinary words needs `words`.
 WORD_KINDS = frozenset({"name", "proper", "code"})
+
+
+def needs_rules(target: Tokenizer) -> bool:
+    """Whether a vocabulary has slots, which mean nothing without their rules."""
+    return any(target.token_to_id(SLOTS[role][0]) is not None for role in ("word", "number"))
 
 
 @dataclass(frozen=True)

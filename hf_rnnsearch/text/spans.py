@@ -31,7 +31,7 @@ _PATTERNS = {
     "url": rf"(?<!{_IN_WORD})(?:(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:)(?:{_URL_HOST}*/{_URL_REST}|{_URL_HOST}+(?<![.,;:!?'’…*]))"
     rf"|(?<![.@-])[a-zA-Z\d-]++\.(?:[a-zA-Z\d-]++\.)*(?i:com|org|net|edu|gov|io)(?![\w@])(?:[/:?#]{_URL_REST})?)",
     "email": rf"(?<![\p{{Latin}}\d_.+-])[\p{{Latin}}\d_][\p{{Latin}}\d_.+%-]*+@{_HOST}++",
-    "placeholder": r"%#@\w++@|%<\w++>|%[A-Z][A-Z_]{2,}\d*+%?|(?<!\d)%(?![sd])(?![iulzh].{0,4}\b)[a-z]{4,}|%%"  # named ones
+    "placeholder": r"%#@\w++@|%<\w++>|%[A-Z][A-Z_]{2,}\d*+%?|(?<!\d)%(?![sd])(?![iulzh].{0,4}\b)[a-z]{4,}|%%"
     rf"|%(?:\d++\$|\([\w. ]++\))?{_PRINTF}(?:(?:hh|ll|I64|I32|[hlqzjtL])(?=[diouxXfeEgG]))?"
     r"(?!L\d)[A-Za-z@]"  # printf
     r"(?<!\d%[a-z](?=[a-z]{2}))|%L?(?:\d++|n)"  # not "50%off"; Qt

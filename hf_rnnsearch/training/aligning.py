@@ -17,17 +17,16 @@ from ..data.corpus import Corpus, Pairs, as_corpus, read_corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.languages import UNNAMED
 from ..data.report import inspect_corpus
+from ..engines.loading import load_model
 from ..errors import InputError
 from ..model.padding import pad
-from ..translation.loading import load_model
-from .arguments import check_language
+from .checks import ALIGNER_MINUTES, check_language
 from .folder import SINCE_FORMAT_2, RunFolder, explained_write_errors
 from .run import train
 
 logger = logging.getLogger(__name__)
 
 DIRECTIONS = "forward", "reverse"
-DEFAULT_MINUTES = 10
 # Of `max_minutes`: for each model, and at most for the counts. The rest is for loading and saving.
 _MODEL_SHARE, _COUNTING_SHARE = 0.3, 0.35
 # A small corpus is learned long before the time is up: stop after one step for so many words, about 20 epochs.
@@ -49,7 +48,7 @@ def train_aligner(
     *,
     source_lang: str | None = None,
     target_lang: str | None = None,
-    max_minutes: float = DEFAULT_MINUTES,
+    max_minutes: float = ALIGNER_MINUTES,
     started: float | None = None,
 ) -> Aligner:
     """Train both directions, or resume their training, and leave them in `forward` and `reverse` of `output_dir`.

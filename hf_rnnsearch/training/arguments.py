@@ -2,23 +2,20 @@
 
 import copy
 import difflib
-import math
-import re
 from argparse import SUPPRESS, Action
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 from transformers import HfArgumentParser, Seq2SeqTrainingArguments
 
-from ..data.vocabulary import Tokenization
 from ..errors import InputError
 from ..model.configuration_rnnsearch import RNNSearchConfig
-from ..text.layer import MOST_TOKENS
-from ..translation.translator import MOST_BEAMS
 from .folder import SINCE_FORMAT_2
 from .optimizers import OPTIMIZERS
+
+Tokenization = Literal["bpe", "word", "char"]
 
 
 def _option(help: str, default: Any = None, **metadata: Any) -> Any:
@@ -66,65 +63,13 @@ class RunArguments:
     tuned: bool = _option("Compute the loss by the tuned path, which equals the plain one (default: true).", True)
 
 
-_MODEL_HELP = dict(re.findall(r"^ +(\w+): (.+)$", RNNSearchConfig.__doc__ or "", re.MULTILINE))
-# The config's documented fields, as flags.
+# The config's fields that have a help text.
 ModelArguments = make_dataclass(
     "ModelArguments",
-    [
-        (f.name, f.type, _option(_MODEL_HELP[f.name], f.default))
-        for f in fields(RNNSearchConfig)
-        if f.name in _MODEL_HELP
-    ],
+    [(f.name, f.type, _option(f.metadata["help"], f.default)) for f in fields(RNNSearchConfig) if "help" in f.metadata],
 )
 
-# The config's fields that its weights depend on.
-ARCHITECTURE = [
-    name for name in _MODEL_HELP if name not in ("dropout", "source_lang", "target_lang", "max_length_ratio")
-]
-# The validation scores, and whether more is better.
-METRICS = {"bleu": True, "chrf": True, "wer": False, "cer": False, "ser": False, "loss": False}
-
-_GROUPS = {
-    "recipe, data, vocabulary and budget": RunArguments,
-    "model": ModelArguments,
-    "Trainer (a default given here yields to the recipe's: see docs/training.md)": Seq2SeqTrainingArguments,
-}
-# Trainer flags that this loop cannot honour, and what to use instead.
-_UNSERVED = {
-    "auto_find_batch_size": "Set --max_tokens.",
-    "dataloader_drop_last": "Every pair is used in every epoch.",
-    **dict.fromkeys(
-        ["dataloader_persistent_workers", "dataloader_pin_memory", "dataloader_prefetch_factor"],
-        "Batches are small, and only --dataloader_num_workers applies.",
-    ),
-    "eval_delay": "Raise --eval_steps to validate less often.",
-    "deepspeed": "These models fit one device.",
-    "fsdp": "These models fit one device.",
-    "generation_config": "Set --num_beams, or edit generation_config.json afterwards.",
-    "gradient_checkpointing": "Lower --max_tokens to save memory.",
-    "activation_checkpointing": "Lower --max_tokens to save memory.",
-    "hub_revision": "Push a branch with `hf upload`.",
-    "hub_always_push": "The model is pushed once, at the end.",
-    "prediction_loss_only": "Use --metric_for_best_model loss.",
-    "resume_from_checkpoint": "Run the same command again to resume, or start from one with --model_name_or_path.",
-    "save_only_model": "A checkpoint must be whole for the run to resume.",
-    "train_sampling_strategy": "Batches are always sorted by length.",
-}
-_POSITIVE = (
-    *("max_minutes", "max_tokens", "max_steps", "num_train_epochs", "max_train_samples", "max_eval_samples"),
-    *("min_frequency", "per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"),
-    *("learning_rate", "eval_steps", "save_steps", "logging_steps", "adam_epsilon", "sort_window"),
-)
-_RANGES = {
-    **dict.fromkeys(["num_beams", "generation_num_beams"], (1, MOST_BEAMS)),
-    **dict.fromkeys(["max_source_length", "max_target_length"], (1, MOST_TOKENS)),
-    **dict.fromkeys(["label_smoothing_factor", "adam_beta1", "adam_beta2"], (0, 0.99999)),
-    "generation_max_length": (2, MOST_TOKENS),
-    "dropout_warmup_epochs": (0, 10**6),
-    "weight_decay": (0, 10),
-    "seed": (0, 2**32 - 1),
-    "data_seed": (0, 2**32 - 1),
-}
+_GROUPS = RunArguments, ModelArguments, Seq2SeqTrainingArguments
 
 
 def names(arguments: Any) -> set[str]:
@@ -132,14 +77,14 @@ def names(arguments: Any) -> set[str]:
 
 
 def add_flags(parser: Any) -> None:
-    """Give an `HfArgumentParser` a flag for each setting. Only the flags that are given reach its result."""
-    for title, arguments in _GROUPS.items():
-        group, types = parser.add_argument_group(title), get_type_hints(arguments)
+    """Give a parser a flag for each setting. Only the flags that are given reach its result."""
+    for arguments in _GROUPS:
+        types = get_type_hints(arguments)
         for each in (copy.copy(each) for each in fields(arguments) if each.init):
             each.type = types[each.name]
-            parser._parse_dataclass_field(group, each)
+            HfArgumentParser._parse_dataclass_field(parser, each)
             if each.name in SINCE_FORMAT_2:
-                group.add_argument(f"--no_{each.name}", dest=each.name, action="store_false", help="The opposite.")
+                parser.add_argument(f"--no_{each.name}", dest=each.name, action="store_false", help="The opposite.")
     for action in parser._actions:
         action.default, action.required = SUPPRESS, False
         if action.dest == "optim":
@@ -162,11 +107,6 @@ def make_config(settings: Mapping[str, Any]) -> RNNSearchConfig:
         raise InputError(str(error)) from error
 
 
-def check_language(name: str, code: str) -> None:
-    if not re.fullmatch(r"\w[\w.@-]*", code):
-        raise InputError(f"--{name} must be a code such as en or pt-BR; got {code!r}.")
-
-
 def suggestion(name: str, known: Iterable[str]) -> str:
     return "".join(f" Did you mean {other}?" for other in difflib.get_close_matches(name, list(known), 1))
 
@@ -174,19 +114,3 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def check_name(name: str) -> None:
     if name not in flag_actions():
         raise InputError(f"There is no setting called {name}.{suggestion(name, flag_actions())}")
-
-
-def check_value(name: str, value: Any) -> None:
-    """Refuse a value that is wrong whatever the other settings are."""
-    if name in _UNSERVED and value:
-        raise InputError(f"--{name} is not supported. {_UNSERVED[name]}")
-    if name in _POSITIVE and not 0 < value < math.inf:
-        raise InputError(f"--{name} must be above zero; got {value}.")
-    if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
-        raise InputError(f"--{name} must be from {_RANGES[name][0]} to {_RANGES[name][1]}; got {value}.")
-    if name in ("source_lang", "target_lang"):
-        check_language(name, value)
-    if name == "hub_strategy" and value != "end":
-        raise InputError("The model is pushed once, at the end, so --hub_strategy can only be end.")
-    if name == "metric_for_best_model" and value.removeprefix("eval_") not in METRICS:
-        raise InputError(f"--metric_for_best_model must be one of {', '.join(METRICS)}; got {value}.")

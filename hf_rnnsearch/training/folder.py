@@ -126,18 +126,6 @@ class RunFolder:
         for path in set(map(self.checkpoint, self._steps())) - set(self.checkpoints()):
             shutil.rmtree(path)
 
-    @contextmanager
-    def publishing(self) -> Iterator[Path]:
-        """Give a folder to save in, then move its files to the root. `config.json` marks a model, so it goes last."""
-        staging = self.path / ".final"
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir(parents=True)
-        yield staging
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == "config.json"):
-            shutil.copymode(staging / "config.json", path)  # `safetensors` writes files that only their owner can read
-            path.replace(self.path / path.name)
-        staging.rmdir()
-
 
 @contextmanager
 def explained_write_errors(folder: RunFolder) -> Iterator[None]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from ..evaluation.metrics import sacrebleu_metrics
-from ..text.engine import Candidate, Engine
+from ..text.engine import Engine
 from ..text.layer import TextLayer
 
 logger = logging.getLogger(__name__)
@@ -25,10 +25,10 @@ def fit_length_penalty(
     for penalty in _PENALTIES:
         for piece in pieces:
             for reading in piece.readings:
-                ids, score, scale = reading.candidate
-                reading.candidate = Candidate(ids, score * scale / len(ids) ** penalty, len(ids) ** penalty)
+                old, scale = reading.candidate, len(reading.candidate.ids) ** penalty
+                reading.candidate = old._replace(score=old.score * old.scale / scale, scale=scale)
             layer.rank(piece)
-        layer.finish([piece.readings[0] for piece in pieces], engine)
+        layer.finish([piece.readings[0] for piece in pieces])
         scores[penalty] = scorer.corpus_score([layer.write(line).text for line in lines], references).score
     best = max(scores, key=lambda penalty: scores[penalty] + _LEAST_GAIN * (penalty == 1))
     logger.info(f"Length penalty {best}: validation {metric} {scores[best]:.2f}, against {scores[1.0]:.2f} with 1")

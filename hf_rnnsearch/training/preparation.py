@@ -20,17 +20,18 @@ from ..data.masked import mask_corpus
 from ..data.report import CorpusReport, inspect_corpus
 from ..data.splits import head, hold_out
 from ..data.vocabulary import train_tokenizer
+from ..engines.loading import Loaded, load_model
 from ..errors import InputError, list_lines
+from ..model.configuration_rnnsearch import ARCHITECTURE
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
-from ..model.settings import LENGTH_MARGIN
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..model.torch_engine import text_layer_for
+from ..text.engine import LENGTH_MARGIN
 from ..text.layer import MOST_TOKENS
 from ..text.masking import Masker
 from ..text.rules import TextRules
 from ..text.spans import PROTECTED_KINDS
-from ..translation.loading import Loaded, load_model
-from .arguments import ARCHITECTURE, make_config
+from .arguments import make_config
 from .folder import read_json, write_json
 from .settings import Settings
 

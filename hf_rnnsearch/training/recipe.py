@@ -13,17 +13,13 @@ import yaml
 
 from ..data.text import read_lines
 from ..errors import InputError
-from .arguments import check_name, check_value, flag_actions, suggestion
+from ..publishing.privacy import RECIPE_FILE
+from .arguments import check_name, flag_actions, suggestion
+from .checks import check_value
 from .folder import SINCE_FORMAT_2
 
-RECIPE_FILE = "recipe.yaml"
 RECIPE_FORMAT = 2
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
-
-# Where a run happens and where its results go. A recipe that is saved with a model leaves these out.
-LOCAL = re.compile(
-    r"recipe|output_dir|cache_dir|push_to_hub|hub_\w+|ddp_\w+|local_rank|run_name|disable_tqdm|accelerator_config"
-)
 
 _NULL = "tag:yaml.org,2002:null"
 _EXPONENT = re.compile(r"\d+(\.\d*)?[eE][-+]?\d+")

@@ -3,7 +3,7 @@
 import logging
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +14,35 @@ from transformers import TrainerState
 from ..data.corpus import Corpus
 from ..data.encoding import open_encoded
 from ..data.layout import Row
+from ..engines.in_memory import weights_of
+from ..engines.loading import load_model
 from ..errors import InputError
 from ..evaluation.metrics import bleu_tokenizer, score_translations
 from ..evaluation.scoring import evaluate_model
-from ..translation.loading import load_model
+from ..publishing.card import model_card
+from ..publishing.hub import open_repository, push_model, require_token
+from ..publishing.privacy import RECIPE_FILE
+from ..publishing.staging import staged
 from ..translation.translator import Translator
 from ..views.plots import save_learning_curves
-from .arguments import METRICS
 from .budget import Budget
 from .callbacks import DropoutWarmup
-from .card import model_card, run_sections
+from .checks import METRICS
 from .folder import STATE_FILE, RunFolder, explained_write_errors, read_json
 from .heatmaps import Heatmaps
-from .hub import open_repository, push_model, require_token
 from .length_penalty import can_fit, fit_length_penalty
 from .optimizers import optimizer_for
 from .preparation import Prepared, load_start, survey
-from .recipe import RECIPE_FILE, recipe_text
+from .recipe import recipe_text
+from .report import run_sections
 from .settings import Settings
+from .shortlisting import fit_shortlist
 from .trainer import BUDGET_FILE, RNNSearchTrainer
 from .validation import Validation
 
 logger = logging.getLogger(__name__)
+
+_SHORTLIST_SENTENCES = 1000
 
 
 def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
@@ -160,18 +167,23 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
     if can_fit(model.generation_config.num_beams, fitted := trainer.budget.fitted_pairs):
         pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
         metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"
-        searcher = Translator(model, tokenizer, length_penalty=1.0)
+        searcher = _translator(model, tokenizer, length_penalty=1.0)
         penalty = fit_length_penalty(searcher._layer, searcher._engine, pairs, metric, tokenize)
         result["length_penalty"] = penalty
         model.generation_config.length_penalty = None if penalty == 1 else penalty
+    texts = [source for _, source, _ in trainer.eval_dataset.pairs[:_SHORTLIST_SENTENCES]]
+    greedy = _translator(model, tokenizer, num_beams=1)
+    shortlist = fit_shortlist(trainer.train_dataset, greedy._layer, greedy._engine, texts, model.config)
     if test := prepared.held_out("test"):
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
-        result["test"] = evaluate_model(Translator(model, tokenizer), corpus, tokenize=tokenize)
+        result["test"] = evaluate_model(_translator(model, tokenizer), corpus, tokenize=tokenize)
     result["minutes"] = trainer.budget.spent / 60
 
-    with folder.publishing() as staging:
+    with staged(folder.path) as staging:
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
+        if shortlist:
+            shortlist.save(staging, weights_of(model))
         state.save_to_json(staging / STATE_FILE)
         save_learning_curves(state.log_history, staging / "learning_curves.png")
         Path(staging, RECIPE_FILE).write_text(recipe_text(settings.as_recipe()), encoding="utf-8")
@@ -180,6 +192,13 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
     folder.update(settings=settings.used(), result=result)
     shutil.rmtree(folder.prepared, ignore_errors=True)
     logger.info(f"Saved the model of step {step} to {folder.path}")
+
+
+def _translator(model: Any, tokenizer: Any, **options: Any) -> Translator:
+    """In fp32, by the faster engine if it serves."""
+    with suppress(InputError):
+        return Translator(model, tokenizer, engine="onnx", **options)
+    return Translator(model, tokenizer, **options)
 
 
 def _hardware(args: Any) -> str:

@@ -13,11 +13,14 @@ from ..data.layout import READING_OPTIONS
 from ..errors import InputError, summary
 from ..evaluation.metrics import bleu_tokenizer
 from ..hardware import has_fast_bf16
-from .arguments import ARCHITECTURE, METRICS, ModelArguments, RunArguments, check_name, check_value, make_config, names
+from ..model.configuration_rnnsearch import ARCHITECTURE
+from ..publishing.privacy import LOCAL
+from .arguments import ModelArguments, RunArguments, check_name, make_config, names
 from .budget import stock_schedule
+from .checks import METRICS, check_required, check_value
 from .folder import RunFolder
 from .optimizers import OPTIMIZERS
-from .recipe import BUILT_IN, LOCAL, read_recipe
+from .recipe import BUILT_IN, read_recipe
 
 logger = logging.getLogger(__name__)
 
@@ -97,7 +100,7 @@ class Settings:
             trainer.setdefault("greater_is_better", METRICS[metric.removeprefix("eval_")])
         # On a processor, the Trainer allows bf16 and several processes only with `use_cpu`.
         use_cpu = trainer.setdefault("use_cpu", not torch.accelerator.is_available())
-        bf16 = use_cpu and has_fast_bf16(torch.device("cpu")) and not trainer.get("fp16")
+        bf16 = use_cpu and has_fast_bf16() and not trainer.get("fp16")
         return cls(flags, own, built_in, RunArguments(**run), model, _TRAINER_DEFAULTS | {"bf16": bf16} | trainer)
 
     def training_arguments(self) -> Seq2SeqTrainingArguments:
@@ -173,12 +176,7 @@ def _adapt(built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any])
 
 
 def _check_together(given: dict[str, Any]) -> None:
-    continuing = "model_name_or_path" in given
-    for name in ("output_dir", *(() if continuing else ("source_lang", "target_lang"))):
-        if not given.get(name):
-            raise InputError(f"--{name} is required.")
-    if ("train_file" in given) == ("dataset_name" in given):
-        raise InputError("Give either --train_file or --dataset_name.")
+    check_required(given)
     if "max_tokens" in given and "per_device_train_batch_size" in given:
         raise InputError("Give either --max_tokens or --per_device_train_batch_size.")
     if "max_tokens" in given and "sort_window" in given:
@@ -188,5 +186,5 @@ def _check_together(given: dict[str, Any]) -> None:
             raise InputError(f"--{flag} cannot be used with --{strategy} no. Leave one out.")
     if given.get("optim") in OPTIMIZERS and "optim_args" in given:
         raise InputError(f"--optim {given['optim']} takes no --optim_args.")
-    for name in _VOCABULARY & given.keys() if continuing else ():
+    for name in _VOCABULARY & given.keys() if "model_name_or_path" in given else ():
         raise InputError(f"--{name} cannot be used with --model_name_or_path, which brings its own vocabulary.")

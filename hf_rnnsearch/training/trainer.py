@@ -11,9 +11,9 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 
 from ..data.batches import LengthBatches, PaddedPairs
 from ..data.encoding import lengths_of
-from .arguments import METRICS
 from .budget import Budget, deferred_signals, timed_schedule
 from .callbacks import Progress, Supervisor, diverged
+from .checks import METRICS
 from .folder import STATE_FILE, RunFolder, write_json
 from .validation import Validation
 

@@ -13,8 +13,9 @@ from accelerate.utils import gather_object
 from ..evaluation.metrics import score_translations
 from ..model.padding import IGNORED, pad
 from ..text.layer import MOST_TOKENS
-from ..translation import translator as translation
+from ..translation import stream
 from ..translation.likelihood import encode_pair
+from ..translation.translator import Translator
 from .budget import Budget
 from .callbacks import largest_of_all
 
@@ -30,11 +31,11 @@ _SHORTEST_LIMIT = 3.0  # seconds
 @contextmanager
 def _without_notices() -> Iterator[None]:
     """A model in training often runs on to the length limit, and a notice for each line would bury the log."""
-    before, translation.logger.disabled = translation.logger.disabled, True
+    before, stream.logger.disabled = stream.logger.disabled, True
     try:
         yield
     finally:
-        translation.logger.disabled = before
+        stream.logger.disabled = before
 
 
 class Validation:
@@ -50,7 +51,7 @@ class Validation:
     def score(self, model: Any, tokenizer: Any, args: Any) -> dict[str, Any]:
         """The scores of `score_translations`, and the unsmoothed `loss`."""
         started, budget = time.monotonic(), self.budget
-        translator = translation.Translator(
+        translator = Translator(
             model,
             tokenizer,
             num_beams=args.generation_num_beams,
@@ -90,7 +91,7 @@ class Validation:
 
 
 @torch.no_grad()
-def _losses(translator: translation.Translator, pairs: Sequence[Pair], size: int) -> Iterator[tuple[float, int]]:
+def _losses(translator: Translator, pairs: Sequence[Pair], size: int) -> Iterator[tuple[float, int]]:
     model, pairs = translator.model, sorted(pairs, key=lambda pair: len(pair[2]))
     for start in range(0, len(pairs), size):
         sources, targets = zip(

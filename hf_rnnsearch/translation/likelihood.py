@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from ..text.examples import mask_pair
 from ..text.layer import MOST_TOKENS
 from ..text.tokens import UNKNOWN
-from .translator import WINDOW_BATCHES, Translator
+from .stream import WINDOW_BATCHES
+from .translator import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def score_pairs(
     while window := list(itertools.islice(encoded, translator.batch_size * WINDOW_BATCHES)):
         scores = [-math.inf] * len(window)
         fitting = [index for index, sides in enumerate(window) if _fits(sides)]
-        forced = translator._engine.force([window[index] for index in fitting], attention=False)
+        forced = translator._engine.score([window[index] for index in fitting])
         for index, (score, _) in zip(fitting, forced, strict=True):
             scores[index] = score / len(window[index][1]) if per_token else score
         yield from scores

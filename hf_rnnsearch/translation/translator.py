@@ -1,38 +1,30 @@
-"""Translates lines of text, in batches and in order."""
+"""Translates lines of text: the text layer, and an engine to suit the model."""
 
-import itertools
-import logging
-import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, get_args
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import torch
-
+from ..engines.building import onnx_engine
+from ..engines.folder import Name, check_name, local_folder, read_saved
+from ..engines.network import Unserved
+from ..engines.shortlist import load_shortlist
 from ..errors import InputError
-from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
-from ..model.tokenization_rnnsearch import RNNSearchTokenizer
-from ..model.torch_engine import TorchEngine, text_layer_for
-from ..model.tuned_precision import can_pack
-from ..text.layer import MOST_TOKENS, Line, UnusableLine, force
-from ..text.notices import Tally, Translation
-from .ensemble import Ensemble
-from .loading import load_matching
+from ..text.engine import Engine
+from ..text.layer import TextLayer
+from ..text.notices import Translation
+from .choices import Choices, EngineChoice, PrecisionChoice
+from .stream import WINDOW_BATCHES, Wanted, translate_lines
 
-logger = logging.getLogger(__name__)
-
-PrecisionChoice = Literal["auto", "fp32", "bf16", "int8"]
-
-MOST_BEAMS = 256
-WINDOW_BATCHES = 32  # batches that are read ahead and sorted by length together
-
-_PRECISION_NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.int8: "int8"}
-
-_Name = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+    from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 
 
 class Translator:
-    """Translates text with the model's weights as they are when it is made.
+    """Translates text. Make a new one after the model's weights change.
 
     Args:
         model: The model, which is put in evaluation mode.
@@ -41,16 +33,17 @@ class Translator:
         batch_size: The most sentences to search at once.
         split: Whether to translate each sentence of a line on its own.
         max_source_length: Longer sentences are translated in parts. By default, `tokenizer.model_max_length`.
-        precision: Of the large matrix products. `"auto"` takes the fastest that the processor supports.
+        precision: Of the matrix products. `"auto"` takes the fastest. `"int8"` also uses a saved model's shortlist.
         length_penalty: As in `generate()`.
         max_new_tokens: As in `generate()`.
         protect: Whether numbers, addresses, placeholders, tags and unknown names come out as they went in.
+        engine: `"onnx"` or `"torch"`. `"auto"` takes the first if it can, except for a model in memory in fp32.
     """
 
     def __init__(
         self,
-        model: RNNSearchForConditionalGeneration,
-        tokenizer: RNNSearchTokenizer,
+        model: "RNNSearchForConditionalGeneration",
+        tokenizer: "RNNSearchTokenizer",
         *,
         num_beams: int | None = None,
         batch_size: int = 32,
@@ -60,48 +53,95 @@ class Translator:
         length_penalty: float | None = None,
         max_new_tokens: int | None = None,
         protect: bool = True,
+        engine: EngineChoice = "auto",
     ) -> None:
-        self.model, self.tokenizer, self.batch_size, self.split = model.eval(), tokenizer, batch_size, split
-        self.num_beams = (model.generation_config.num_beams or 1) if num_beams is None else num_beams
-        longest = tokenizer.model_max_length if max_source_length is None else max_source_length
-        self._layer = text_layer_for(model, tokenizer, protect=protect, split=split, longest=longest)
-        self.max_source_length = self._layer.longest if max_source_length is None else max_source_length
-        for name, value, most in (
-            ("num_beams", self.num_beams, MOST_BEAMS),
-            ("batch_size", batch_size, 2**16),
-            ("max_source_length", self.max_source_length, MOST_TOKENS),
-            ("max_new_tokens", max_new_tokens, 10 * MOST_TOKENS),
-        ):
-            if value is not None and not 1 <= value <= most:
-                raise InputError(f"{name} must be from 1 to {most:,}; got {value}.")
-        if length_penalty is not None and not (math.isfinite(length_penalty) and abs(length_penalty) <= 5):
-            raise InputError(f"length_penalty must be from -5 to 5; got {length_penalty}.")
-        options = {"num_beams": self.num_beams, "length_penalty": length_penalty, "max_new_tokens": max_new_tokens}
-        options = {name: value for name, value in options.items() if value is not None} | {"num_return_sequences": 1}
-        search = model.tuned_search(_choose_precision(precision, model.device)).through(model)
-        self._engine = TorchEngine(model, search, options, batch_size)
+        engine = "torch" if (engine, precision) == ("auto", "fp32") else engine
+        choices = Choices(
+            num_beams, batch_size, split, max_source_length, precision, length_penalty, max_new_tokens, protect, engine
+        )
+        self._use_model(model, tokenizer, choices)
 
     @classmethod
-    def from_pretrained(cls, model: _Name | Sequence[_Name], *, device: str = "cpu", **options: Any) -> "Translator":
+    def from_pretrained(cls, model: Name | Sequence[Name], *, device: str = "cpu", **options: Any) -> "Translator":
         """Load a folder or a Hub id, or a list of them as an ensemble. `options` are those of the constructor."""
-        names = [model] if isinstance(model, str | os.PathLike) else list(model)
+        names = list(model) if isinstance(model, Iterable) and not isinstance(model, str) else [model]
         if not names:
             raise InputError("Give at least one model.")
-        models, (tokenizer, *_) = zip(*load_matching(names), strict=True)
-        loaded = models[0] if len(models) == 1 else Ensemble(models)
-        try:
-            loaded.to(device, torch.float32)
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"Cannot use the device {device!r}. Try cpu.") from error
-        return cls(loaded, tokenizer, **options)
+        if cls.__init__ is not Translator.__init__:  # a subclass is owed its constructor's call
+            return cls(*_load(names, device), **options)
+        self, choices = cls.__new__(cls), Choices(**options)
+        for name in names:
+            check_name(name)
+        folder = local_folder(names[0]) if len(names) == 1 and str(device) == "cpu" else None
+        if folder and choices.engine != "torch":
+            with suppress(Unserved):  # Transformers may still open it, or else says what is wrong
+                self._name = folder.absolute()
+                self._use_folder(folder, choices)
+                return self
+        self._use_model(*_load(names, device), choices, folder)
+        return self
+
+    def _use_folder(self, folder: Path, choices: Choices) -> None:
+        """Without importing torch."""
+        if (saved := read_saved(folder)) is None:
+            raise Unserved
+        settings, shortlist = saved.settings | choices.search, lambda: load_shortlist(folder, saved.weights)
+        engine = onnx_engine(saved.config, saved.weights, settings, choices.precision, shortlist, choices.batch_size)
+        self._set_up(engine, choices, saved.config, settings, saved.vocabularies, saved.rules, saved.longest)
+
+    def _use_model(self, model: Any, tokenizer: Any, choices: Choices, folder: Path | None = None) -> None:
+        from ..engines.in_memory import choose_engine
+
+        self._loaded = model.eval(), tokenizer
+        engine = choose_engine(model, choices.search, choices.engine, choices.precision, choices.batch_size, folder)
+        settings = {"num_beams": model.generation_config.num_beams or 1} | choices.search
+        sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
+        config = {name: getattr(model.config, name) for name in ("source_lang", "target_lang", "attention")}
+        self._set_up(engine, choices, config, settings, sides, tokenizer.text_rules, tokenizer.model_max_length)
+
+    def _set_up(
+        self,
+        engine: Engine,
+        choices: Choices,
+        config: dict[str, Any],
+        settings: dict[str, Any],
+        vocabularies: tuple[Any, Any],
+        rules: Any,
+        longest: int,
+    ) -> None:
+        self.num_beams: int = settings.get("num_beams", 1)
+        self._choices = replace(choices, num_beams=self.num_beams)  # checks the model's own setting too
+        self.batch_size, self.split = choices.batch_size, choices.split
+        self.languages: tuple[str | None, str | None] = config.get("source_lang"), config.get("target_lang")
+        self._engine, self._has_attention = engine, config["attention"] != "none"
+        options: dict[str, Any] = {"protect": choices.protect, "split": choices.split}
+        self._layer = TextLayer(
+            *vocabularies, rules, self.languages[0], longest=choices.max_source_length or longest, **options
+        )
+        self.max_source_length = self._layer.longest
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        return _load([self._name], "cpu")
+
+    @cached_property
+    def model(self) -> Any:
+        """The torch model. With the ONNX engine it is loaded on first use, and changing it changes no translation."""
+        return self._loaded[0]
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self._loaded[1]
+
+    @property
+    def engine(self) -> str:
+        """`"onnx"` or `"torch"`."""
+        return self._engine.name
 
     @property
     def precision(self) -> str:
-        """The lowest precision in use. Small matrices stay in fp32, where they are fastest."""
-        step = self._engine.tuned_search.step
-        dtypes = step.dtypes if step else {self.model.dtype}
-        lowest = min(dtypes, key=lambda dtype: dtype.itemsize)
-        return _PRECISION_NAMES.get(lowest, str(lowest))
+        """The precision in use."""
+        return self._engine.precision
 
     def translate(self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None) -> list[str]:
         """One translation for each line, blank for blank. `line_numbers` are those to use in notices."""
@@ -111,61 +151,32 @@ class Translator:
         self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
     ) -> Iterator[str]:
         """As `translate`, in bounded memory. Without `read_ahead`, each line is answered before the next is read."""
-        for translation in self._translations(lines, line_numbers, read_ahead, detailed=False):
+        for (translation,) in self._translations(lines, line_numbers, read_ahead, Wanted()):
             yield translation.text
 
     def details(
         self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
     ) -> Iterator[Translation]:
         """As `stream`, with each translation's `text`, `score`, `links` and `notices`."""
-        return self._translations(lines, line_numbers, read_ahead, detailed=True)
+        for (translation,) in self.n_best(lines, 1, line_numbers=line_numbers, read_ahead=read_ahead):
+            yield translation
+
+    def n_best(
+        self, lines: Iterable[str], n: int, *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
+    ) -> Iterator[list[Translation]]:
+        """As `details`, with up to `n` different translations of each line, best first."""
+        return self._translations(lines, line_numbers, read_ahead, Wanted(n, scores=True, links=True))
 
     def _translations(
-        self, lines: Iterable[str], numbers: Iterable[int] | None, read_ahead: bool, detailed: bool
-    ) -> Iterator[Translation]:
-        """Notices are logged once, at the end, or else with each line for a caller that waits for each."""
-        tally = Tally()
-        try:
-            for window in self._windows(lines, numbers, self.batch_size * WINDOW_BATCHES if read_ahead else 1):
-                self._layer.search([line for _, line in window], self._engine)
-                if detailed:
-                    force([piece.readings[0] for _, line in window for piece in line.pieces], self._engine)
-                for number, line in window:
-                    translation = self._layer.write(line, detailed=detailed)
-                    tally.add(number, translation.notices)
-                    for message in () if read_ahead else tally.take():
-                        logger.warning(message)
-                    yield translation
-        finally:
-            for message in tally.take():
-                logger.warning(message)
-
-    def _windows(
-        self, lines: Iterable[str], numbers: Iterable[int] | None, sentences: int
-    ) -> Iterator[list[tuple[int, Line]]]:
-        if isinstance(lines, str):
-            raise TypeError("Pass a list of lines, not one string.")
-        window, load = [], 0
-        try:
-            for number, text in zip(itertools.count(1) if numbers is None else numbers, lines, strict=False):
-                try:
-                    window.append((number, line := self._layer.read(text)))
-                except UnusableLine as error:
-                    raise InputError(f"Line {number} {error.problem}") from None
-                if (load := load + max(1, len(line.pieces))) >= sentences:
-                    yield window
-                    window, load = [], 0
-        except InputError:
-            yield window  # the lines that were read before the refused one
-            raise
-        yield window
+        self, lines: Iterable[str], numbers: Iterable[int] | None, read_ahead: bool, wanted: Wanted
+    ) -> Iterator[list[Translation]]:
+        if not 1 <= wanted.count <= self.num_beams:
+            raise InputError(f"n_best must be from 1 to num_beams, which is {self.num_beams}; got {wanted.count}.")
+        ahead = self.batch_size * WINDOW_BATCHES * read_ahead
+        return translate_lines(self._layer, self._engine, lines, numbers, ahead, wanted)
 
 
-def _choose_precision(choice: PrecisionChoice, device: torch.device) -> Any:
-    if choice not in get_args(PrecisionChoice):
-        raise InputError(f"precision must be one of {', '.join(get_args(PrecisionChoice))}; got {choice!r}.")
-    if choice == "int8" and not can_pack(device):
-        raise InputError("int8 needs an x86 processor with AVX2. Use the precision auto.")
-    if choice != "auto":
-        return choice
-    return "int8" if can_pack(device) else "fp32"
+def _load(names: Sequence[Any], device: str) -> tuple[Any, Any]:
+    from ..engines.loading import load_on
+
+    return load_on(names, device)

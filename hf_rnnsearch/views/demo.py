@@ -27,7 +27,7 @@ def _table(alternatives: list[tuple[str, float]]) -> str:
 
 def build_demo(translator: Translator) -> Any:
     """A `gradio.Blocks` with telemetry off. Its own `launch()` obeys Gradio's environment; `launch_demo` does not."""
-    gradio, config, turn = require_gradio(), translator.model.config, threading.Lock()
+    gradio, languages, turn = require_gradio(), translator.languages, threading.Lock()
 
     def answer(text: str | None, target: str | None) -> tuple[str, str, str, str]:
         text, target = (text or "").strip(), (target or "").strip()
@@ -54,11 +54,11 @@ def build_demo(translator: Translator) -> Any:
         gradio.Markdown("# RNNsearch")
         with gradio.Row():
             with gradio.Column():
-                source = gradio.Textbox(label=f"Sentence ({config.source_lang or 'source'})", autofocus=True)
+                source = gradio.Textbox(label=f"Sentence ({languages[0] or 'source'})", autofocus=True)
                 reference = gradio.Textbox(label="Reference translation (optional)")
                 button = gradio.Button("Translate", variant="primary")
             with gradio.Column():
-                output = gradio.Textbox(label=f"Translation ({config.target_lang or 'target'})", interactive=False)
+                output = gradio.Textbox(label=f"Translation ({languages[1] or 'target'})", interactive=False)
                 notice = gradio.HTML()
                 alternatives = gradio.HTML(elem_id="alternatives")
         outputs = [output, notice, alternatives, gradio.HTML()]

@@ -5,23 +5,21 @@ import logging
 import os
 from pathlib import Path
 
-from ..errors import InputError
+from ..engines.ensemble import Ensemble
+from ..errors import InputError, require_attention
 from ..text.examples import mask_target
 from ..text.layer import Line, UnusableLine
 from ..text.marks import readable
 from ..text.tokens import Sentence
-from ..translation.ensemble import Ensemble
-from ..translation.forcing import check_attention
 from ..translation.translator import Translator
 from .page import render_page
-from .plots import save_heatmap
+from .plots import check_format, save_heatmap
 from .trace import Trace, trace
 
 logger = logging.getLogger(__name__)
 
 # The page holds a table of the source for every output token, so its size is their product.
 MOST_EXPLAINED = 200
-FORMATS = (".html", ".htm", ".png", ".svg")
 
 
 class Explanation:
@@ -55,19 +53,12 @@ class Explanation:
         if check_format(Path(path)) in (".html", ".htm"):
             Path(path).write_text(self.html(), encoding="utf-8")
         else:
-            check_attention(self._translator.model)
+            require_attention(self._translator._has_attention)
             save_heatmap(self._reference or self._candidates[0], path)
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:85vh;min-height:480px;border:0"
         return f'<iframe sandbox title="Explanation" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
-
-
-def check_format(path: Path) -> str:
-    """The extension of a file that an explanation can be saved as."""
-    if (suffix := path.suffix.lower()) not in FORMATS:
-        raise InputError(f"Cannot write {path}. End its name in .html, .png or .svg.")
-    return suffix
 
 
 def explain(translator: Translator, text: str, target: str | None = None) -> Explanation:

@@ -4,15 +4,24 @@ import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from .fonts import families_for, printable
 from .tables import band_name
-from .trace import Trace
+
+if TYPE_CHECKING:
+    from .trace import Trace
 
 _CELL = 0.26  # inches
 _LONGEST_SIDE = 30
+
+
+def check_format(path: Path) -> str:
+    """The extension of a file that an explanation can be saved as."""
+    if (suffix := path.suffix.lower()) not in (".html", ".htm", ".png", ".svg"):
+        raise InputError(f"Cannot write {path}. End its name in .html, .png or .svg.")
+    return suffix
 
 
 def _figure(width: float, height: float) -> Any:
@@ -21,7 +30,7 @@ def _figure(width: float, height: float) -> Any:
     return Figure(figsize=(width, height))
 
 
-def save_heatmap(trace: Trace, path: str | os.PathLike[str], dpi: int = 300) -> None:
+def save_heatmap(trace: "Trace", path: str | os.PathLike[str], dpi: int = 300) -> None:
     """As the paper's figure 3: source tokens across, target tokens down, and α from 0 (black) to 1 (white)."""
     assert trace.weights is not None
     across, down = ([printable(label) for label in side] for side in (trace.source_labels, trace.target_labels))

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..engines.forcing import force
 from ..text.marks import CASE_MARKS, readable
 from ..text.tokens import Sentence, token_texts
-from ..translation.forcing import force
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import torch
 from safetensors.torch import load_file
 
 from hf_rnnsearch import InputError, Translator, average_models, explain, score_pairs, train_tokenizer
-from hf_rnnsearch.translation.ensemble import Ensemble
-from hf_rnnsearch.translation.forcing import attention
+from hf_rnnsearch.engines.ensemble import Ensemble
+from hf_rnnsearch.engines.forcing import attention
 from tests.helpers import END, START, model_for, number_pairs, random_ids, random_model, through_end, write_tsv
 
 MEMBERS = [

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from .cells import Cell, State
-from .tuned_matrix import Matrix
+from ...model.cells import Cell, State
+from .matrix import Matrix
 
 tanh_backward = torch.ops.aten.tanh_backward.default
 sigmoid_backward = torch.ops.aten.sigmoid_backward.default

@@ -1,20 +1,28 @@
 """The training loss by the fastest route: the same value and gradients as the plain `forward`."""
 
+from dataclasses import fields
 from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedConfig
 
-from .encoder import source_mask
-from .padding import IGNORED
-from .tuned_decoder import decode
-from .tuned_dropout import dropout
-from .tuned_encoder import Packing, TunedEncoder
-from .tuned_matrix import product
-from .tuned_support import has_stock_layers
+from ...engines.stock import has_stock_layers
+from ...model.padding import IGNORED, source_mask
+from .decoder import decode
+from .dropout import dropout
+from .encoder import Packing, TunedEncoder
+from .matrix import product
 
 # Logits are computed this many at a time, so memory does not grow with N × V.
 _CHUNK = 2**23
+# A config with any other field takes the plain path, so that a new option cannot be passed over here.
+_SERVED = {
+    *("cell", "readout", "attention", "bidirectional", "step_order", "tie_word_embeddings", "dropout"),
+    *("source_vocab_size", "vocab_size", "embedding_size", "encoder_hidden_size", "hidden_size", "attention_size"),
+    *("readout_size", "initialization", "max_length_ratio", "source_lang", "target_lang", "format_version"),
+    *("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"),
+}
 
 
 def _product_dtype(model: Any) -> torch.dtype:
@@ -23,10 +31,11 @@ def _product_dtype(model: Any) -> torch.dtype:
     return torch.get_autocast_dtype(device) if autocast else model.dtype
 
 
-def can_tune_loss(model: Any) -> bool:
+def _can_tune(model: Any) -> bool:
     """Half-precision weights and fp16 take the plain path: fp16 needs loss scaling before any gradient is formed."""
     precise = model.dtype in (torch.float32, torch.float64) and _product_dtype(model) != torch.float16
-    return precise and has_stock_layers(model)
+    own = {each.name for each in fields(model.config)} - {each.name for each in fields(PreTrainedConfig)}
+    return precise and own <= _SERVED and has_stock_layers(model)
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -80,8 +89,13 @@ class _OutputLoss(torch.autograd.Function):
 
 def tuned_loss(
     model: Any, input_ids: Tensor, mask: Tensor | None, decoder_input_ids: Tensor, labels: Tensor, smoothing: float
-) -> Tensor:
-    """The loss summed over real target tokens. Under autocast, the matrix products take its dtype."""
+) -> Tensor | None:
+    """The loss summed over real target tokens, or None for a model that must take the plain path.
+
+    Under autocast, the matrix products take its dtype.
+    """
+    if not _can_tune(model):
+        return None
     decoder, dtype = model.decoder, _product_dtype(model)
     mask = source_mask(input_ids, mask, model.config.pad_token_id)
     packing = Packing.of((labels != IGNORED).cumsum(1).argmax(1) + 1)  # each target runs to its last label

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .cells import Cell, State
-from .decoder import Source, Step
-from .tuned_cells import TUNED_CELLS, Saved, TunedCell, add_to_first_rows, first_rows, recurrent_layers
-from .tuned_dropout import dropout
-from .tuned_matrix import Matrix, product
+from ...model.cells import Cell, State
+from ...model.decoder import Source, Step
+from .cells import TUNED_CELLS, Saved, TunedCell, add_to_first_rows, first_rows, recurrent_layers
+from .dropout import dropout
+from .matrix import Matrix, product
 
 
 class Packing(NamedTuple):
@@ -65,7 +65,7 @@ class _Scan(torch.autograd.Function):
 class TunedEncoder:
     """Computes what `Encoder` and `Decoder.start` do, from the model's weights as they are when it is made."""
 
-    def __init__(self, model: Any, dtype: torch.dtype, lay_out: bool = True) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype) -> None:
         self.model, self.dtype = model, dtype
         cells: list[Cell] = [cell for cell in model.encoder.children() if isinstance(cell, Cell)]
         self.inputs = [cell.input for cell in cells]
@@ -75,8 +75,7 @@ class TunedEncoder:
             weight = torch.stack([layer.weight for layer in layers])
             bias = None if layers[0].bias is None else torch.stack([layer.bias for layer in layers])[:, None]
             self.weights += [weight, bias]
-            matrix = Matrix(weight.detach(), bias, dtype)
-            matrices.append(matrix.lay_out() if lay_out else matrix)
+            matrices.append(Matrix(weight.detach(), bias, dtype).lay_out())
         self.cell = TUNED_CELLS[model.config.cell](matrices)
 
     def __call__(self, input_ids: Tensor, mask: Tensor) -> tuple[Source, Step]:

@@ -14,7 +14,6 @@ from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.encoder import EncoderOutput
 from ..model.generation import CACHE_NAME, DecoderCache, RNNSearchGenerationMixin
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
-from ..model.tuned_search import Search
 
 
 class _Encoders(nn.Module):
@@ -92,7 +91,3 @@ class Ensemble(PreTrainedModel, RNNSearchGenerationMixin):
             cross_attentions=(torch.stack(weights).mean(0),) if weights else None,
             **{CACHE_NAME: None if options.get("use_cache") is False else cache},
         )
-
-    def tuned_search(self, precision: Any = None) -> Search:
-        """There is no tuned step for several models, so this searches by `generate()`, in full precision."""
-        return self.members[0].tuned_search().through(self)

@@ -2,57 +2,28 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import GenerationConfig
 
-from ..errors import InputError, summary
+from ..errors import InputError
 from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
-from ..text.marks import SLOTS
-from ..text.rules import RULES_FILE
-
-REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_tokenizer.json")
+from ..text.rules import RULES_FILE, needs_rules
+from .ensemble import Ensemble
+from .folder import Name, cannot_load, check_name
 
 Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
 
 
-def bundled_model() -> str:
-    """The folder of the English to French model that comes with this package. It knows short everyday sentences."""
-    return str(Path(__file__).with_name("tatoeba-en-fr"))
-
-
-def _check_folder(folder: Path) -> None:
-    if not (folder / "config.json").exists() and (folder / "forward" / "config.json").exists():
-        raise InputError(
-            f"{folder} holds an aligner's two models. Give {folder / 'forward'}, "
-            f"and to align, also --reverse_model {folder / 'reverse'}."
-        )
-    for name in REQUIRED_FILES:
-        if not (folder / name).exists() and not (folder / f"{name}.index.json").exists():
-            unfinished = (folder / "run.json").exists() and not (folder / "config.json").exists()
-            fix = (
-                "Finish its training, or give a checkpoint inside it." if unfinished else "Give a saved model's folder."
-            )
-            raise InputError(f"{folder} has no {name}. {fix}")
-
-
-def could_be_hub_id(name: str | os.PathLike[str]) -> bool:
-    """Whether `name` reads as owner/name, and the owner is no folder here."""
-    return bool(re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", str(name))) and not Path(name).parent.is_dir()
-
-
 def load_model(name: str | os.PathLike[str]) -> Loaded:
     """Load from a folder or a Hub id, with this package's code: never the folder's, and never a pickle."""
+    check_name(name)
     folder = Path(name)
-    if folder.is_dir():
-        _check_folder(folder)
-    elif not could_be_hub_id(name):
-        raise InputError(f"There is no model folder {name}. Give a folder, or a Hub id such as owner/name.")
     part = "config.json"
     try:
         settings, _ = RNNSearchConfig.get_config_dict(name)
@@ -74,13 +45,10 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
         tokenizer = RNNSearchTokenizer.from_pretrained(name)
         if len(tokenizer) > config.vocab_size or len(tokenizer.source) > config.source_vocab_size:
             raise ValueError("they have more tokens than the model")
-        if tokenizer.text_rules is None and any(SLOTS[role][0] in tokenizer.get_vocab() for role in ("word", "number")):
+        if tokenizer.text_rules is None and needs_rules(tokenizer.backend_tokenizer):
             raise ValueError(f"{RULES_FILE} is missing")
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
-        reason = summary(error).rstrip(".")
-        raise InputError(
-            f"Cannot load {part} of {name}: {reason}. Check the name, or restore the model from a copy."
-        ) from error
+        raise cannot_load(part, name, error) from error
     return model, tokenizer
 
 
@@ -106,3 +74,14 @@ def load_matching(names: Sequence[str | os.PathLike[str]]) -> Iterator[Loaded]:
                     "--validation_file or --data_seed."
                 )
         yield model, tokenizer
+
+
+def load_on(names: Sequence[Name], device: str) -> tuple[Any, RNNSearchTokenizer]:
+    """One model, or several as an ensemble, in fp32 on this device."""
+    models, (tokenizer, *_) = zip(*load_matching(names), strict=True)
+    model = models[0] if len(models) == 1 else Ensemble(models)
+    try:
+        model.to(device, torch.float32)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"Cannot use the device {device!r}. Try cpu.") from error
+    return model.eval(), tokenizer

@@ -5,18 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..errors import InputError
 from ..model.decoder import Source, Step
-from ..model.links import require_attention
 from .ensemble import Ensemble
-
-
-def check_attention(model: Any) -> None:
-    """Raise `InputError` for a model that has no attention to read."""
-    try:
-        require_attention(model)
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def force(model: Any, input_ids: Tensor, labels: Tensor) -> tuple[Source, Tensor, list[Step]]:

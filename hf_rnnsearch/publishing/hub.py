@@ -7,15 +7,18 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import yaml
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from ..alignment.table import TABLE_FILE
+from ..engines.loading import load_model
+from ..engines.shortlist import SHORTLIST_FILE
 from ..errors import InputError, summary
-from ..translation.loading import load_model
-from .card import for_readers, model_card, usage_line
-from .recipe import RECIPE_FILE, read_recipe, recipe_text
+from .card import model_card, usage_line
+from .privacy import RECIPE_FILE, for_readers
 
 
 @contextmanager
@@ -47,10 +50,20 @@ def open_repository(repo_id: str, private: bool | None, token: str | None) -> st
     return full_id
 
 
+def _public_recipe(path: Path, config: Any) -> str:
+    try:
+        settings = for_readers(yaml.safe_load(path.read_bytes()))
+    except (yaml.YAMLError, AttributeError, TypeError) as error:
+        raise InputError(f"{path} is not a recipe: {summary(error)}. Mend it, or remove it.") from error
+    # Written by hand, the language `no` reads as false.
+    settings |= {name: getattr(config, name) for name in ("source_lang", "target_lang") if name in settings}
+    return yaml.safe_dump(settings, sort_keys=False, width=10**6)
+
+
 def push_model(
     folder: str | os.PathLike[str], repo_id: str, *, private: bool | None = None, token: str | None = None
 ) -> str:
-    """Upload a model's weights, tokenizer, code, link counts, recipe and card in one commit, and return its full id.
+    """Upload a model with its tokenizer, code, shortlist, link counts, recipe and card, and return its full id.
 
     Checkpoints and anything else in the folder stay behind. A folder with no `README.md` gets a generated card.
     """
@@ -58,7 +71,7 @@ def push_model(
     if not Path(folder).is_dir():
         raise InputError(f"There is no model folder {folder}.")
     model, tokenizer = load_model(folder)
-    recipe = Path(folder, RECIPE_FILE).exists() and for_readers(read_recipe(Path(folder, RECIPE_FILE)))
+    recipe = Path(folder, RECIPE_FILE).exists() and _public_recipe(Path(folder, RECIPE_FILE), model.config)
     repo_id = open_repository(repo_id, private, token)
     readme = Path(folder, "README.md")
     card = readme.read_text(encoding="utf-8") if readme.exists() else model_card(model, repo_id)
@@ -66,10 +79,10 @@ def push_model(
     with tempfile.TemporaryDirectory() as staging, _hub_errors(repo_id):
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
-        if Path(folder, TABLE_FILE).exists():
-            shutil.copy(Path(folder, TABLE_FILE), staging)
+        for path in filter(Path.exists, (Path(folder, TABLE_FILE), Path(folder, SHORTLIST_FILE))):
+            shutil.copy(path, staging)
         if recipe:
-            Path(staging, RECIPE_FILE).write_text(recipe_text(recipe), encoding="utf-8")
+            Path(staging, RECIPE_FILE).write_text(recipe, encoding="utf-8")
         Path(staging, "README.md").write_text(card, encoding="utf-8")
         HfApi(token=token).upload_folder(repo_id=repo_id, folder_path=staging, commit_message="Upload the model")
     return repo_id

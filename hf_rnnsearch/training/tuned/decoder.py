@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .decoder import Decoder, Source, Step
-from .tuned_cells import TUNED_CELLS, Saved, add_to_first_rows, first_rows, recurrent_layers
-from .tuned_encoder import Packing, scatter
-from .tuned_matrix import Matrix
+from ...model.decoder import Decoder, Source, Step
+from .cells import TUNED_CELLS, Saved, add_to_first_rows, first_rows, recurrent_layers
+from .encoder import Packing, scatter
+from .matrix import Matrix
 
 
 def padding_penalty(source: Source) -> Tensor:

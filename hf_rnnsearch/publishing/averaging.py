@@ -8,11 +8,11 @@ from pathlib import Path
 import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from ..engines.loading import load_matching
 from ..errors import InputError
-from ..translation.loading import load_matching
-from .arguments import ARCHITECTURE
+from ..model.configuration_rnnsearch import ARCHITECTURE
 from .card import average_sections, model_card
-from .folder import RunFolder
+from .staging import require_empty, staged
 
 logger = logging.getLogger(__name__)
 
@@ -24,9 +24,7 @@ def average_models(models: Sequence[str | os.PathLike[str]], output_dir: str | o
     """Save the mean of the weights of `models`, which should be checkpoints of one run, as a model of its own."""
     if isinstance(models, str | os.PathLike) or len(models) < 2:
         raise InputError("Give at least two models to average, such as runs/en-fr/checkpoint-*.")
-    folder = RunFolder(output_dir)
-    if folder.path.exists() and (not folder.path.is_dir() or any(folder.path.iterdir())):
-        raise InputError(f"{folder.path} is not an empty folder. Choose another --output_dir.")
+    require_empty(folder := Path(output_dir))
 
     loaded = load_matching(models)
     first, tokenizer = next(loaded)
@@ -46,8 +44,8 @@ def average_models(models: Sequence[str | os.PathLike[str]], output_dir: str | o
     for weight in first.parameters():
         weight.data = weight.data.clone()  # they are views of one vector, which safetensors refuses
 
-    with folder.publishing() as staging:
+    with staged(folder) as staging:
         first.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
-        card = model_card(first, folder.path.resolve().name, average_sections([str(name) for name in models]))
+        card = model_card(first, folder.resolve().name, average_sections([str(name) for name in models]))
         Path(staging, "README.md").write_text(card, encoding="utf-8")

@@ -1,0 +1,107 @@
+"""Finds a saved model's files, and reads them without torch."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+from ..errors import InputError, summary
+from ..text.rules import RULES_FILE, TextRules, needs_rules
+from .shortlist import SHORTLIST_FILE
+
+REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_tokenizer.json")
+OTHER_FILES = ("generation_config.json", "tokenizer_config.json", RULES_FILE, SHORTLIST_FILE)
+_FORMATS = (1, 2)
+
+Name = str | os.PathLike[str]
+
+
+def could_be_hub_id(name: Name) -> bool:
+    """Whether `name` reads as owner/name, and the owner is no folder here."""
+    return bool(re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", str(name))) and not Path(name).parent.is_dir()
+
+
+def check_name(name: Name) -> None:
+    """Refuse what is neither a saved model's folder nor a Hub id."""
+    if not (folder := Path(name)).is_dir():
+        if could_be_hub_id(name):
+            return
+        raise InputError(f"There is no model folder {name}. Give a folder, or a Hub id such as owner/name.")
+    if not (folder / "config.json").exists() and (folder / "forward" / "config.json").exists():
+        raise InputError(
+            f"{folder} holds an aligner's two models. Give {folder / 'forward'}, "
+            f"and to align, also --reverse_model {folder / 'reverse'}."
+        )
+    for file in REQUIRED_FILES:
+        if not (folder / file).exists() and not (folder / f"{file}.index.json").exists():
+            unfinished = (folder / "run.json").exists() and not (folder / "config.json").exists()
+            fix = (
+                "Finish its training, or give a checkpoint inside it." if unfinished else "Give a saved model's folder."
+            )
+            raise InputError(f"{folder} has no {file}. {fix}")
+
+
+def cannot_load(part: str, name: Name, error: Exception) -> InputError:
+    reason = summary(error).rstrip(".")
+    return InputError(f"Cannot load {part} of {name}: {reason}. Check the name, or restore the model from a copy.")
+
+
+def local_folder(name: Name) -> Path:
+    """The model's folder, or that of a Hub model's files in the cache."""
+    check_name(name)
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import hf_hub_download  # slow to import
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        folder = Path(hf_hub_download(str(name), "config.json")).parent
+        for file in (*REQUIRED_FILES[1:], *OTHER_FILES):
+            with suppress(EntryNotFoundError):
+                hf_hub_download(str(name), file, revision=folder.name)
+    except Exception as error:  # the client's transport errors differ between its versions
+        raise cannot_load("the files", name, error) from error
+    return folder
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The content of a model's folder."""
+
+    config: dict[str, Any]
+    settings: dict[str, Any]  # of `generate()`
+    weights: dict[str, np.ndarray]
+    vocabularies: tuple[Tokenizer, Tokenizer]
+    rules: TextRules | None
+    longest: int  # the tokenizer's `model_max_length`
+
+
+def read_saved(folder: Path) -> Saved | None:
+    """None for a folder that is damaged, or not as this package saves one. Transformers may then open or explain it."""
+    try:
+        config, settings, tokenizer = (
+            json.loads((folder / f"{name}config.json").read_bytes()) for name in ("", "generation_", "tokenizer_")
+        )
+        source, target = (Tokenizer.from_file(str(folder / f"{side}tokenizer.json")) for side in ("source_", ""))
+        rules = TextRules.load(folder / RULES_FILE) if (folder / RULES_FILE).exists() else None
+        is_usual = (
+            (config["model_type"] == "rnnsearch" and config["format_version"] in _FORMATS)
+            and config["max_length_ratio"] > 0
+            and not (folder / "adapter_config.json").exists()
+            and source.get_vocab_size() <= config["source_vocab_size"]
+            and target.get_vocab_size() <= config["vocab_size"]
+            and (rules or not needs_rules(target))
+        )
+        weights = load_file(folder / "model.safetensors")
+        settings = {name: value for name, value in settings.items() if value is not None}
+        saved = Saved(config, settings, weights, (source, target), rules, int(tokenizer["model_max_length"]))
+    except Exception:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
+        return None
+    return saved if is_usual else None

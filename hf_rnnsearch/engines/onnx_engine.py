@@ -1,0 +1,140 @@
+"""Runs the two graphs on ONNX Runtime, with a worker for each core. It is copied into every exported folder."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import onnxruntime
+
+from ..text.engine import Candidate, Scored, batches
+
+_Found = TypeVar("_Found")
+
+_BATCH_WEIGHTS = 2**22  # bounds a batch's memory: sentences × beams × source tokens²
+_BATCH_ROWS = 2**11  # sentences × beams
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the engine must know of its graphs."""
+
+    precision: str
+    beams: int
+    length_penalty: float
+    is_exact: bool  # whether the search's scores are the model's own
+
+
+def workers() -> int:
+    """The cores that this process may use, or fewer if `OMP_NUM_THREADS` says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(wanted) or 1) if wanted.isdecimal() else cores
+
+
+def padded_length(length: int) -> int:
+    """A sentence is padded by its own length alone. Other padding would change the order of sums, and so the last
+    bit of a value, which int8's rounding can turn into another word."""
+    return length + -length % max(4, 2 ** (length.bit_length() - 3))
+
+
+def _session(graph: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4  # a failure is raised, and need not be logged
+    options.enable_mem_pattern = False  # shapes change at every step
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _padded(rows: Sequence[list[int]], width: int) -> np.ndarray:
+    return np.array([row + [0] * (width - len(row)) for row in rows], dtype=np.int64)
+
+
+class OnnxEngine:
+    """An `Engine`. `search` and `score` give each graph, and are called when it is first needed."""
+
+    name = "onnx"
+
+    def __init__(self, search: Callable[[], bytes], score: Callable[[], bytes], facts: Facts, batch_size: int) -> None:
+        self.graphs, self.facts = {"search": search, "score": score}, facts
+        self.batch_size, self.precision = batch_size, facts.precision
+
+    @cached_property
+    def _searching(self) -> Any:
+        return _session(self.graphs["search"]())
+
+    @cached_property
+    def _scoring(self) -> Any:
+        return _session(self.graphs["score"]())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}  # without the sessions
+
+    def _each_batch(
+        self, lengths: list[int], beams: int, run: Callable[[list[int], int], list[_Found]]
+    ) -> list[_Found]:
+        """Call `run(indices, padded length)` for each batch, and put the results in order."""
+        order, count = sorted(range(len(lengths)), key=lengths.__getitem__), workers()
+        widths = [padded_length(lengths[index]) for index in order]
+        most = min(self.batch_size, _BATCH_ROWS // beams)
+        jobs = list(batches(widths, lambda width: min(most, _BATCH_WEIGHTS // (beams * width**2)), alike=True))
+
+        def work(job: list[int]) -> list[_Found]:
+            return run([order[place] for place in job], widths[job[0]])
+
+        if len(jobs) < 2 or count == 1:
+            results = list(map(work, jobs))
+        else:
+            with ThreadPoolExecutor(count) as pool:
+                results = list(pool.map(work, jobs))
+        found = {
+            order[place]: one
+            for job, own in zip(jobs, results, strict=True)
+            for place, one in zip(job, own, strict=True)
+        }
+        return [found[index] for index in range(len(lengths))]
+
+    def search(self, sources: Sequence[list[int]], every_beam: bool) -> list[list[Candidate]]:
+        session, facts = self._searching, self.facts
+        wanted = facts.beams if every_beam else 1
+
+        def run(batch: list[int], width: int) -> list[list[Candidate]]:
+            *outputs, weights = [*session.run(None, {"input_ids": _padded([sources[i] for i in batch], width)}), None][
+                :4
+            ]
+            tokens, lengths, scores = (output[:, :wanted].tolist() for output in outputs)
+            return [
+                [
+                    Candidate(
+                        tokens[row][beam][:length],
+                        scores[row][beam],
+                        length**facts.length_penalty,
+                        None if weights is None else weights[row, beam, :length, : len(sources[index])],
+                        facts.is_exact,
+                    )
+                    for beam, length in enumerate(lengths[row])
+                    if length
+                ]
+                for row, index in enumerate(batch)
+            ]
+
+        return self._each_batch(list(map(len, sources)), facts.beams, run)
+
+    def score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[Scored]:
+        session = self._scoring if pairs else None
+
+        def run(batch: list[int], width: int) -> list[Scored]:
+            sources, targets = zip(*(pairs[index] for index in batch), strict=True)
+            inputs = {"input_ids": _padded(sources, width), "labels": _padded(targets, max(map(len, targets)))}
+            log_probs, *weights = session.run(None, inputs)  # type: ignore[union-attr]
+            return [
+                Scored(
+                    float(log_probs[row, : len(target)].sum()),
+                    weights[0][row, : len(target), : len(source)] if weights else None,
+                )
+                for row, (source, target) in enumerate(zip(sources, targets, strict=True))
+            ]
+
+        return self._each_batch([len(source) for source, _ in pairs], 1, run)

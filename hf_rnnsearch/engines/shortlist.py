@@ -1,0 +1,52 @@
+"""The target tokens that a search tries for a sentence: the commonest, and those related to each source token."""
+
+import logging
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+logger = logging.getLogger(__name__)
+
+SHORTLIST_FILE = "shortlist.safetensors"
+_FORMAT = 1
+
+
+class Shortlist(NamedTuple):
+    common: np.ndarray  # [tokens], the special ones among them
+    related: np.ndarray  # [source tokens, tokens]
+
+    def of(self, source: Sequence[int]) -> set[int]:
+        return {*self.common.tolist(), *self.related[list(source)].flatten().tolist()}
+
+    def save(self, folder: Path, weights: Mapping[str, np.ndarray]) -> None:
+        arrays = {
+            name: np.ascontiguousarray(array, np.min_scalar_type(array.max())) for name, array in self._asdict().items()
+        }
+        (folder / SHORTLIST_FILE).write_bytes(save(arrays | {"stamp": _stamp(weights)}))
+
+
+def _stamp(weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The format, and a checksum of the layers that give the ids their meaning and the outputs their scores."""
+    names = "encoder.embedding.weight", "decoder.embedding.weight", "decoder.readout.weight", "lm_head.bias"
+    return np.array([_FORMAT, *(zlib.crc32(weights[name].data) for name in names)], dtype=np.int64)
+
+
+def load_shortlist(folder: Path, weights: Mapping[str, np.ndarray]) -> Shortlist | None:
+    """The folder's shortlist, if it has one that was fitted to these weights."""
+    if not (path := folder / SHORTLIST_FILE).exists():
+        return None
+    try:
+        arrays = load_file(path)
+        found = Shortlist(arrays["common"].astype(np.int32), arrays["related"].astype(np.int32))
+        problem = None if np.array_equal(arrays["stamp"], _stamp(weights)) else "was made for other weights"
+    except (SafetensorError, KeyError):
+        problem = "is damaged"
+    if problem is None and max(part.max() for part in found) < len(weights["lm_head.bias"]):
+        return found
+    logger.warning(f"{path} {problem or 'is damaged'}, so the whole vocabulary is searched. Remove the file.")
+    return None

@@ -1,0 +1,48 @@
+"""The model card."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import langcodes
+from huggingface_hub import ModelCardData
+
+from ..data.languages import UNNAMED, primary
+from ..views.tables import as_text
+from .privacy import public_name
+
+
+def usage_line(model_id: str) -> str:
+    """The line of the card that names the model."""
+    return f'translator = pipeline("translation", model={json.dumps(model_id)}, trust_remote_code=True)'
+
+
+def model_card(model: Any, name: str, sections: Sequence[str] = ()) -> str:
+    """The card of `model`, followed by what is known of its making."""
+    config = model.config
+    codes = config.source_lang, config.target_lang
+    languages = dict.fromkeys(primary(code) for code in codes if code and code not in UNNAMED)
+    header = ModelCardData(
+        language=list(filter(langcodes.tag_is_valid, languages)) or None,
+        library_name="transformers",
+        pipeline_tag="translation",
+        tags=["rnnsearch", "translation"],
+        metrics=["bleu", "chrf", "wer", "cer"] if "## Scores" in sections else None,
+    )
+    source, target = (as_text(code or "unknown") for code in codes)
+    parts = [
+        f"---\n{header.to_yaml()}\n---",
+        f"# RNNsearch, {source} to {target}",
+        f"A recurrent translator after [Bahdanau, Cho and Bengio](https://arxiv.org/abs/1409.0473), with "
+        f"{model.num_parameters():,} parameters, made with hf-rnnsearch. It knows only text like its training data.",
+        "## Use",
+        f'```python\nfrom transformers import pipeline\n\n{usage_line(name)}\nprint(translator("Your sentence."))\n```',
+        "`model` is the path of this model's folder, or its Hub id. "
+        "With hf-rnnsearch installed, `import hf_rnnsearch` replaces `trust_remote_code=True`.",
+    ]
+    return "\n\n".join([*parts, *sections]) + "\n"
+
+
+def average_sections(models: Sequence[str]) -> list[str]:
+    names = ", ".join(map(as_text, map(public_name, models)))
+    return ["## Training", f"The mean of the weights of {names}. It has not been scored."]

@@ -1,0 +1,62 @@
+"""Writes a folder that translates with no torch and without this package."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..engines.folder import Name, local_folder
+from ..engines.onnx_engine import OnnxEngine
+from ..text.rules import RULES_FILE
+from ..translation.translator import Translator
+from .staging import require_empty, staged
+
+_PACKAGE, _TEMPLATES = Path(__file__).parents[1], Path(__file__).with_name("exported")
+# These import only each other, relatively, so they run under another package's name.
+_RUNTIME = (
+    "errors.py",
+    "text/*.py",
+    "data/text.py",
+    "cli/streams.py",
+    "engines/onnx_engine.py",
+    "translation/stream.py",
+)
+
+
+def export_model(model: Name, output_dir: Name, **options: Any) -> None:
+    """Write the graphs, vocabularies, text layer and `translate.py` of a saved model or a Hub id.
+
+    `options` are those of `Translator`, and are fixed in the folder. The precision is `"auto"` by default.
+    """
+    require_empty(Path(output_dir))
+    translator = Translator.from_pretrained(model, **{"precision": "auto", **options, "engine": "onnx"})
+    with staged(Path(output_dir), "translate.py") as staging:
+        _write(translator, local_folder(model), staging)
+
+
+def _write(translator: Translator, source: Path, folder: Path) -> None:
+    engine, layer = translator._engine, translator._layer
+    assert isinstance(engine, OnnxEngine)
+    for path in (path for pattern in _RUNTIME for path in _PACKAGE.glob(pattern)):
+        (copy := folder / "rnnsearch_runtime" / path.relative_to(_PACKAGE)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+    shutil.copyfile(_TEMPLATES / "translate.py.txt", folder / "translate.py")
+    shutil.copyfile(_TEMPLATES / "requirements.txt", folder / "requirements.txt")
+    for name, graph in engine.graphs.items():
+        (folder / f"{name}.onnx").write_bytes(graph())
+    layer.source.tokenizer.save(str(folder / "source_tokenizer.json"))
+    layer.target.tokenizer.save(str(folder / "tokenizer.json"))
+    # The card goes along, since it has the credit that the model's data asks for.
+    for name, copied in ((RULES_FILE, RULES_FILE), ("README.md", "MODEL_CARD.md")):
+        if (source / name).exists():
+            shutil.copyfile(source / name, folder / copied)
+    settings = {
+        "source_lang": translator.languages[0],
+        "target_lang": translator.languages[1],
+        "has_rules": (source / RULES_FILE).exists(),
+        "text": {"protect": translator._choices.protect, "split": translator.split, "longest": layer.longest},
+        "search": asdict(engine.facts),
+        "batch_size": translator.batch_size,
+    }
+    (folder / "settings.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,29 @@
+"""Takes out of a run's settings what would only tell readers about the author's machine."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..engines.folder import could_be_hub_id
+
+RECIPE_FILE = "recipe.yaml"
+# Where a run happens and where its results go. A recipe that is saved with a model leaves these out.
+LOCAL = re.compile(
+    r"recipe|output_dir|cache_dir|push_to_hub|hub_\w+|ddp_\w+|local_rank|run_name|disable_tqdm|accelerator_config"
+)
+_PATHS = ("train_file", "validation_file", "test_file", "dataset_name", "model_name_or_path")
+
+
+def public_name(value: str | list[str]) -> Any:
+    """The names of files, or of one folder, but a Hub id whole."""
+    if isinstance(value, list):
+        return [Path(path).absolute().name for path in value]
+    return value if could_be_hub_id(value) else Path(value).resolve().name
+
+
+def for_readers(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Without local settings, and without the folders of each path."""
+    shown = {name: value for name, value in settings.items() if value is not None and not LOCAL.fullmatch(name)}
+    listed = {name: [value] for name, value in shown.items() if name.endswith("_file") and isinstance(value, str)}
+    return {name: public_name(value) if name in _PATHS else value for name, value in (shown | listed).items()}

@@ -1,0 +1,23 @@
+"""Makes the model known to Transformers, and gives it the faster paths that a saved model does not carry."""
+
+from importlib import import_module
+from typing import Any
+
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from .model.configuration_rnnsearch import RNNSearchConfig
+from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from .model.tokenization_rnnsearch import RNNSearchTokenizer
+
+
+def _on_first_use(module: str, name: str) -> Any:
+    """Any module of this package may be the one whose import of Transformers brought us here, and is half done."""
+    return lambda *arguments: getattr(import_module(module, __package__), name)(*arguments)
+
+
+AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)
+AutoModelForSeq2SeqLM.register(RNNSearchConfig, RNNSearchForConditionalGeneration, exist_ok=True)
+AutoTokenizer.register(RNNSearchConfig, tokenizer_class=RNNSearchTokenizer, exist_ok=True)
+RNNSearchForConditionalGeneration.faster.update(
+    loss=_on_first_use(".training.tuned.loss", "tuned_loss"), search=_on_first_use(".engines.in_memory", "TunedSearch")
+)

@@ -1,0 +1,69 @@
+"""What a run says of itself in its model's card."""
+
+import json
+import re
+import shlex
+from enum import Enum
+from typing import Any
+
+from ..publishing.privacy import RECIPE_FILE, for_readers
+from ..views.tables import SCORE_NAMES, as_text, table
+from .recipe import BUILT_IN, recipe_text
+from .settings import Settings
+
+
+def _code(language: str, text: str) -> str:
+    """A block whose fence is longer than any within it."""
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def run_sections(name: str, result: dict[str, Any], settings: Settings) -> list[str]:
+    """The scores, the data, the command and the settings of a run."""
+    recipe = for_readers(settings.as_recipe())
+    data = recipe.get("dataset_name") or " and ".join(recipe["train_file"])
+    notes = recipe.pop("data_notes", "")
+    return [
+        *_scores(result),
+        "## Data",
+        f"From {as_text(data)}, {result['pairs']:,} pairs. {as_text(notes)}".strip(),
+        "## Training",
+        f"{result['steps']:,} steps ({result['epochs']:.1f} epochs) in {result['minutes']:.1f} minutes, on "
+        f"{as_text(result['hardware'])}, in {result['precision']}. The weights are of step {result['kept_step']:,}.",
+        _code("sh", _command(settings.flags, name)),
+        f"Every setting, as in `{RECIPE_FILE}`:",
+        _code("yaml", recipe_text(recipe)),
+    ]
+
+
+def _command(given: dict[str, Any], output_dir: str) -> str:
+    recipe = given.get("recipe", "quick")
+    flags = {"recipe": recipe if recipe in BUILT_IN else RECIPE_FILE, **for_readers(given), "output_dir": output_dir}
+    flags.pop("data_notes", None)
+    lines = ["rnnsearch train"]
+    for name, value in flags.items():
+        values = (
+            each.value if isinstance(each, Enum) else each for each in (value if isinstance(value, list) else [value])
+        )
+        flag = shlex.join([f"--{name}", *(v if isinstance(v, str) else json.dumps(v, default=str) for v in values)])
+        if len(lines[-1]) + len(flag) > 110:
+            lines.append(" ")
+        lines[-1] += f" {flag}"
+    return " \\\n".join(lines)
+
+
+def _scores(result: dict[str, Any]) -> list[str]:
+    scored = {role: result[role] for role in ("validation", "test") if role in result}
+    if not scored:
+        return []
+    rows = [
+        [role, f"{s['pairs']:,}", str(s["num_beams"]), *(f"{s[name]:.2f}" for name in SCORE_NAMES)]
+        for role, s in scored.items()
+    ]
+    last = list(scored.values())[-1]
+    return [
+        "## Scores",
+        table(["Data", "Pairs", "Beam", *SCORE_NAMES.values()], rows),
+        "WER, CER and SER are the error rates of words, characters and whole lines, in percent. "
+        f"sacreBLEU signatures: BLEU `{last['signature']}`, chrF `{last['chrf_signature']}`.",
+    ]

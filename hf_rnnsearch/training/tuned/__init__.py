@@ -1,0 +1,1 @@
+"""The training loss with its derivatives written out. It equals that of the plain model, and is faster."""

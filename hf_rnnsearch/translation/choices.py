@@ -1,0 +1,43 @@
+"""A translator's options, and what each may be."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from ..errors import InputError
+from ..text.engine import MOST_BEAMS, MOST_TOKENS
+
+PrecisionChoice = Literal["auto", "fp32", "bf16", "int8"]
+EngineChoice = Literal["auto", "onnx", "torch"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """As the arguments of `Translator`."""
+
+    num_beams: int | None = None
+    batch_size: int = 32
+    split: bool = True
+    max_source_length: int | None = None
+    precision: PrecisionChoice = "fp32"
+    length_penalty: float | None = None
+    max_new_tokens: int | None = None
+    protect: bool = True
+    engine: EngineChoice = "auto"
+
+    def __post_init__(self) -> None:
+        bounds = {"num_beams": MOST_BEAMS, "batch_size": 2**16, "max_source_length": MOST_TOKENS}
+        for name, most in (bounds | {"max_new_tokens": 10 * MOST_TOKENS}).items():
+            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
+                raise InputError(f"{name} must be from 1 to {most:,}; got {value}.")
+        if (penalty := self.length_penalty) is not None and not (math.isfinite(penalty) and abs(penalty) <= 5):
+            raise InputError(f"length_penalty must be from -5 to 5; got {penalty}.")
+        for name, allowed in (("precision", get_args(PrecisionChoice)), ("engine", get_args(EngineChoice))):
+            if (value := getattr(self, name)) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
+
+    @property
+    def search(self) -> dict[str, Any]:
+        """The settings of `generate()` that replace the model's own."""
+        settings = {name: getattr(self, name) for name in ("num_beams", "length_penalty", "max_new_tokens")}
+        return {name: value for name, value in settings.items() if value is not None} | {"num_return_sequences": 1}

@@ -1,0 +1,154 @@
+"""Export the plain modules to `engines/parts.json`, from which the ONNX engine builds every model's graphs.
+
+Run it after a change to the equations or to the config's choices. A part holds no weight and no size: a layer stands
+in it as one node with the layer's name, and the encoder's time loop as a node `Read`.
+"""
+
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from hf_rnnsearch import RNNSearchConfig, RNNSearchForConditionalGeneration
+from hf_rnnsearch.engines.graph import OPSET
+from hf_rnnsearch.engines.parts import PARTS_FILE
+from hf_rnnsearch.model.configuration_rnnsearch import STRUCTURE
+from hf_rnnsearch.model.decoder import Source, Step
+from hf_rnnsearch.model.encoder import read_word
+
+Values = dict[str, Tensor]
+
+_B, _K, _S = 3, 5, 7
+_AXES = {_B: "B", _K: "K", _S: "S"}
+# No size equals one of the axes above, so that an axis is known by its length.
+_SIZES = dict.fromkeys(["embedding_size", "encoder_hidden_size", "hidden_size", "attention_size", "readout_size"], 8)
+# The options on which a part does not depend. The conformance tests fail if one is listed wrongly.
+_IGNORED = {
+    "read": {"readout", "attention", "bidirectional", "step_order"},
+    "start": {"readout", "step_order"},
+    "step": {"bidirectional"},
+}
+
+
+def _stand_in(op: str, inputs: list[Tensor], shape: tuple[Any, ...], **attributes: Any) -> Tensor:
+    return torch.onnx.ops.symbolic(f"rnnsearch::{op}", inputs, attributes, dtype=torch.float32, shape=shape, version=1)
+
+
+def _without_weights(model: Any) -> None:
+    names = {module: name for name, module in model.named_modules()}
+
+    def linear(layer: Any, name: str) -> Callable[[Tensor], Tensor]:
+        size, bias = layer.out_features, int(layer.bias is not None)
+        return lambda x: _stand_in("Linear", [x], (*x.shape[:-1], size), layer=name, bias=bias)
+
+    def embedding(layer: Any, name: str) -> Callable[[Tensor], Tensor]:
+        return lambda ids: _stand_in("Embedding", [ids], (*ids.shape, layer.embedding_dim), layer=name)
+
+    for layer, name in names.items():
+        if isinstance(layer, nn.Linear | nn.Embedding):
+            # Within the cell that `Read` runs, a layer is named from the cell on.
+            name = name.removeprefix("encoder.forward_cell")
+            layer.forward = (linear if isinstance(layer, nn.Linear) else embedding)(layer, name)  # type: ignore[assignment]
+    size = model.config.encoder_hidden_size
+    model.encoder.read = lambda cell, x, mask: _stand_in("Read", [x, mask], (*x.shape[:2], size), layer=names[cell])
+
+
+def _state(values: Values) -> tuple[Tensor, ...]:
+    return tuple(value for name, value in values.items() if name.startswith("beam.state"))
+
+
+def _named(state: tuple[Tensor, ...]) -> Values:
+    return {f"beam.state{index}": part for index, part in enumerate(state)}
+
+
+def read(model: Any, values: Values) -> Values:
+    """One word through one direction of the encoder."""
+    return _named(read_word(model.encoder.forward_cell, values["word"], values["real"], _state(values)))
+
+
+def start(model: Any, values: Values) -> Values:
+    """Stages 1 and 2. Each result gains an axis for the beams."""
+    encoded = model.encoder(values["input_ids"])
+    source, first = model.decoder.start(encoded.last_hidden_state, encoded.mask)
+    found = {f"source.{name}": value for name, value in source._asdict().items() if value is not None}
+    found |= _named(first.state) | {"beam.context": first.context}
+    return {name: value[:, None] for name, value in found.items()}
+
+
+def step(model: Any, values: Values) -> Values:
+    """Stages 3 to 7, up to the output layer."""
+    source = Source(*(values.get(f"source.{name}") for name in Source._fields))  # type: ignore[arg-type]
+    word = model.decoder.embedding(values["words"])
+    new = model.decoder.step(word, Step(_state(values), values["beam.context"]), source)
+    found = _named(new.state) | {"beam.context": new.context}
+    found["units"] = model.decoder.read_out(word, new.state[0], new.context)
+    return found if new.weights is None else found | {"weights": new.weights}
+
+
+def _examples(model: Any) -> dict[Callable[[Any, Values], Values], Values]:
+    ids = {"input_ids": torch.ones(_B, _S, dtype=torch.long)}
+    first = {n: x.repeat(1, _K, 1) if n.startswith("beam.") else x for n, x in start(model, ids).items()}
+    word = {"word": torch.zeros(_B, 8), "real": torch.ones(_B, 1, dtype=torch.bool)}
+    return {
+        read: word | _named(model.encoder.forward_cell.start(torch.zeros(_B, 8))),
+        start: ids,
+        step: first | {"words": torch.ones(_B, _K, dtype=torch.long)},
+    }
+
+
+class _Part(nn.Module):
+    def __init__(self, function: Callable[[Values], Values], names: list[str]) -> None:
+        super().__init__()
+        self.function, self.names = function, names
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.function(dict(zip(self.names, inputs, strict=True))).values())
+
+
+def _export(function: Callable[[Values], Values], example: Values, results: list[str]) -> dict[str, Any]:
+    shapes = tuple({axis: _AXES[n] for axis, n in enumerate(x.shape) if n in _AXES} for x in example.values())
+    program = torch.onnx.export(
+        _Part(function, list(example)).eval(),
+        tuple(example.values()),
+        input_names=list(example),
+        dynamic_shapes=(shapes,),
+        opset_version=OPSET,
+        verbose=False,
+    )
+    assert program is not None
+    graph = program.model_proto.graph
+    arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    return {
+        "constants": {name: [str(array.dtype), array.tolist()] for name, array in arrays.items()},
+        "nodes": [[node.op_type, list(node.input), list(node.output), _attributes(node)] for node in graph.node],
+        "outputs": dict(zip(results, (each.name for each in graph.output), strict=True)),
+    }
+
+
+def _attributes(node: Any) -> dict[str, Any]:
+    values = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+
+
+def parts() -> Iterator[dict[str, Any]]:
+    """Each part, for each combination of the options on which it depends."""
+    done = []
+    for values in itertools.product(*STRUCTURE.values()):
+        options = dict(zip(STRUCTURE, values, strict=True))
+        config = RNNSearchConfig(source_vocab_size=8, vocab_size=8, **_SIZES | options)
+        model = RNNSearchForConditionalGeneration(config).eval().requires_grad_(False)
+        examples = {part: (example, list(part(model, example))) for part, example in _examples(model).items()}
+        _without_weights(model)
+        for part, (example, results) in examples.items():
+            own = {name: value for name, value in options.items() if name not in _IGNORED[part.__name__]}
+            if (key := {"part": part.__name__, "options": own}) not in done:
+                done.append(key)
+                yield key | _export(lambda values: part(model, values), example, results)  # noqa: B023
+
+
+if __name__ == "__main__":
+    PARTS_FILE.write_text("[\n" + ",\n".join(map(json.dumps, parts())) + "\n]\n", encoding="utf-8")
