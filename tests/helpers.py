@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from hf_rnnsearch import RNNSearchConfig, RNNSearchForConditionalGeneration
+from hf_rnnsearch.model.configuration_rnnsearch import STRUCTURE
 
 ROOT = Path(__file__).parents[1]
 PAD, START, END, UNKNOWN = range(4)
@@ -24,14 +25,7 @@ SIZES = {
     "attention_size": 9,
     "readout_size": 5,
 }
-_CHOICES = {
-    "cell": ["gru", "paper_gru", "lstm"],
-    "readout": ["tanh", "maxout"],
-    "attention": ["additive", "none"],
-    "bidirectional": [True, False],
-    "step_order": ["attend_first", "update_first"],
-    "tie_word_embeddings": [False, True],
-}
+_CHOICES = STRUCTURE | {"tie_word_embeddings": [False, True]}
 EVERY_COMBINATION = [dict(zip(_CHOICES, values, strict=True)) for values in itertools.product(*_CHOICES.values())]
 EVERY_OPTION = [{}, *({name: value} for name, values in _CHOICES.items() for value in values[1:])]
 
@@ -63,10 +57,10 @@ def random_ids(lengths, words=17, pad=PAD, seed=0, left=False):
     return torch.tensor([[pad] * (width - len(r)) + r if left else r + [pad] * (width - len(r)) for r in rows])
 
 
-def through_end(row):
+def through_end(row, ends=(END,)):
     """A row of `generate()` without its start token and padding."""
     tokens = row.tolist()[1:]
-    return tokens[: tokens.index(END) + 1] if END in tokens else tokens
+    return next((tokens[: place + 1] for place, token in enumerate(tokens) if token in ends), tokens)
 
 
 WORDS = {"one": "один", "two": "два", "three": "три", "four": "четыре", "five": "пять", "six": "шесть"}

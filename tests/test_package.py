@@ -14,13 +14,15 @@ PACKAGE = ROOT / "hf_rnnsearch"
 LEVELS = {
     "text": -1,
     "model": 0,
-    **dict.fromkeys(["errors", "hardware", "started"], 1),
-    **dict.fromkeys(["data", "translation"], 2),
-    **dict.fromkeys(["alignment", "evaluation"], 3),
-    "views": 4,
-    "training": 5,
-    "cli": 6,
-    **dict.fromkeys(["__init__", "__main__"], 7),
+    **dict.fromkeys(["bundled", "errors", "hardware", "registration", "started"], 1),
+    **dict.fromkeys(["data", "engines"], 2),
+    "translation": 3,
+    **dict.fromkeys(["alignment", "evaluation"], 4),
+    "views": 5,
+    "publishing": 6,
+    "training": 7,
+    "cli": 8,
+    **dict.fromkeys(["__init__", "__main__"], 9),
 }
 # What the parts that are saved with a model may import. `sentencex` is used only where it is installed.
 LIBRARIES = {"model": {"torch", "transformers", "tokenizers"}, "text": {"numpy", "regex", "tokenizers", "sentencex"}}

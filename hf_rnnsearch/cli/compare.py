@@ -12,15 +12,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..evaluation.scoring import compare_models
-    from ..views.plots import plot_by_length
-    from ..views.tables import comparison_table, length_table
-
     width, translators, seen = band_width(arguments), {}, Counter[str]()
     for name in arguments.model:
         seen[name] += 1
         translators[name if seen[name] == 1 else f"{name} ({seen[name]})"] = open_translator(arguments, name)
     corpus = read_corpus_for(translators[arguments.model[0]], arguments.test_file, arguments)
+
+    from ..evaluation.scoring import compare_models
+    from ..views.plots import plot_by_length
+    from ..views.tables import comparison_table, length_table
+
     results = compare_models(translators, corpus, tokenize=arguments.tokenize, by_length=width)
     if arguments.json:
         print(json.dumps(results))

@@ -14,10 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..views.demo import launch_demo, require_gradio
-
     if arguments.port is not None and not 0 < arguments.port < 2**16:
         raise InputError(f"--port must be from 1 to 65535; got {arguments.port}.")
+
+    from ..views.demo import launch_demo, require_gradio
+
     require_gradio()
     launch_demo(
         open_translator(arguments, arguments.model), host=arguments.host, port=arguments.port, share=arguments.share

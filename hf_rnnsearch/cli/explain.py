@@ -16,12 +16,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..views.explanation import check_format, explain
+    from ..views.plots import check_format
 
     check_format(arguments.output)
     check_output(arguments.output)
     target = arguments.target and argument_text(arguments.target, "--target")
-    explanation = explain(open_translator(arguments, arguments.model), argument_text(arguments.text, "TEXT"), target)
+    translator = open_translator(arguments, arguments.model)
+
+    from ..views.explanation import explain
+
+    explanation = explain(translator, argument_text(arguments.text, "TEXT"), target)
     explanation.save(arguments.output)
     print(explanation.translation)
     print(f"Wrote {arguments.output}", file=sys.stderr)

@@ -130,7 +130,7 @@ def test_output_stays_in_step_with_blank_and_overlong_pairs(command, task, tmp_p
     assert "Pair 5 has over 40 tokens" in err and "no target: 1 (line 3)" in err
 
 
-def test_case_20_links_count_words_and_never_pieces():
+def test_links_count_words_and_never_pieces():
     tokenizer = train_tokenizer(["un believ able story"] * 9, ["x y"] * 9)
     source = Sentence(
         "an unbelievable story", [4, 5, 6, 7, 8, 2], [(0, 2), (2, 5), (5, 11), (11, 15), (15, 21), (0, 0)]
@@ -141,7 +141,7 @@ def test_case_20_links_count_words_and_never_pieces():
     assert best_links(word_weights(weights, source, target)) == [(1, 0), (2, 1)]
 
 
-def test_case_20_with_a_real_tokenizer(tmp_path):
+def test_links_count_words_with_a_real_tokenizer(tmp_path):
     tokenizer = train_tokenizer(["abc d"], ["xy z"], "char")
     model = model_for(tokenizer)
     for part in (model, tokenizer):

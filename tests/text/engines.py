@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hf_rnnsearch import train_tokenizer
-from hf_rnnsearch.text import Candidate, Forced, Sentence, TextLayer, TextRules, force
+from hf_rnnsearch.text import Candidate, Scored, Sentence, TextLayer, TextRules, score
 from hf_rnnsearch.text.marks import ALL_SLOTS, SLOT_ROLES
 from hf_rnnsearch.text.rules import FORM_KINDS
 from hf_rnnsearch.text.spans import PROTECTED_KINDS
@@ -35,8 +35,12 @@ def layer_for(rules=RULES, tokenization="bpe", case_marks=False, **options):
 def translate(layer, engine, text):
     line = layer.read(text)
     layer.search([line], engine)
-    force([piece.readings[0] for piece in line.pieces], engine)
-    return layer.write(line, detailed=True)
+    score([piece.readings[0] for piece in line.pieces], engine)
+    return layer.write(line, linked=True)
+
+
+def diagonal(source, target):
+    return np.eye(len(source))[np.arange(len(target)) * len(source) // len(target)]
 
 
 class Scripted:
@@ -52,11 +56,12 @@ class Scripted:
             outputs = [
                 (one, -1.0 - rank) if isinstance(one, str) else one for rank, one in enumerate(self.outputs(text))
             ]
-            found.append([Candidate(self.layer.target.encode(one).ids, score) for one, score in outputs])
+            encoded = [(self.layer.target.encode(one).ids, score) for one, score in outputs]
+            found.append([Candidate(own, score, weights=diagonal(ids, own)) for own, score in encoded])
         return found
 
-    def force(self, pairs):
-        return [Forced(-1.0, np.eye(len(s))[np.arange(len(t)) * len(s) // len(t)]) for s, t in pairs]
+    def score(self, pairs):
+        return [Scored(-1.0, diagonal(*pair)) for pair in pairs]
 
 
 class Babbling:
@@ -68,17 +73,18 @@ class Babbling:
     def search(self, sources, every_beam):
         rng = self.rng
 
-        def output(source):
+        def output(source, rank):
             copied = rng.random()
             ids = [
                 rng.choice(source) if rng.random() < copied else rng.randrange(self.size)
                 for _ in range(rng.randrange(25))
             ]
-            return [id for id in ids if id != END] + [rng.choice([END, END, END, 9])]
+            ids = [id for id in ids if id != END] + [rng.choice([END, END, END, 9])]
+            weights = np.random.default_rng(rng.randrange(999)).dirichlet([0.3] * len(source), len(ids))
+            return Candidate(ids, -1.0 - rank, weights=weights if self.attention else None, is_exact=True)
 
-        return [[Candidate(output(source), -1.0 - rank) for rank in range(1 + 2 * every_beam)] for source in sources]
+        return [[output(source, rank) for rank in range(1 + 2 * every_beam)] for source in sources]
 
-    def force(self, pairs):
-        generator = np.random.default_rng(self.rng.randrange(999))
-        weights = (generator.dirichlet([0.3] * len(source), len(target)) for source, target in pairs)
-        return [Forced(-1.0, each if self.attention else None) for each in weights]
+    def score(self, pairs):
+        assert not pairs
+        return []

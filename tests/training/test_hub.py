@@ -1,8 +1,9 @@
 import re
 import shutil
 
-from tests.helpers import WITHOUT_PACKAGE, flags, run_python
 from tests.publishing.hub_stand_in import TOKEN, serving
+
+from tests.helpers import WITHOUT_PACKAGE, flags, run_python
 
 _PUSH = """
 import os, sys, huggingface_hub.constants

@@ -11,8 +11,8 @@ from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from hf_rnnsearch import InputError, Translator, train
-from hf_rnnsearch.training import validation
 from hf_rnnsearch.publishing.card import model_card
+from hf_rnnsearch.training import validation
 from hf_rnnsearch.training.settings import Settings
 from hf_rnnsearch.training.trainer import RNNSearchTrainer
 from tests.helpers import TINY_RUN, history, number_pairs, random_model, write_tsv

@@ -1,5 +1,3 @@
-"""The bundled model was saved in format 1 and is never saved again, so these tests guard that format."""
-
 import html
 import re
 import shutil
@@ -10,7 +8,7 @@ import pytest
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 from hf_rnnsearch import Translator, bundled_model, train
-from hf_rnnsearch.cli import demo
+from hf_rnnsearch.views import demo
 from tests.helpers import ROOT, WITHOUT_PACKAGE, run_python, write_tsv
 
 FOLDER = Path(bundled_model())

@@ -56,7 +56,9 @@ def test_an_ensembles_attention_is_the_mean_of_those_that_have_one():
 @pytest.mark.parametrize("beams", [1, 3])
 def test_a_model_twice_is_that_model(trained, command, beams):
     run = "translate", "one two six", "", "four five", "--scores", "--links", "--num_beams", beams, "--model", trained
-    assert command(*run, "--model", trained)[:2] == command(*run)[:2] != (0, "")
+    status, out, _ = command(*run, "--engine", "torch")
+    assert (status, out.split("\t")[0]) == (0, "шесть два один")
+    assert command(*run, "--model", trained)[:2] == (0, out)
 
 
 @pytest.mark.parametrize("members", [1, 3])

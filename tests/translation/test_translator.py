@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from hf_rnnsearch import InputError, Translator, train_tokenizer
-from hf_rnnsearch.model.tuned_search import Hypothesis
+from hf_rnnsearch.text import Candidate
 from tests.helpers import END, UNKNOWN, model_for, number_pairs
 
 TEXT = "One is here. Two, too! Is three? Mr. Smith left. Five came. Six stayed."
@@ -18,12 +18,11 @@ def echo(**options):
     translator = Translator(model_for(tokenizer), tokenizer, **options)
     translator.given = []
 
-    def search(ids, **_):
-        rows = [row[row != 0].tolist() for row in ids]
-        translator.given += tokenizer.batch_decode(rows, skip_special_tokens=True)
-        return [[Hypothesis(row, None)] for row in rows]
+    def search(sources, _):
+        translator.given += tokenizer.batch_decode(sources, skip_special_tokens=True) if sources else []
+        return [[Candidate(ids)] for ids in sources]
 
-    translator._engine.tuned_search = search
+    translator._engine.search = search
     return translator
 
 
@@ -81,7 +80,8 @@ def test_an_endless_stream_is_read_a_little_at_a_time(read_ahead, read, line):
 def writing(model, tokenizer, output, text):
     """The translation of `text` if the search finds `output`."""
     translator = Translator(model, tokenizer, protect=False)
-    translator._engine.tuned_search = lambda ids, **_: [[Hypothesis(output, None)]] * len(ids)
+    score = translator._engine.score
+    translator._engine.search = lambda sources, _: [[Candidate(output, weights=score([(*sources, output)])[0].weights)]]
     return translator.translate([text])[0]
 
 

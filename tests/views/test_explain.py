@@ -46,7 +46,7 @@ def test_the_page_holds_the_numbers_of_the_models_forward_pass(tokenizer, option
     assert numbers([page.get_element_by_id("total-loss")]) == pytest.approx([3 * loss.item()], abs=0.006)
 
 
-def test_case_18_each_candidates_attention_is_a_forced_pass_over_it(tokenizer):
+def test_each_candidates_attention_is_a_forced_pass_over_it(tokenizer):
     early_winners = 0
     for seed in range(12):
         model = model_for(tokenizer, seed=seed)

@@ -5,8 +5,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from hf_rnnsearch.model import tuned_loss, tuned_matrix
-from hf_rnnsearch.model.tuned_dropout import dropout
+from hf_rnnsearch.training.tuned import loss as tuned_loss
+from hf_rnnsearch.training.tuned import matrix as tuned_matrix
+from hf_rnnsearch.training.tuned.dropout import dropout
 from tests.helpers import EVERY_COMBINATION, option_id, random_ids, random_model
 
 IDS, LABELS = random_ids([5, 2, 3]), random_ids([2, 6, 4], pad=-100)
@@ -75,8 +76,8 @@ def test_dropout_is_applied_in_the_same_places(monkeypatch):
         return x * torch.linspace(0.5, 1.5, x.shape[-1], dtype=x.dtype)
 
     monkeypatch.setattr(torch.nn.Dropout, "forward", lambda layer, x: by_feature(x, layer))
-    for module in ("tuned_loss", "tuned_encoder"):
-        monkeypatch.setattr(f"hf_rnnsearch.model.{module}.dropout", by_feature)
+    for module in ("loss", "encoder"):
+        monkeypatch.setattr(f"hf_rnnsearch.training.tuned.{module}.dropout", by_feature)
     assert_tuned_equals_plain(random_model(dropout=0.3).train(), IDS, LABELS)
 
 
@@ -137,9 +138,10 @@ def test_a_changed_model_takes_the_plain_path(change):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_changed_model_takes_the_stock_search(change):
-    model = change(random_model())
+    model = change(random_model(dtype=torch.float32))
     search, expected = model.tuned_search(), model.generate(input_ids=IDS[:1], num_beams=2)[0, 1:].tolist()
-    assert search.step is None and search(IDS[:1], num_beams=2)[0][0].tokens == expected
+    assert search(IDS[:1], num_beams=2)[0][0].tokens == expected
+    assert search._last is None
 
 
 class HostReads(TorchDispatchMode):
@@ -158,16 +160,5 @@ def test_the_time_loops_never_wait_for_the_device(loss_only):
     for length in (3, 12):
         with HostReads() as reads:
             loss_and_gradients(model, random_ids([length, 2]), random_ids([2, length], pad=-100), loss_only=loss_only)
-        counts.append(reads.count)
-    assert counts[0] == counts[1] > 0
-
-
-@pytest.mark.parametrize("beams", [1, 3])
-def test_a_search_waits_for_the_device_only_at_its_checks(beams):
-    search, counts = random_model().tuned_search(), []
-    search.check_every = 100
-    for length in (3, 12):
-        with HostReads() as reads:
-            search(IDS, num_beams=beams, min_new_tokens=length, max_new_tokens=length)
         counts.append(reads.count)
     assert counts[0] == counts[1] > 0

@@ -1,0 +1,111 @@
+"""The ONNX engine over a model's folder."""
+
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from hf_rnnsearch import InputError, Translator, bundled_model, score_pairs
+from hf_rnnsearch.engines.shortlist import SHORTLIST_FILE
+from hf_rnnsearch.training.shortlisting import link_counts
+from tests.helpers import number_pairs
+
+LINES = [
+    f"{who} {does} {what}."
+    for who in ("My brother", "The old woman next door", "Nobody")
+    for does in ("bought", "never wanted to see", "is looking for")
+    for what in ("a red car", "the 3 keys", "our dog", "the house where I was born")
+]
+
+
+def test_int8_and_the_shortlist_change_few_lines_and_ignore_the_batch():
+    exact = Translator.from_pretrained(bundled_model()).translate(LINES)
+    assert exact == Translator.from_pretrained(bundled_model(), engine="torch").translate(LINES)
+    fast = Translator.from_pretrained(bundled_model(), precision="auto")
+    assert (fast.engine, fast.precision, fast._engine.facts.is_exact) == ("onnx", "int8", False)
+    outputs = fast.translate(LINES)
+    assert sum(map(str.__eq__, outputs, exact)) >= 0.8 * len(LINES)
+    assert outputs == [fast.translate([line])[0] for line in LINES] == fast.translate(LINES[::-1])[::-1]
+
+
+def test_a_score_is_over_the_whole_vocabulary_even_with_a_shortlist():
+    fast, exact = (Translator.from_pretrained(bundled_model(), precision=name) for name in ("auto", "fp32"))
+    (found,), (expected,) = (one.details(["My brother is looking for our dog."]) for one in (fast, exact))
+    assert (found.text, found.links) == (expected.text, expected.links)
+    assert found.score == pytest.approx(expected.score, abs=0.1)
+
+
+def test_new_weights_are_used_at_once_and_their_old_shortlist_is_not(tmp_path, caplog):
+    folder = shutil.copytree(bundled_model(), tmp_path / "model")
+    options = {"precision": "int8", "max_new_tokens": 2}
+    before = Translator.from_pretrained(folder, **options)
+    assert "voiture" not in before.translate(["Go away."])[0]
+    weights = load_file(folder / "model.safetensors")
+    weights["lm_head.bias"][before.tokenizer.convert_tokens_to_ids("▁voiture")] = 99
+    save_file(weights, tmp_path / "new")
+    (tmp_path / "new").replace(folder / "model.safetensors")
+    assert Translator.from_pretrained(folder, **options).translate(["Go away."]) == ["voiture voiture"]
+    assert "was made for other weights" in caplog.text
+    (folder / SHORTLIST_FILE).write_bytes(b"half")
+    assert Translator.from_pretrained(folder, **options).translate(["Go away."]) == ["voiture voiture"]
+    assert "is damaged" in caplog.text
+
+
+def test_translating_writes_no_file(trained, tmp_path, monkeypatch):
+    folder = shutil.copytree(trained, tmp_path / "model")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    assert Translator.from_pretrained(folder, precision="int8").translate(["six one"]) == ["один шесть"]
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_int8_from_end_to_end(trained):
+    pairs = number_pairs(60, seed=3)
+    fast, exact = (Translator.from_pretrained(trained, precision=name) for name in ("int8", "fp32"))
+    assert fast.translate(source for source, _ in pairs) == exact.translate(source for source, _ in pairs)
+    assert list(score_pairs(fast, pairs)) == pytest.approx(list(score_pairs(exact, pairs)), abs=0.1)
+
+
+@pytest.mark.parametrize("saving", [{"max_shard_size": 9000}, {}])
+def test_sharded_and_bf16_weights_reach_the_same_engine(trained, tmp_path, saving):
+    loaded = Translator.from_pretrained(trained)
+    loaded.model.to(torch.float32 if saving else torch.bfloat16).save_pretrained(tmp_path, **saving)
+    loaded.tokenizer.save_pretrained(tmp_path)
+    translator = Translator.from_pretrained(tmp_path)
+    assert (translator.engine, translator.translate(["six one"])) == ("onnx", ["один шесть"])
+
+
+def test_a_setting_that_the_graph_lacks_goes_to_torch(trained, tmp_path):
+    loaded = Translator.from_pretrained(trained)
+    loaded.model.generation_config.suppress_tokens = [loaded.tokenizer.convert_tokens_to_ids("▁шесть")]
+    loaded.model.save_pretrained(tmp_path)
+    loaded.tokenizer.save_pretrained(tmp_path)
+    translator = Translator.from_pretrained(tmp_path, precision="auto")
+    assert translator.engine == "torch"
+    assert "шесть" not in translator.translate(["six"])[0]
+    with pytest.raises(InputError, match="does not serve suppress_tokens"):
+        Translator.from_pretrained(tmp_path, engine="onnx")
+
+
+def test_a_translator_can_be_sent_to_another_process(trained):
+    translator = Translator.from_pretrained(trained)
+    assert translator.translate(["six"]) == pickle.loads(pickle.dumps(translator)).translate(["six"]) == ["шесть"]
+
+
+def test_link_counts_are_those_of_ibm_model_1():
+    rng = np.random.default_rng(0)
+    pairs = [(rng.integers(6, size=rng.integers(1, 5)), rng.integers(7, size=rng.integers(1, 5))) for _ in range(30)]
+    chances = np.ones((6, 7))
+    for _ in range(4):
+        expected = np.zeros((6, 7))
+        for source, target in pairs:
+            for word in target:
+                for own in source:
+                    expected[own, word] += chances[own, word] / chances[source, word].sum()
+        chances = expected / expected.sum(1, keepdims=True)
+    sources, targets, counts = link_counts(pairs, 7)
+    assert len(counts) == np.count_nonzero(expected)
+    np.testing.assert_allclose(counts, expected[sources, targets])
