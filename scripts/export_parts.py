@@ -6,6 +6,8 @@ in it as one node with the layer's name, and the encoder's time loop as a node `
 
 import itertools
 import json
+import logging
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -151,4 +153,6 @@ def parts() -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # the exporter has pages of them, about itself
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     PARTS_FILE.write_text("[\n" + ",\n".join(map(json.dumps, parts())) + "\n]\n", encoding="utf-8")

@@ -45,7 +45,7 @@ class AdditiveAttention(nn.Module):
         # 4. Weights: α_ij = softmax over j of e_ij, exactly 0 on padding
         weights = energies.masked_fill(~source.mask, -torch.inf).softmax(-1)
         # 5. Context: c_i = Σ_j α_ij h_j
-        context = (weights.unsqueeze(-2) @ source.annotations).squeeze(-2)
+        context = (weights[:, None] @ source.annotations).squeeze(1)
         return Step(state, context, energies, weights)
 
 

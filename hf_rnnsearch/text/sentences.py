@@ -18,9 +18,11 @@ except ImportError:  # a saved model must run with Transformers alone
 _WORD, _OPEN, _CLOSE, _MARK = "X", "\ufde9", "\ufdea", "\ufdeb"
 _BLOCK_TAG = regex.compile(r"br|hr|p|div|li|[uod]l|d[dt]|t[rdh]|table|h[1-6]|title|blockquote")
 _BREAK = r"(?:[\t\n\v\f\r\x85\u2028\u2029]|[ ]{4})\s*+"
+_WRAP = r"(?<=[\p{Ll},])(?:\r?\n|[\x85\u2028])\p{Ll}|(?<=[\p{Ll},]\r)\n\p{Ll}"  # a line break within a sentence
 _STOPS = r"\p{Sentence_Terminal}…\u037e"
 _END = regex.compile(
-    rf"(?<![{_STOPS}])(?<stop>[{_STOPS}]++)(?<close>(?:\s?+[{_CLOSE}{_MARK}]|['’{INVISIBLE}])*+)(?<space>\s*+)|{_BREAK}"
+    rf"(?<![{_STOPS}])(?<stop>[{_STOPS}]++)(?<close>(?:\s?+[{_CLOSE}{_MARK}]|['’{INVISIBLE}])*+)(?<space>\s*+)"
+    rf"|(?={_BREAK})(?!{_WRAP}){_BREAK}"
 )
 _BULLETS = regex.compile(
     rf"(?:[\s{INVISIBLE}]*+(?:[•‣◦▪●·]|(?:[-*+–—>#]++|\[[ xX]\]|\(?[a-z]\)|\(?\d{{1,3}}(?:\.\d+)*[.)])(?=\s)))++"

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..model.tuned_matrix import product
+from .tuned.matrix import product
 
 OPTIMIZERS = {"muon": 0.03, "adadelta": 1.0}  # with the learning rate that suits each
 

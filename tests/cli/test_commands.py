@@ -34,7 +34,8 @@ def test_a_bad_byte_says_where_the_output_stops(command, trained, tmp_path):
 
 def test_a_file_name_and_unknown_text_get_a_notice(command, trained):
     _, _, err = command("translate", "--model", trained, "six", "ŋ", trained / "config.json")
-    assert "give it as --input" in err and err.count("never saw") == 1 and "Line 2 is the first" in err
+    assert "give it as --input" in err
+    assert err.count("Line 2: the model never saw 'ŋ'") == 1
 
 
 def test_a_terminal_is_answered_at_once_in_an_ascii_locale(trained):

@@ -1,7 +1,6 @@
 import re
 import shutil
 import subprocess
-from importlib.metadata import requires
 
 import pytest
 
@@ -31,7 +30,7 @@ def test_the_folder_gives_the_commands_output_by_itself(command, tmp_path, flags
 
 def test_each_requirement_has_an_upper_bound_and_the_packages_lower_one(trained, tmp_path):
     export_model(trained, tmp_path)
-    ours = " ".join(requires("hf-rnnsearch"))
+    ours = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     for line in (tmp_path / "requirements.txt").read_text().splitlines():
         name, lowest = re.fullmatch(r"(\w+)(>=[\d.]+),<[\d.]+", line).groups()
         assert re.search(rf"\b{name}\S*{lowest}\b", ours), line

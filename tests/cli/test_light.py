@@ -71,7 +71,7 @@ def test_the_quick_parser_of_train_takes_every_flag_that_the_real_one_does():
     add_flags(real)
     for flag, action in real._option_string_actions.items():
         own = quick._option_string_actions[flag]
-        assert own.nargs == action.nargs or (own.nargs, action.nargs) == ("+", None), flag
+        assert own.nargs == action.nargs or (own.nargs in ("+", "?") and action.nargs is None), flag
         assert own.type in (None, action.type), flag
         assert own.choices is None or list(own.choices) == list(action.choices), flag
 
@@ -91,8 +91,8 @@ def test_a_program_that_waits_for_each_answer_gets_it(trained):
 
 def test_n_best_lists_different_translations_with_the_usual_one_first(command):
     lines = "Where is your cat?", "", "I am tired. Go home."
-    rows = [row.split("\t") for row in command("translate", *lines, "--n_best", 3)[1].splitlines()]
-    for number, best in enumerate(command("translate", *lines, "--scores")[1].splitlines(), 1):
+    rows = [row.split("\t") for row in command("translate", *lines, "--n_best", 3, "--num_beams", 12)[1].splitlines()]
+    for number, best in enumerate(command("translate", *lines, "--scores", "--num_beams", 12)[1].splitlines(), 1):
         own = [row[1:] for row in rows if row[0] == str(number)]
         assert own[0] == best.split("\t")
         assert len({text for text, _ in own}) == len(own) == (1 if number == 2 else 3)

@@ -31,10 +31,8 @@ def sentences(rng, count, words=17, longest=9):
 @torch.no_grad()
 def plain(model, source, target):
     """Each token's log-probability, and α."""
-    output = model(torch.tensor([source]), labels=torch.tensor([target]), output_attentions=True)
-    if 0 in target:  # as a label, padding is left out, but a random model may write it
-        inputs = torch.tensor([[1, *target[:-1]]])
-        output = model(torch.tensor([source]), decoder_input_ids=inputs, output_attentions=True)
+    inputs = torch.tensor([[1, *target[:-1]]])
+    output = model(torch.tensor([source]), decoder_input_ids=inputs, output_attentions=True)
     log_probs = output.logits[0].log_softmax(-1)[range(len(target)), target]
     return log_probs.numpy(), output.cross_attentions and output.cross_attentions[0][0, 0].numpy()
 
@@ -130,9 +128,9 @@ def shortlisted(model, shortlist, batch_size, beams=3):
 
 
 def random_shortlist(words):
-    return Shortlist(
-        np.arange(12, dtype=np.int32), np.random.default_rng(0).integers(words, size=(17, 5), dtype=np.int32)
-    )
+    related = np.random.default_rng(0).integers(words, size=(17, 5), dtype=np.int32)
+    related[0] = 0  # padding brings no words
+    return Shortlist(np.arange(12, dtype=np.int32), related)
 
 
 @pytest.mark.parametrize("beams", [1, 4])
