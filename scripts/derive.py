@@ -28,6 +28,7 @@ _DETERMINERS = _words("a an the my your his her our their this these those some"
 _FRENCH_DETERMINERS = _words(
     "un une le la les l' mon ma mes ton ta tes votre vos son sa ses notre nos leur leurs ce cet cette ces des du"
 )
+_FRENCH_PLURALS = _words("les mes tes vos ses nos leurs ces des de quelques")
 _PREPOSITIONS = _words("in on at with for from to of by without after before")
 _COMMON_NAMES = {"Tom", "Mary", "John", "Boston", "Australia", "Japan", "Tokyo", "Paris", "London"}
 _TIME = re.compile(r"\b\d{1,2}:\d\d\b")
@@ -87,6 +88,9 @@ class Deriver:
                 ]
                 forms += [(_capital(english), _capital(french))] * english.islower()
                 yield from forms * (1 + (count >= 5) + (count >= 20))
+                if word in self.nouns and not word.endswith("s") and self.chance(0.4):  # a label, such as "Page 4"
+                    number = self._digits()
+                    yield f"{_capital(english)} {number}", f"{_capital(french)} {number}"
 
     def _uncapitalised(self, pair: Linked, side: int, start: int, end: int) -> str:
         text, first = pair.text(side, start, end), pair.words[side][start]
@@ -130,7 +134,7 @@ class Deriver:
         return "%d" if self.chance(0.1) else "{count}" if self.chance(0.15) else str(number)
 
     def with_spans(self, pair: Linked, names: float, nouns: float) -> Pair | None:
-        """With digits for its numbers, and placeholders for some of its names and noun phrases."""
+        """With digits for its numbers and some plurals, and placeholders for some of its names and noun phrases."""
         edits, words = list[tuple[int, int, int, int, str]](), pair.words[0]
         for i, word in enumerate(words):
             other = pair.counterpart(i, i + 1)
@@ -141,7 +145,14 @@ class Deriver:
                 edits.append((i, i + 1, *other, f"{{name{len(edits)}}}"))
         for start, end, first, last in self._phrases(pair, 3):
             whole = words[start] in _DETERMINERS and pair.words[1][first] in _FRENCH_DETERMINERS - {"des", "du"}
-            if whole and self.chance(nouns) and all(end <= e[0] or e[1] <= start for e in edits):
+            if not all(end <= e[0] or e[1] <= start for e in edits):
+                continue
+            plural = pair.words[1][first] in _FRENCH_PLURALS and words[end - 1].endswith("s") and last - first > 1
+            countable = plural and words[start] in _DETERMINERS and _NUMBERS.isdisjoint(words[start:end])
+            if countable and self.chance(0.6 if end - start > 2 else 0.1):  # "the old books" becomes "12 old books"
+                edits.append((start, start + 1, first, first + 1, self._digits()))
+            # After "in", a slot is most often a town, which French does not put after "dans".
+            elif whole and self.chance(nouns) and words[start - 1] != "in":
                 edits.append((start, end, first, last, f"{{name{len(edits)}}}"))
         return pair.edited(edits) if edits else None
 

@@ -116,6 +116,7 @@ def read_casing(text: str, lexicon: Lexicon, kept: frozenset[str], heading: bool
     for word in words:
         own = word.spelling
         if lexicon.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
+            names += [word] * ("proper" in kept and not word.first and text[word.start - 1] == " ")
             continue
         usual = lexicon.usual(own)
         shouted = len(own) > 1 and own.isupper()
