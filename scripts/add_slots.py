@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Literal
 
 import torch
 from tokenizers import Tokenizer
@@ -42,7 +43,8 @@ def add_slots(model: Path, corpus: Path, output_dir: Path) -> None:
     pairs = read_corpus(corpus, "en", "fr")
     rules, sides = learn_rules(pairs, inspect_corpus(pairs).pairs), []
     torch.manual_seed(0)
-    for index, (side, own) in enumerate([("source", old.source), ("target", old)]):
+    for index, own in enumerate([old.source, old]):
+        side: Literal["source", "target"] = "target" if index else "source"
         grown, like = _grown(own.backend_tokenizer, rules.slots, index)
         weight = network.resize_token_embeddings(grown.get_vocab_size(), mean_resizing=False, side=side).weight
         # A slot's two tokens share the noise that tells it from the other slots.

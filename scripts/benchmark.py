@@ -11,21 +11,16 @@ from typing import Any
 import sacrebleu
 import torch
 from benchmarks import matched, workload
-from benchmarks.turns import Worker, take_turns
-from hf_rnnsearch.model.tuned_precision import can_pack
+from benchmarks.turns import Worker, rate, take_turns
 
 from hf_rnnsearch import InputError, read_corpus
 from hf_rnnsearch.hardware import has_fast_bf16
 from hf_rnnsearch.views.tables import table
 
-PEER = "OpenNMT-py"
+PEER, TRANSFORMER = "OpenNMT-py", "CTranslate2, Transformer, int8"
 PARTS = ("training", "decoding", "paper", "scaling")
 
 Laps = Sequence[dict[str, Any]]
-
-
-def rate(laps: Laps) -> float:
-    return sum(lap["work"] for lap in laps) / sum(lap["seconds"] for lap in laps)
 
 
 def show(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -45,7 +40,7 @@ class Benchmark:
         self.corpus = read_corpus(options.train_file, *self.languages)
         self.test = read_corpus(options.test_file, *self.languages)
         self.folder.mkdir(parents=True, exist_ok=True)
-        native = self.device != "cpu" or has_fast_bf16(torch.device("cpu"))
+        native = self.device != "cpu" or has_fast_bf16()
         self.bf16 = "tuned, bf16" if native else "tuned, bf16 (emulated)"
 
     @cached_property
@@ -65,7 +60,7 @@ class Benchmark:
 
     def models(self) -> None:
         """Train the models to decode with, side by side and untimed, unless the work folder has them."""
-        files = {"ours": "model/model.safetensors", PEER: "opennmt.pt"}
+        files = {"ours": workload.FACTS, PEER: "opennmt.pt"}
         workers = self._matched("train", {"ours": {}}, steps=self.options.steps)
         missing = [worker for name, worker in workers.items() if not (self.folder / files[name]).exists()]
         for worker in missing:
@@ -91,9 +86,15 @@ class Benchmark:
 
     def decoding(self) -> None:
         self.models()
-        precisions = {"plain": None, "tuned, fp32": "fp32", self.bf16: "bf16"}
-        precisions |= {"tuned, int8": "int8"} if can_pack(torch.device(self.device)) else {}
-        workers = self._matched("decode", {name: {"precision": value} for name, value in precisions.items()})
+        paths: dict[str, dict[str, Any]] = {"torch, fp32": {"engine": "torch"}}
+        if self.device == "cpu":
+            paths |= {"ONNX, fp32": {}, "ONNX, int8": {"precision": "int8", "model": "unlisted"}}
+            paths |= {"ONNX, int8, shortlist": {"precision": "int8"}}
+        workers = self._matched("decode", paths)
+        if python := self.options.opennmt_python:
+            workers[TRANSFORMER] = self._worker(
+                "transformer", "decode", python=python, folder=self.folder, device=self.device
+            )
         rounds, references = workload.DECODING_ROUNDS, [target for _, target in self.test]
         references = [target for part in range(rounds) for target in references[part::rounds]]
         laps = take_turns(workers, rounds * len(workload.DECODING))
@@ -103,13 +104,14 @@ class Benchmark:
         rows = []
         for name in workers:
             outputs = [
-                matched.untokenize(text) if name == PEER else text
+                matched.untokenize(text) if name in (PEER, TRANSFORMER) else text
                 for lap in laps[name][:rounds]
                 for text in lap["outputs"]
             ]
             bleu = sacrebleu.corpus_bleu(outputs, [references], tokenize="none", force=True).score
             words = statistics.mean(len(text.split()) for text in outputs)
-            rows.append([name, *(beside_peer(setting, name) for setting in settings), f"{bleu:.2f}", f"{words:.1f}"])
+            quality = ["", ""] if name == TRANSFORMER else [f"{bleu:.2f}", f"{words:.1f}"]
+            rows.append([name, *(beside_peer(setting, name) for setting in settings), *quality])
         show(["Sentences/s", *workload.DECODING, "BLEU", "Words out"], rows)
 
     def _sizes(self, title: str, workers: dict[str, Worker], rounds: int) -> None:
@@ -157,7 +159,7 @@ def main() -> None:
     parser.add_argument("--test_file", nargs="+", required=True, metavar="CORPUS", help="the pairs to decode")
     parser.add_argument("--source_lang", required=True)
     parser.add_argument("--target_lang", required=True)
-    parser.add_argument("--opennmt_python", help="the Python of an environment with OpenNMT-py 3.5")
+    parser.add_argument("--opennmt_python", help="the Python of an environment with OpenNMT-py 3.5 and CTranslate2")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     parser.add_argument("--parts", nargs="+", default=PARTS, choices=(*PARTS, "preparation", "models"))
     parser.add_argument("--rounds", type=int, default=6, help="turns that each path takes at training")

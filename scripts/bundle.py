@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 
 from hf_rnnsearch import Translator, bundled_model
-from hf_rnnsearch.engines.loading import REQUIRED_FILES
-from hf_rnnsearch.publishing.card import for_readers
-from hf_rnnsearch.training.recipe import RECIPE_FILE, read_recipe, recipe_text
+from hf_rnnsearch.engines.folder import OTHER_FILES, REQUIRED_FILES
+from hf_rnnsearch.publishing.privacy import RECIPE_FILE, for_readers
+from hf_rnnsearch.training.recipe import read_recipe, recipe_text
 from hf_rnnsearch.views.tables import as_text, table
 
 CARDS = Path(__file__).parents[1] / "model_cards"
@@ -62,6 +62,21 @@ this credit with them, and with models made from them.
 
 """
 
+START = """The run continues a model of whole sentences. From a clone, these commands make that model and the corpus:
+
+```sh
+rnnsearch train --train_file en-fr.train.tsv.gz --validation_file en-fr.valid.tsv --source_lang en --target_lang fr \\
+  --source_vocab_size 6000 --vocab_size 6000 --embedding_size 160 --encoder_hidden_size 160 --hidden_size 320 \\
+  --dropout 0.1 --dropout_warmup_epochs 3 --max_tokens 2400 --learning_rate 0.02 --num_train_epochs 5 \\
+  --no_protect --no_case_marks --output_dir sentences  # 3,810 steps: an hour on one thread
+python scripts/derive.py en-fr.train.tsv.gz en-fr.derived.tsv
+python scripts/add_slots.py sentences en-fr.derived.tsv sentences-with-slots
+```
+
+`derive.py` uses word links to add words, phrases, headings, and sentences with numbers, placeholders and tags. Then:
+
+"""
+
 
 def card(run: Path) -> str:
     """The run's own card, with the use and the limits of a bundled model."""
@@ -75,13 +90,13 @@ def card(run: Path) -> str:
     text, found = re.subn(r"(?s)## Use\n.*?(?=## Scores\n)", lambda _: use, own.read_text(encoding="utf-8"))
     if found != 1:
         raise SystemExit(f"{own} needs one section Use, followed by Scores. Give the folder of a finished run.")
-    return text
+    return text.replace("## Training\n\n", f"## Training\n\n{START}", 1)
 
 
 def bundle(run: Path) -> None:
     text, folder = card(run), Path(bundled_model())
     folder.mkdir(exist_ok=True)
-    for name in (*REQUIRED_FILES, "generation_config.json", "tokenizer_config.json"):
+    for name in REQUIRED_FILES + OTHER_FILES:
         shutil.copyfile(run / name, folder / name)
     for path in (folder / "config.json", folder / "tokenizer_config.json"):
         settings = json.loads(path.read_text(encoding="utf-8"))

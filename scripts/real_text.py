@@ -47,6 +47,6 @@ if __name__ == "__main__":
     parser.add_argument("corpora", nargs="+", help="files of pairs")
     arguments = parser.parse_args()
     translator = Translator.from_pretrained(arguments.model)
-    languages = translator.model.config.source_lang, translator.model.config.target_lang
     for path in arguments.corpora:
-        print(json.dumps({"corpus": path} | measure(translator, list(read_corpus(path, *languages)))), flush=True)
+        pairs = list(read_corpus(path, *translator.languages))
+        print(json.dumps({"corpus": path} | measure(translator, pairs)), flush=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +41,8 @@ def engine_for(
     settings = settings_for(model, options)
     changed = {name: settings[name] for name in changed_settings(settings) | {"max_length"} & settings.keys()}
     weights = weights_of(model)
-    return onnx_engine(
-        config, weights, changed, precision, lambda: folder and load_shortlist(folder, weights), batch_size
-    )
+    shortlist = partial(load_shortlist, folder, weights) if folder else lambda: None
+    return onnx_engine(config, weights, changed, precision, shortlist, batch_size)
 
 
 def choose_engine(

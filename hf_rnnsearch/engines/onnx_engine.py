@@ -101,10 +101,9 @@ class OnnxEngine:
         wanted = facts.beams if every_beam else 1
 
         def run(batch: list[int], width: int) -> list[list[Candidate]]:
-            *outputs, weights = [*session.run(None, {"input_ids": _padded([sources[i] for i in batch], width)}), None][
-                :4
-            ]
-            tokens, lengths, scores = (output[:, :wanted].tolist() for output in outputs)
+            outputs = session.run(None, {"input_ids": _padded([sources[index] for index in batch], width)})
+            tokens, lengths, scores = (output[:, :wanted].tolist() for output in outputs[:3])
+            weights = outputs[3] if outputs[3:] else None
             return [
                 [
                     Candidate(

@@ -27,8 +27,9 @@ class _Search:
         self.first = network.run(g, "start", {"input_ids": ids})
 
         # The words to choose from are in rising order, so the end token, which is always one, keeps its id.
-        self.choices, self.barred = self._shortlisted(ids, shortlist) if shortlist else (None, None)
-        self.output_layer = network.matrix(g, "lm_head", self.choices)
+        self.choices, self.barred = self._shortlisted(ids, shortlist) if shortlist else ("", "")
+        self.rest = shortlist.rest if shortlist and settings.beams > 1 else None
+        self.output_layer = network.matrix(g, "lm_head", self.choices or None)
         self.width = g.Size(self.choices) if self.choices else g.constant(network.words)
 
     def _limits(self, ids: str) -> str:
@@ -80,10 +81,13 @@ class _Search:
 
         logits = network.product(g, new["units"], self.output_layer)
         log_probs = g.LogSoftmax(g.Add(logits, g.Gather(self.barred, sentences)) if self.barred else logits)
+        scores = old["scores"]
+        if self.rest is not None:
+            scores = g.Sub(scores, self._lost(g, self.rest, new["units"], logits, log_probs))
         if settings.fewest:
             is_end = g.Equal(g.Range(0, self.width, 1), END)
             log_probs = g.Where(g.And(is_end, g.Less(turn, settings.fewest)), _NEVER, log_probs)
-        totals = g.Flatten(g.Add(log_probs, g.Unsqueeze(old["scores"], [2])), axis=1)
+        totals = g.Flatten(g.Add(log_probs, g.Unsqueeze(scores, [2])), axis=1)
         # Twice the width: even if every beam ends, enough are left to go on.
         scores, places = g.TopK(totals, g.Min(g.Shape(totals, start=1), 2 * settings.beams), outputs=2)
         rows = g.Size(old["scores"])
@@ -117,6 +121,12 @@ class _Search:
             "attention": g.SequenceInsert(old["attention"], g.Flatten(weights, axis=2)),
             "first_rows": g.Identity(old["rows_run"]),
         }
+
+    def _lost(self, g: Graph, rest: np.ndarray, units: str, logits: str, log_probs: str) -> str:
+        """How much higher [B, k] each beam's log-probabilities are than they would be over the whole vocabulary."""
+        listed = g.Sub(g.Gather(logits, END, axis=2), g.Gather(log_probs, END, axis=2))
+        others = g.ReduceLogSumExp(g.Add(g.MatMul(units, rest[:, :-1].T), rest[:, -1]), [2], keepdims=0)
+        return g.Softplus(g.Sub(others, listed))
 
     def _may_improve(self, g: Graph, running: str, best: str, scale: str, limits: str) -> str:
         """Whether each sentence [B] searches on."""

@@ -19,14 +19,17 @@ _FORMAT = 1
 class Shortlist(NamedTuple):
     common: np.ndarray  # [tokens], the special ones among them
     related: np.ndarray  # [source tokens, tokens]
+    # [rows, readout units + 1]. A few more rows of the output layer, each with its bias, which stand for all the tokens
+    # that are left out. Without them, a beam gains their probability just where the model is least sure.
+    rest: np.ndarray | None = None
 
     def of(self, source: Sequence[int]) -> set[int]:
         return {*self.common.tolist(), *self.related[list(source)].flatten().tolist()}
 
     def save(self, folder: Path, weights: Mapping[str, np.ndarray]) -> None:
-        arrays = {
-            name: np.ascontiguousarray(array, np.min_scalar_type(array.max())) for name, array in self._asdict().items()
-        }
+        lists = {"common": self.common, "related": self.related}
+        arrays = {name: np.ascontiguousarray(ids, np.min_scalar_type(ids.max())) for name, ids in lists.items()}
+        arrays |= {} if self.rest is None else {"rest": self.rest}
         (folder / SHORTLIST_FILE).write_bytes(save(arrays | {"stamp": _stamp(weights)}))
 
 
@@ -42,11 +45,11 @@ def load_shortlist(folder: Path, weights: Mapping[str, np.ndarray]) -> Shortlist
         return None
     try:
         arrays = load_file(path)
-        found = Shortlist(arrays["common"].astype(np.int32), arrays["related"].astype(np.int32))
+        found = Shortlist(arrays["common"].astype(np.int32), arrays["related"].astype(np.int32), arrays.get("rest"))
         problem = None if np.array_equal(arrays["stamp"], _stamp(weights)) else "was made for other weights"
     except (SafetensorError, KeyError):
         problem = "is damaged"
-    if problem is None and max(part.max() for part in found) < len(weights["lm_head.bias"]):
+    if problem is None and max(found.common.max(), found.related.max()) < len(weights["lm_head.bias"]):
         return found
     logger.warning(f"{path} {problem or 'is damaged'}, so the whole vocabulary is searched. Remove the file.")
     return None

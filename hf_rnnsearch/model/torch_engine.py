@@ -37,7 +37,7 @@ class TorchEngine:
 
     def search(self, sources: Sequence[list[int]], every_beam: bool) -> list[list[Candidate]]:
         options = self.options | {"num_return_sequences": max(self.returned, self.beams * every_beam)}
-        found = {}
+        found: dict[int, list[Candidate]] = {}
         for batch in batches(list(map(len, sources)), lambda length: self._most_rows(length, self.beams * length)):
             ids = padded([sources[index] for index in batch], self.model)
             with products_in(self._autocast, self.model):

@@ -36,9 +36,9 @@ def capitalised_words(text: str) -> list[Word]:
     """The words with a capital, in a text in which a digit stands for each span that reads as a word."""
     words, end = [], 0
     while capital := _CAPITAL.search(text, end):
-        start = _WORD_START.match(text, end, capital.start()).start()  # type: ignore[union-attr]
-        end = WORD.match(text, capital.start()).end()  # type: ignore[union-attr]
-        previous, gap = _BEFORE_WORD.match(text, 0, start).groups()  # type: ignore[union-attr]
+        start = _WORD_START.match(text, end, capital.start()).start()
+        end = WORD.match(text, capital.start()).end()
+        previous, gap = _BEFORE_WORD.match(text, 0, start).groups()
         if previous:
             first = len(gap) > 1 and previous not in _TITLES and bool(_BEGINS_SENTENCE.search(gap))
         else:
@@ -68,7 +68,7 @@ class Lexicon:
         lower, title = word.lower(), word.capitalize()
         # A capitalised word that both languages have is a name.
         shared = len(word) > 2 and self._target is not None and SPACE + title in self._target.tokens
-        shared = shared and SPACE + lower not in self._target.tokens  # type: ignore[union-attr]
+        shared = shared and SPACE + lower not in self._target.tokens
         forms = (title, lower) if shared else (lower, title)
         return next((form for form in (*forms, word.upper()) if self._is_token(form)), None)
 

@@ -55,15 +55,12 @@ def untranslated(masked: Masked) -> list[str]:
 def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
     source = reading.piece.source.text
     if reading.is_cut:
-        yield Notice(
-            "cut",
-            "the output was cut at the length limit. max_new_tokens sets another.",
-        )
+        yield Notice("cut", "the output was cut at the length limit. max_new_tokens sets another.")
     if (loop := _loop(reading.text)) and not _loop(reading.piece.masked.text):
         yield Notice("repeated", f"the output repeats {quoted([loop])}.")
     if reading.output.added:
         yield Notice("added", f"the output has {quoted(reading.output.added)}, which the source has not.")
-    if not any(cell.text.strip() for cell in reading.output.cells if not cell.span) and not reading.is_cut:
+    if not reading.output.has_words and not reading.is_cut:
         yield Notice("omitted", f"the model wrote no words for {quoted([reading.piece.masked.text])}.")
     elif not reading.is_cut and _length_share(reading, rules) < _SHORT:
         unread = sum(end - start for start, end in _unread(reading)) / len(source)

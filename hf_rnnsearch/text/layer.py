@@ -200,6 +200,8 @@ class TextLayer:
         That one also takes their probability, if the model was trained through this layer. Any other model ranks
         its candidates as `generate()` does.
         """
+        if len(piece.readings) == 1:
+            return
         readings = sorted(piece.readings, key=lambda reading: -reading.candidate.score)
         groups: dict[str, list[Candidate]] = {}
         alike = {}

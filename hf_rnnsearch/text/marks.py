@@ -29,19 +29,31 @@ _LABELS = {ord(slot): f"<{role}{n}>" for role, slots in SLOTS.items() for n, slo
 _LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>"}
 
 
+def _raised(letters: int, mark: str) -> int:
+    """How many of the letters before a mark become capitals."""
+    return letters if mark == CAPITALS else min(letters, mark == CAPITAL)
+
+
+def _cased(letters: str, mark: str) -> str:
+    count = _raised(len(letters), mark)
+    return letters[:count].upper() + letters[count:]
+
+
 def cased_characters(text: str) -> list[str]:
     """What each character of `text` becomes when its case marks are applied. A mark becomes nothing."""
     characters = list(text)
     for match in _MARKED.finditer(text):
         start, end = match.span(1)
-        for place in range(start, {CAPITAL: min(start + 1, end), CAPITALS: end, SMALL: start}[match[2]]):
+        for place in range(start, start + _raised(end - start, match[2])):
             characters[place] = text[place].upper()
         characters[end] = ""
     return characters
 
 
 def apply_case_marks(text: str) -> str:
-    return "".join(cased_characters(text))
+    if CAPITAL not in text and CAPITALS not in text and SMALL not in text:
+        return text
+    return _MARKED.sub(lambda match: _cased(match[1], match[2]), text)
 
 
 def without_slots(text: str) -> str:

@@ -18,7 +18,7 @@ _DEEPEST = 50  # how far back a partner is sought
 
 def find_brackets(text: str) -> list[Span]:
     """Brackets and quotation marks, not yet paired."""
-    return [Span(*match.span(), "bracket", match[0]) for match in _CANDIDATES.finditer(text)]
+    return [Span(match.start(), match.end(), "bracket", match[0]) for match in _CANDIDATES.finditer(text)]
 
 
 def is_single_quote(span: Span) -> bool:

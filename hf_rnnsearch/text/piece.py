@@ -8,9 +8,8 @@ import numpy as np
 import regex
 
 from .engine import Candidate
-from .marks import cased_characters
 from .masking import Masked
-from .placing import Attention, Cell, best_stretch, text_of
+from .placing import Attention, Cell, best_stretch
 from .restoring import Output
 from .rules import TextRules
 from .sentences import is_unspaced
@@ -61,7 +60,7 @@ class Reading:
 
     @property
     def text(self) -> str:
-        return text_of(self.output.cells)
+        return self.output.text
 
     @cached_property
     def attention(self) -> Attention:
@@ -76,10 +75,7 @@ class Reading:
         self.texts = vocabulary.texts(self.candidate.ids)
         if copies_unknown and UNKNOWN in self.candidate.ids:
             self._replace_unknown(vocabulary.by_words, "unknown" in rules.kept)
-        steps = (step for step, text in enumerate(self.texts) for _ in text)
-        characters = zip(cased_characters("".join(self.texts)), steps, strict=True)
-        cells = _stripped([Cell(character, step) for cased, step in characters for character in cased])
-        self.output = Output(self.piece.masked, cells, rules, self.piece.bracketed)
+        self.output = Output(self.piece.masked, self.texts, rules, self.piece.bracketed)
         if not vocabulary.by_words and UNKNOWN in self.candidate.ids and not self.output.missing:
             self.output.faults += ["<unk>"] * (not self.texts[self.candidate.ids.index(UNKNOWN)])
 
@@ -112,7 +108,7 @@ class Reading:
         if output.missing:
             output.repair(self.attention, by_characters)
         if capitals:
-            shouted = [(0, len(output.cells))] * masked.casing.capitals
+            shouted = [(0, len(output.cells))] if masked.casing.capitals else []
             shouted += [
                 best_stretch(output.cells, word.start, word.end, masked.text, self.attention)
                 for word in masked.casing.stressed
@@ -121,7 +117,7 @@ class Reading:
                 for cell in (cell for cell in output.cells[start:end] if not cell.span):
                     cell.text = cell.text.upper()
         output.finish()
-        output.cells[:], self.finished = _stripped(output.cells), True
+        self.finished = True
 
     def sources_of_words(self, source_words: Sequence[int]) -> Iterator[tuple[int, int]]:
         """Each output word's place, and the source word that it came from. `source_words` has each character's."""
@@ -140,8 +136,3 @@ class Reading:
 
 def _ends_with_span(masked: Masked) -> bool:
     return bool(masked.spans) and masked.spans[-1].end == len(masked.text)
-
-
-def _stripped(cells: list[Cell]) -> list[Cell]:
-    shown = [place for place, cell in enumerate(cells) if not cell.text.isspace()]
-    return cells[shown[0] : shown[-1] + 1] if shown else []

@@ -98,7 +98,7 @@ def best_stretch(cells: Sequence[Cell], start: int, end: int, source: str, atten
     inside = attention.share(cells, start, end)
     gains = inside - _OUTSIDE_COST * (attention.share(cells, 0, len(source)) - inside)
     totals, places = np.concatenate([[0], gains.cumsum()]), _boundaries(cells, False)
-    lowest = itertools.accumulate(places, lambda low, place: place if totals[place] <= totals[low] else low)
+    lowest = itertools.accumulate(places, lambda low, place: int(place if totals[place] <= totals[low] else low))
     stretches = zip(lowest, places[1:], strict=False)
     return max(stretches, key=lambda stretch: totals[stretch[1]] - totals[stretch[0]], default=(0, 0))
 
@@ -122,3 +122,8 @@ def remove(cells: list[Cell], start: int, end: int) -> None:
     loose = start == len(cells) or cells[start].text.isspace() or cells[start].text in ".,"
     if not left and loose and start and cells[start - 1].text.isspace():
         del cells[start - 1]
+
+
+def stripped(cells: list[Cell]) -> list[Cell]:
+    shown = [place for place, cell in enumerate(cells) if not cell.text.isspace()]
+    return cells[shown[0] : shown[-1] + 1] if shown else []

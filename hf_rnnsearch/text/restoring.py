@@ -1,13 +1,15 @@
 """Puts a sentence's spans into one output of the network: each exactly once, and nothing like them besides."""
 
+from functools import cached_property
+
 import regex
 
-from .marks import ALL_SLOTS, readable
+from .marks import ALL_SLOTS, apply_case_marks, cased_characters, readable
 from .masking import Masked
 from .pairs import find_brackets, is_quote, is_single_quote, nested_alike, pair_up
-from .placing import Attention, Cell, best_place, best_stretch, insert, owners, remove, text_of
+from .placing import Attention, Cell, best_place, best_stretch, insert, owners, remove, stripped, text_of
 from .rules import TextRules
-from .spans import LETTER, PATTERN_KINDS, Span, find_spans
+from .spans import LETTER, Span, find_spans, is_suspect
 
 _IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
 _SPELLED = ("name", "code", "unknown")  # the kinds that no pattern finds in an output
@@ -33,19 +35,42 @@ def _pattern(span: Span) -> str:
 class Output:
     """One candidate on its way to text. `faults` says what the network got wrong, and `repair` mends it."""
 
-    def __init__(self, masked: Masked, cells: list[Cell], rules: TextRules, bracketed: bool) -> None:
-        self.masked, self.cells, self.rules = masked, cells, rules
-        self._kinds = rules.kept & PATTERN_KINDS - {"code"}
+    def __init__(self, masked: Masked, texts: list[str], rules: TextRules, bracketed: bool) -> None:
+        """`texts` are those of its tokens."""
+        self.masked, self.rules, self._texts, self._kinds = masked, rules, texts, rules.found_in_outputs
+        self._as_written: str | None = apply_case_marks("".join(texts)).strip()
         self.faults: list[str] = []  # the text of each span that was lost, moved or made up
         self.missing: list[Span] = []
         self.added: list[str] = []  # numbers that the network wrote beside the source's own
+        self.lost: list[Span] = []  # those of the missing that the network was shown
+        if masked.spans or bracketed or is_suspect(self._as_written):
+            self._check(bracketed)
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """Most outputs need no change, and so no cells."""
+        self._as_written = None
+        steps = (step for step, text in enumerate(self._texts) for _ in text)
+        characters = zip(cased_characters("".join(self._texts)), steps, strict=True)
+        return stripped([Cell(character, step) for cased, step in characters for character in cased])
+
+    @property
+    def text(self) -> str:
+        return text_of(self.cells) if self._as_written is None else self._as_written
+
+    @property
+    def has_words(self) -> bool:
+        """Whether the network wrote anything but spans."""
+        return bool(self._as_written) or any(cell.text.strip() for cell in self.cells if not cell.span)
+
+    def _check(self, bracketed: bool) -> None:
         self._claim()
         self._check_contents()
-        self.lost = [span for span in self.missing if masked.shown[span]]
+        self.lost = [span for span in self.missing if self.masked.shown[span]]
         self.faults += [span.text for span in self.lost]
         self._replace_numbers()
         self._remove_strays()
-        if bracketed and "bracket" in rules.kept:
+        if bracketed and "bracket" in self.rules.kept:
             self._check_brackets()
         self._put_in_order()
 
@@ -190,11 +215,13 @@ class Output:
 
     def finish(self) -> None:
         """Space the spans so that each still reads as itself."""
-        if not any(cell.span for cell in self.cells):
+        if self._as_written is not None:
             return
-        self._space()
-        while self._separate():
-            pass
+        if any(cell.span for cell in self.cells):
+            self._space()
+            while self._separate():
+                pass
+        self.cells[:] = stripped(self.cells)
 
     def _space(self) -> None:
         """A pair hugs what it hugged in the source, and no span runs into a word that it did not touch."""

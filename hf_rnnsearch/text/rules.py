@@ -3,12 +3,13 @@
 import json
 import os
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
 from .marks import MOST_SLOTS, SLOT_ROLES, SLOTS
-from .spans import PROTECTED_KINDS
+from .spans import PATTERN_KINDS, PROTECTED_KINDS
 from .tokens import Vocabulary
 
 RULES_FILE = "text_rules.json"
@@ -41,6 +42,11 @@ class TextRules:
     def from_training(self) -> bool:
         """Whether the network was trained through the text layer. Otherwise it knows text only as it is written."""
         return bool(self.words or self.slots)
+
+    @cached_property
+    def found_in_outputs(self) -> frozenset[str]:
+        """The kinds that the network must not make up. What only looks like code may be a word."""
+        return self.kept & PATTERN_KINDS - {"code"}
 
     def unprotected(self) -> "TextRules":
         return replace(self, kept=self.kept - PROTECTED_KINDS, slots={})

@@ -12,12 +12,13 @@ from .spans import INVISIBLE, Span, blanked
 try:
     from sentencex import segment
 except ImportError:  # a saved model must run with Transformers alone
-    segment = None  # type: ignore[assignment]
+    segment = None
 
 # In a line's outline, each character of a span is one of these.
 _WORD, _OPEN, _CLOSE, _MARK = "X", "\ufde9", "\ufdea", "\ufdeb"
 _BLOCK_TAG = regex.compile(r"br|hr|p|div|li|[uod]l|d[dt]|t[rdh]|table|h[1-6]|title|blockquote")
 _BREAK = r"(?:[\t\n\v\f\r\x85\u2028\u2029]|[ ]{4})\s*+"
+_HAS_BREAK = regex.compile(_BREAK).search
 _WRAP = r"(?<=[\p{Ll},])(?:\r?\n|[\x85\u2028])\p{Ll}|(?<=[\p{Ll},]\r)\n\p{Ll}"  # a line break within a sentence
 _STOPS = r"\p{Sentence_Terminal}…\u037e"
 _END = regex.compile(
@@ -50,14 +51,14 @@ def _ends_sentence(before: str, stop: str, after: str, language: str) -> bool:
 
 def _cuts(line: str, outline: str, language: str) -> Iterator[int]:
     for match in _END.finditer(outline):
-        stop, following = match["stop"], _NEXT_WORD.match(line, match.end())[1]  # type: ignore[index]
+        stop, following = match["stop"], _NEXT_WORD.match(line, match.end())[1]
         if stop is None or unicodedata.east_asian_width(stop[-1]) in "WF":
             yield match.end()
         elif match["space"] and following and not (_CLOSE in match["close"] and following[0].islower()):
-            before = _LAST_WORD.match(line, 0, match.start())[0]  # type: ignore[index]
-            if regex.search(_BREAK, match["space"]) or _ends_sentence(before, stop, following, language):
+            before = _LAST_WORD.match(line, 0, match.start())[0]
+            if _HAS_BREAK(match["space"]) or _ends_sentence(before, stop, following, language):
                 yield match.end()
-        elif regex.search(_BREAK, match["space"]):
+        elif _HAS_BREAK(match["space"]):
             yield match.end()
 
 

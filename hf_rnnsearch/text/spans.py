@@ -105,6 +105,11 @@ _SUSPECT = re.compile(r"[^A-Za-zÀ-ÖØ-öø-ɏΆ-ϵА-џ\s.,!?'’\"();:-]|[a-z
 _BEFORE_SPACE = re.compile(r"\S*")
 
 
+def is_suspect(text: str) -> bool:
+    """Whether it may hold a span or a slot."""
+    return _SUSPECT.search(text) is not None
+
+
 def find_spans(text: str, kinds: frozenset[str] = PATTERN_KINDS) -> list[Span]:
     """The spans of these `kinds` that can be told by their form, in order."""
     spans, match_at, place = [], _pattern(kinds).match, 0
@@ -113,7 +118,7 @@ def find_spans(text: str, kinds: frozenset[str] = PATTERN_KINDS) -> list[Span]:
         end = _BEFORE_SPACE.match(text, suspect.start()).end()  # type: ignore[union-attr]
         while place < end:
             if match := match_at(text, place):
-                spans.append(Span(*match.span(), str(match.lastgroup), match[0]))
+                spans.append(Span(match.start(), match.end(), str(match.lastgroup), match[0]))
             place = match.end() if match else place + 1
     return spans
 
@@ -124,7 +129,7 @@ def find_unknown(text: str, knows: Callable[[str], bool], whole_words: bool) -> 
     for match in _WHOLE_WORD.finditer(text) if whole_words else regex.finditer(r"\X", text):
         if match[0].isspace() or knows(match[0]):
             continue
-        span = Span(*match.span(), "unknown", match[0])
+        span = Span(match.start(), match.end(), "unknown", match[0])
         if found and text[found[-1].end : span.start] in ("", " ") and found[-1].role == span.role:
             found[-1].end = span.end
         else:
@@ -136,7 +141,7 @@ def find_unknown(text: str, knows: Callable[[str], bool], whole_words: bool) -> 
 
 def blanked(text: str, spans: list[Span], filler: Callable[[Span], str] = lambda _: " ") -> str:
     """`text` with every character of each span replaced, so that places stay the same. `spans` are in order."""
-    parts, place = [], 0
+    parts, place = list[str](), 0
     for span in spans:
         parts += text[place : span.start], filler(span) * (span.end - span.start)
         place = span.end

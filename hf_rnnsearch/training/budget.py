@@ -29,7 +29,7 @@ class Budget:
         self.seconds = None if minutes is None else 60 * minutes
         self.started, self.test_pairs, self.fits = started, test_pairs, fits
         self.progress = self.time_share = 0.0
-        self.validation_seconds = self.saving_seconds = 0.0
+        self.validation_seconds = self.saving_seconds = self.shortlist_seconds = 0.0
         self.validation_pairs: int | None = None  # how many of them there is time for
         self._ticked = 0.0
 
@@ -51,7 +51,8 @@ class Budget:
         if self.seconds is None:
             return 0.0
         per_pair = self.validation_seconds / max(self.validation_pairs or 0, 256)  # a few pairs take mostly overhead
-        testing = min(_TEST_COST * (self.test_pairs + self.fitted_pairs) * per_pair, self.seconds / 2)
+        testing = _TEST_COST * (self.test_pairs + self.fitted_pairs) * per_pair
+        testing = min(testing + self.shortlist_seconds, self.seconds / 2)
         deadline = self.seconds - self.validation_seconds - self.saving_seconds - testing - _CLOSING_SECONDS
         last, self._ticked = self._ticked, self.spent
         if self._ticked >= deadline:

@@ -127,8 +127,9 @@ class Prepared:
         run, corpus = settings.run, found.corpora["train"]
         rules = _rules_for(settings, found, start)
         if rules:
-            sides = text_layer_for(*start) if start else None
-            masker = Masker(rules, sides and sides.source, sides and sides.target, settings.model["source_lang"])
+            layer = text_layer_for(*start) if start else None
+            source, target = (layer.source, layer.target) if layer else (None, None)
+            masker = Masker(rules, source, target, settings.model["source_lang"])
             corpus = mask_corpus(corpus, masker, self.path / "masked.jsonl")
         if start is None:
             texts = (source for source, _ in corpus), (target for _, target in corpus)

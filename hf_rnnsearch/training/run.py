@@ -36,7 +36,7 @@ from .preparation import Prepared, load_start, survey
 from .recipe import recipe_text
 from .report import run_sections
 from .settings import Settings
-from .shortlisting import fit_shortlist
+from .shortlisting import SHORTLIST_SECONDS, can_shortlist, fit_shortlist
 from .trainer import BUDGET_FILE, RNNSearchTrainer
 from .validation import Validation
 
@@ -118,6 +118,7 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         args.metric_for_best_model = "bleu" if score_translations([median], [median], tokenize)["bleu"] else "chrf"
         args.greater_is_better = True
 
+    budget.shortlist_seconds = SHORTLIST_SECONDS * can_shortlist(model.config, len(pairs))
     validation = Validation(pairs, tokenize, budget)
     trainer = RNNSearchTrainer(
         model=model,
@@ -173,7 +174,7 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
         model.generation_config.length_penalty = None if penalty == 1 else penalty
     texts = [source for _, source, _ in trainer.eval_dataset.pairs[:_SHORTLIST_SENTENCES]]
     greedy = _translator(model, tokenizer, num_beams=1)
-    shortlist = fit_shortlist(trainer.train_dataset, greedy._layer, greedy._engine, texts, model.config)
+    shortlist = fit_shortlist(trainer.train_dataset, greedy._layer, greedy._engine, texts, greedy.model)
     if test := prepared.held_out("test"):
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
         result["test"] = evaluate_model(_translator(model, tokenizer), corpus, tokenize=tokenize)

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import torch
+from torch.nn import functional
 
 from ..engines.shortlist import Shortlist
+from ..model.padding import padded
 from ..text.engine import Engine
 from ..text.marks import RESERVED
 from ..text.tokens import SPACE, UNKNOWN, Vocabulary
@@ -15,10 +18,12 @@ logger = logging.getLogger(__name__)
 
 # How many of the commonest tokens, and how many for each source token. The first size that covers enough is taken.
 _SIZES = ((100, 10), (200, 15), (300, 25), (400, 40), (600, 60), (1000, 100))
-_COVERED = 0.997  # of the tokens of the model's own translations
+_COVERED = 0.992  # of the tokens of the model's own translations
 _LARGEST_SHARE = 0.4  # of the vocabulary in a sentence's list, beyond which the list saves too little
-_FEWEST_WORDS, FEWEST_SENTENCES = 2000, 100
+_FEWEST_WORDS, _FEWEST_SENTENCES = 2000, 100
+SHORTLIST_SECONDS = 8.0  # about what it takes to learn one
 _EXAMPLES, _MOST_PAIRS, _MOST_LINKS, _ROUNDS = 100, 300_000, 8_000_000, 4
+_REST_ROWS, _REST_TOKENS, _REST_STEPS = 32, 16_000, 300
 
 
 def _sample(dataset: Any, words: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -83,9 +88,52 @@ def shortlists(dataset: Any, source: Vocabulary, target: Vocabulary, sizes: tupl
         yield Shortlist(common.astype(np.int32), related)
 
 
-def fit_shortlist(dataset: Any, layer: Any, engine: Engine, texts: Sequence[str], config: Any) -> Shortlist | None:
+def _readouts(model: Any, dataset: Any, shortlist: Shortlist) -> Iterator[tuple[torch.Tensor, ...]]:
+    """For training tokens: what the output layer reads, and its log-sum-exp within the sentence's list and outside."""
+    rows = np.random.default_rng(0).permutation(len(dataset))[:_REST_TOKENS]
+    pairs = dataset.data.table.take(rows).select(["input_ids", "labels"])
+    enough = np.searchsorted(np.cumsum(pairs["labels"].combine_chunks().value_lengths()), _REST_TOKENS) + 1
+    pairs = sorted(pairs.slice(0, enough).to_pylist(), key=lambda pair: len(pair["labels"]))
+    units: list[torch.Tensor] = []
+    with torch.no_grad(), model.lm_head.register_forward_pre_hook(lambda _, inputs: units.append(inputs[0])):
+        for start in range(0, len(pairs), 32):
+            batch = pairs[start : start + 32]
+            ids, labels = (padded([pair[name] for pair in batch], model) for name in ("input_ids", "labels"))
+            logits = model(ids, decoder_input_ids=model.prepare_decoder_input_ids_from_labels(labels)).logits
+            for pair, read, own in zip(batch, units.pop(), logits, strict=True):
+                length, listed = len(pair["labels"]), torch.tensor(sorted(shortlist.of(pair["input_ids"])))
+                own = own[:length].float().cpu()
+                outside = own.index_fill(1, listed, -1e4).logsumexp(1)
+                yield read[:length].float().cpu(), own[:, listed].logsumexp(1), outside
+
+
+def with_rest(shortlist: Shortlist, model: Any, dataset: Any) -> Shortlist:
+    """Fit the rows that stand for the tokens left out, by least squares on the log-probability that they take away."""
+    units, listed, outside = map(torch.cat, zip(*_readouts(model, dataset, shortlist), strict=True))
+    units, lost = functional.pad(units, (0, 1), value=1.0), functional.softplus(outside - listed)
+    layer = torch.cat([model.lm_head.weight, model.lm_head.bias[:, None]], 1).detach().float().cpu()
+    others = np.setdiff1d(np.arange(len(layer)), shortlist.common)
+    rest = torch.stack([layer[group].mean(0) for group in np.array_split(others, _REST_ROWS)])
+    rest[:, -1] += (outside - (units @ rest.T).logsumexp(1)).mean()
+    optimizer = torch.optim.Adam([rest.requires_grad_()])
+    with torch.enable_grad():
+        for step in range(_REST_STEPS):
+            optimizer.param_groups[0]["lr"], part = 0.03 * (1 - step / _REST_STEPS), slice(step % 8, None, 8)
+            found = functional.softplus((units[part] @ rest.T).logsumexp(1) - listed[part])
+            optimizer.zero_grad()
+            functional.mse_loss(found, lost[part]).backward()
+            optimizer.step()
+    return shortlist._replace(rest=rest.detach().numpy())
+
+
+def can_shortlist(config: Any, validation_pairs: int) -> bool:
+    return config.vocab_size >= _FEWEST_WORDS and validation_pairs >= _FEWEST_SENTENCES
+
+
+def fit_shortlist(dataset: Any, layer: Any, engine: Engine, texts: Sequence[str], model: Any) -> Shortlist | None:
     """The smallest list that has nearly all of the model's translations of `texts`. None if no list would help."""
-    if config.vocab_size < _FEWEST_WORDS or len(texts) < FEWEST_SENTENCES:
+    config = model.config
+    if not can_shortlist(config, len(texts)):
         return None
     sources = [piece.source.ids for text in texts for piece in layer.read(text).pieces]
     outputs = [own[0].ids for own in engine.search(sources, every_beam=False)]
@@ -96,6 +144,6 @@ def fit_shortlist(dataset: Any, layer: Any, engine: Engine, texts: Sequence[str]
         covered = np.mean([token in own for own, output in zip(lists, outputs, strict=True) for token in output])
         if covered >= _COVERED:
             logger.info(f"Shortlist: {size:.0f} tokens a sentence, with {covered:.2%} of the validation outputs")
-            return shortlist
+            return with_rest(shortlist, model, dataset)
     logger.info("No shortlist covers this model's outputs, so it will search its whole vocabulary")
     return None

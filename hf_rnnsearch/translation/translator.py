@@ -75,7 +75,6 @@ class Translator:
         folder = local_folder(names[0]) if len(names) == 1 and str(device) == "cpu" else None
         if folder and choices.engine != "torch":
             with suppress(Unserved):  # Transformers may still open it, or else says what is wrong
-                self._name = folder.absolute()
                 self._use_folder(folder, choices)
                 return self
         self._use_model(*_load(names, device), choices, folder)
@@ -85,6 +84,7 @@ class Translator:
         """Without importing torch."""
         if (saved := read_saved(folder)) is None:
             raise Unserved
+        self._name = folder.absolute()
         settings, shortlist = saved.settings | choices.search, lambda: load_shortlist(folder, saved.weights)
         engine = onnx_engine(saved.config, saved.weights, settings, choices.precision, shortlist, choices.batch_size)
         self._set_up(engine, choices, saved.config, settings, saved.vocabularies, saved.rules, saved.longest)

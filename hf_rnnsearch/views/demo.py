@@ -39,8 +39,9 @@ def build_demo(translator: Translator) -> Any:
                 raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
             with turn:
                 (translation,) = translator.translate([text])
-                first, *others = translator._layer.read(text).pieces or [None]
-                first = first.masked.text if first and others else text
+                pieces = translator._layer.read(text).pieces
+                others = pieces[1:]
+                first = pieces[0].masked.text if others else text
                 explanation = explain(translator, first, target if target and not others else None)
                 view = explanation._repr_html_()
         except InputError as error:

@@ -88,7 +88,8 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
     if (length := len(readings[0].candidate.ids)) > 4 * MOST_EXPLAINED:
         raise InputError(f"The translation has {length:,} tokens. Set a lower max_new_tokens.")
     traces = [trace(model, tokenizer, source, Sentence.spell(each.candidate.ids, each.texts)) for each in readings]
-    explanation = Explanation(translator, line, traces, reference and trace(model, tokenizer, source, reference))
+    forced = trace(model, tokenizer, source, reference) if reference else None
+    explanation = Explanation(translator, line, traces, forced)
     for _, message in explanation.notices:
         logger.warning(message[0].upper() + message[1:])
     return explanation

@@ -1,5 +1,6 @@
 """This package on the matched workload."""
 
+import json
 import time
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,10 @@ from hf_rnnsearch import (
 )
 from hf_rnnsearch.data.corpus import Corpus
 from hf_rnnsearch.data.encoding import encode_corpus, lengths_of, open_encoded
+from hf_rnnsearch.engines.in_memory import weights_of
 from hf_rnnsearch.hardware import tune_process
 from hf_rnnsearch.training.budget import Budget
+from hf_rnnsearch.training.shortlisting import fit_shortlist
 from hf_rnnsearch.training.trainer import RNNSearchTrainer
 
 from . import workload
@@ -99,21 +102,37 @@ def train(folder: str, device: str, tuned: bool = True, bf16: bool = False, step
         tuned=tuned,
         callbacks=[Laps()],
     ).train()
-    tokenizer.save_pretrained(f"{folder}/model")
-    model.save_pretrained(f"{folder}/model")
+    _save(model.cpu(), tokenizer, dataset, Path(folder))
     clock.lap()
 
 
-def decode(folder: str, device: str, precision: str | None) -> None:
-    """With no precision, through the stock `generate()`."""
+def _save(model: Any, tokenizer: Any, dataset: Any, folder: Path) -> None:
+    """The model, once with a shortlist and once without, and what the Transformer is matched to."""
+    model.config.max_length_ratio = 1.25  # OpenNMT-py's default
+    for name in ("model", "unlisted"):
+        tokenizer.save_pretrained(folder / name)
+        model.save_pretrained(folder / name)
+    train, test = (Path(folder, f"{role}.src").read_text(encoding="utf-8").splitlines() for role in ("train", "test"))
+    greedy, texts = Translator(model, tokenizer, num_beams=1), list(map(untokenize, train[-1000:]))
+    if shortlist := fit_shortlist(dataset, greedy._layer, greedy._engine, texts, model):
+        shortlist.save(folder / "model", weights_of(model))
+    outputs = model.tuned_search()(
+        **tokenizer(list(map(untokenize, test)), padding=True, return_tensors="pt"), num_beams=5
+    )
+    lengths = {line: len(best) for line, ((best, _),) in zip(test, outputs, strict=True)}
+    facts = {"parameters": model.num_parameters(), "lengths": lengths}
+    Path(folder, workload.FACTS).write_text(json.dumps(facts), encoding="utf-8")
 
+
+def decode(folder: str, device: str, model: str = "model", **options: Any) -> None:
     def translator(beam: int, batch: int) -> Any:
-        options = {"num_beams": beam, "batch_size": batch, "split": False, "precision": precision or "fp32"}
-        loaded = Translator.from_pretrained(f"{folder}/model", device=device, **options)
-        loaded.model.config.max_length_ratio = 1.25  # OpenNMT-py's default
-        if precision is None:
-            loaded._engine.tuned_search.step = None
-        return lambda lines: loaded.translate(map(untokenize, lines))
+        search = {"num_beams": beam, "batch_size": batch, "split": False}
+        loaded = Translator.from_pretrained(f"{folder}/{model}", device=device, **search, **options)
+
+        def translate(lines: list[str]) -> list[str]:
+            return loaded.translate(map(untokenize, lines))
+
+        return workload.in_turn(translate) if batch == 1 else translate
 
     workload.time_decoding(folder, translator)
 

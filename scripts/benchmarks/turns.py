@@ -9,7 +9,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,10 @@ class Clock:
         self.started = time.perf_counter()
 
 
+def rate(laps: Sequence[Mapping[str, Any]]) -> float:
+    return sum(lap["work"] for lap in laps) / sum(lap["seconds"] for lap in laps)
+
+
 def serve(*jobs: Callable[..., None]) -> None:
     """Run the job that the command line names."""
     options = json.loads(sys.argv[1])
@@ -41,12 +45,16 @@ def serve(*jobs: Callable[..., None]) -> None:
 class Worker:
     """The driver's side of one process."""
 
-    def __init__(self, module: str, log: Path, python: str = sys.executable, **options: Any) -> None:
-        self.command, self.log = [python, "-m", f"benchmarks.{module}", json.dumps(options, default=str)], log
+    def __init__(
+        self, module: str, log: Path, python: str = sys.executable, checkout: Path | None = None, **options: Any
+    ) -> None:
+        """The package is imported from `checkout`, if that is given."""
+        self.command, self.log = [python, "-P", "-m", f"benchmarks.{module}", json.dumps(options, default=str)], log
+        self.paths = [str(path) for path in (Path(__file__).parents[1], checkout) if path]
 
     def start(self, threads: int | None = None) -> "Worker":
         environment = os.environ | {
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": os.pathsep.join(self.paths),
             "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1",
         }
         environment |= {"OMP_NUM_THREADS": str(threads)} if threads else {}

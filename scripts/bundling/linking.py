@@ -46,7 +46,8 @@ class Linked:
         """With new text for some words and their counterparts. In it, `{}` stands for the old."""
         sides = list(self.texts)
         for side in (0, 1):
-            for start, end, new in sorted(((*edit[2 * side : 2 * side + 2], edit[4]) for edit in edits), reverse=True):
+            own = [(edit[2], edit[3], edit[4]) if side else (edit[0], edit[1], edit[4]) for edit in edits]
+            for start, end, new in sorted(own, reverse=True):
                 first, last = self.places[side][start][0], self.places[side][end - 1][1]
                 before = sides[side][:first]
                 if "{}" not in new:  # nobody knows whether a placeholder will begin with a vowel

@@ -157,6 +157,17 @@ def test_a_shortlist_is_the_search_of_a_model_that_has_no_other_words():
         assert not found[0].is_exact
 
 
+def test_rest_rows_that_are_the_words_left_out_give_the_models_own_scores():
+    model = random_model(dtype=torch.float32, scale=0.4, vocab_size=300, max_length_ratio=0.4, **WIDE)
+    layer, shortlist = np.c_[model.lm_head.weight.data, model.lm_head.bias.data], random_shortlist(300)
+    for source in sentences(random.Random(3), 5):
+        rest = np.delete(layer, list(shortlist.of(source)), axis=0)
+        searcher = shortlisted(model, shortlist._replace(rest=rest), 32)
+        (found,) = searcher.search([source], True)
+        expected = [one.log_probability / len(own.ids) for own in found for one in searcher.score([(source, own.ids)])]
+        assert [one.score for one in found] == pytest.approx(expected, abs=0.03)
+
+
 def test_a_beam_wider_than_the_vocabulary_finds_every_output():
     model = random_model(dtype=torch.float32, vocab_size=5)
     (found,) = engine("onnx", model, num_beams=60, max_new_tokens=2, length_penalty=0.0).search([[4, END]], True)

@@ -38,6 +38,15 @@ def test_a_score_is_over_the_whole_vocabulary_even_with_a_shortlist():
     assert found.score == pytest.approx(expected.score, abs=0.1)
 
 
+def test_the_search_with_a_shortlist_ranks_by_nearly_the_models_own_scores():
+    fast = Translator.from_pretrained(bundled_model(), precision="auto")
+    sources = [fast._layer.read(line).pieces[0].source.ids for line in LINES]
+    found = [own[0] for own in fast._engine.search(sources, False)]
+    exact = fast._engine.score([(source, one.ids) for source, one in zip(sources, found, strict=True)])
+    errors = [one.score * one.scale - scored.log_probability for one, scored in zip(found, exact, strict=True)]
+    assert np.abs(errors).mean() < 0.15  # over 0.5 without the rows that stand for the other words
+
+
 def test_new_weights_are_used_at_once_and_their_old_shortlist_is_not(tmp_path, caplog):
     folder = shutil.copytree(bundled_model(), tmp_path / "model")
     options = {"precision": "int8", "max_new_tokens": 2}
