@@ -67,8 +67,8 @@ class Lexicon:
             return "I"
         lower, title = word.lower(), word.capitalize()
         # A capitalised word that both languages have is a name.
-        shared = len(word) > 2 and self._target is not None and SPACE + title in self._target.tokens
-        shared = shared and SPACE + lower not in self._target.tokens
+        theirs = self._target.tokens if self._target else frozenset()
+        shared = len(word) > 2 and SPACE + title in theirs and SPACE + lower not in theirs
         forms = (title, lower) if shared else (lower, title)
         return next((form for form in (*forms, word.upper()) if self._is_token(form)), None)
 
@@ -116,7 +116,7 @@ def read_casing(text: str, lexicon: Lexicon, kept: frozenset[str], heading: bool
     for word in words:
         own = word.spelling
         if lexicon.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
-            names += [word] * ("proper" in kept and not word.first and text[word.start - 1] == " ")
+            names += [word] * ("name" in kept and not word.first and text[word.start - 1] == " ")
             continue
         usual = lexicon.usual(own)
         shouted = len(own) > 1 and own.isupper()

@@ -13,7 +13,7 @@ _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\w+")
 _MESSAGE = regex.compile(r"\w\s*\{[^{}]*\p{L}{2}")
 _LONGEST_LOOP = 8  # words
 _LONG_STUTTER = regex.compile(r"(\p{L}{1,8}?)\1{5}")
-# Chosen on validation pairs: docs/real-text.md has the method.
+# docs/benchmarks.md says how often these are right.
 _FEWEST_WORDS, _SHORT, _VERY_SHORT = 6, 0.85, 0.45
 _UNREAD, _UNREAD_SHARE = 0.15, 0.3
 
@@ -33,8 +33,6 @@ def _loop(text: str) -> str | None:
 def _length_share(reading: Reading, rules: TextRules) -> float:
     """The output's length, as a share of what the corpus would give such a source."""
     source = reading.piece.source
-    if len(_TOKEN.findall(source.text)) < _FEWEST_WORDS:
-        return 1.0
     if rules.ratio is None:
         return len(reading.candidate.ids) / len(source.ids)
     return len("".join(reading.texts)) / (rules.ratio * len(source.text))
@@ -46,6 +44,16 @@ def _unread(reading: Reading) -> Sequence[tuple[int, int]]:
     return [span for span, weight in zip(reading.piece.source.spans, looked, strict=False) if weight < _UNREAD]
 
 
+def is_short(reading: Reading, rules: TextRules) -> bool:
+    """Whether it seems to end before much of its source is translated."""
+    if reading.is_cut or (share := _length_share(reading, rules)) >= _SHORT:
+        return False
+    if len(_TOKEN.findall(reading.piece.source.text)) < _FEWEST_WORDS:
+        return False
+    unread = sum(end - start for start, end in _unread(reading)) / len(reading.piece.source.text)
+    return unread > _UNREAD_SHARE or bool(rules.ratio and share < _VERY_SHORT)
+
+
 def untranslated(masked: Masked) -> list[str]:
     """Spans that may well be words to translate: messages in braces, and names where every word has a capital."""
     names = (span.text for span in masked.spans if span.kind == "name" and masked.casing.styled)
@@ -53,7 +61,6 @@ def untranslated(masked: Masked) -> list[str]:
 
 
 def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
-    source = reading.piece.source.text
     if reading.is_cut:
         yield Notice("cut", "the output was cut at the length limit. max_new_tokens sets another.")
     if (loop := _loop(reading.text)) and not _loop(reading.piece.masked.text):
@@ -62,7 +69,5 @@ def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
         yield Notice("added", f"the output has {quoted(reading.output.added)}, which the source has not.")
     if not reading.output.has_words and not reading.is_cut:
         yield Notice("omitted", f"the model wrote no words for {quoted([reading.piece.masked.text])}.")
-    elif not reading.is_cut and _length_share(reading, rules) < _SHORT:
-        unread = sum(end - start for start, end in _unread(reading)) / len(source)
-        if unread > _UNREAD_SHARE or (rules.ratio and _length_share(reading, rules) < _VERY_SHORT):
-            yield Notice("omitted", f"the translation of {quoted([reading.piece.masked.text])} is short.")
+    elif is_short(reading, rules):
+        yield Notice("omitted", f"the translation of {quoted([reading.piece.masked.text])} is short.")

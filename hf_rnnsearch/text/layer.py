@@ -11,7 +11,7 @@ import regex
 from tokenizers import Tokenizer
 
 from .casing import Casing
-from .doubts import doubts, untranslated
+from .doubts import doubts, is_short, untranslated
 from .engine import MOST_TOKENS, Candidate, Engine
 from .marks import CAPITAL
 from .masking import Masked, Masker, within
@@ -197,8 +197,8 @@ class TextLayer:
     def rank(self, piece: Piece) -> None:
         """Put first the candidates that keep the spans, and mark those that read as a better one does.
 
-        That one also takes their probability, if the model was trained through this layer. Any other model ranks
-        its candidates as `generate()` does.
+        If the model was trained through this layer, that one also takes their probability, and a best one that ends
+        too soon gives way. Any other model ranks its candidates as `generate()` does.
         """
         if len(piece.readings) == 1:
             return
@@ -216,6 +216,8 @@ class TextLayer:
             return reading.is_repeat, len(reading.output.faults), -_joint_score(alike[reading])
 
         piece.readings = sorted(readings, key=order)
+        if self.rules.from_training and is_short(piece.readings[0], self.rules):
+            piece.readings.sort(key=lambda reading: (*order(reading)[:2], is_short(reading, self.rules)))
         piece.passed_over = [] if piece.readings[0].output.faults else readings[0].output.faults
 
     def finish(self, readings: Sequence[Reading]) -> None:
