@@ -1,9 +1,8 @@
 import re
 import shutil
 
-from tests.publishing.hub_stand_in import TOKEN, serving
-
 from tests.helpers import WITHOUT_PACKAGE, flags, run_python
+from tests.training.hub_stand_in import TOKEN, serving
 
 _PUSH = """
 import os, sys, huggingface_hub.constants

@@ -13,7 +13,7 @@ from transformers import Seq2SeqTrainingArguments, set_seed
 
 from hf_rnnsearch import InputError, RNNSearchConfig, RNNSearchForConditionalGeneration, RNNSearchTokenizer, train
 from hf_rnnsearch.data.batches import LengthBatches
-from hf_rnnsearch.publishing.card import for_readers
+from hf_rnnsearch.publishing.privacy import for_readers
 from hf_rnnsearch.training import validation
 from hf_rnnsearch.training.optimizers import optimizer_for, orthogonalise
 from hf_rnnsearch.training.recipe import BUILT_IN, read_recipe, recipe_text
