@@ -1,6 +1,8 @@
 """The one error that the command reports without a traceback, and phrases for errors and notices."""
 
+import logging
 from collections.abc import Sequence
+from functools import lru_cache
 
 from .text.notices import LINES_SHOWN, NO_ATTENTION, count_lines
 
@@ -12,6 +14,23 @@ class InputError(ValueError):
 def require_attention(has_attention: bool) -> None:
     if not has_attention:
         raise InputError(NO_ATTENTION)
+
+
+def whole_text(text: str, place: str) -> str:
+    """Refuse a string that is not Unicode text, as JSON's escapes and `surrogateescape` can make."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{place}: the text holds half of a surrogate pair, {text[error.start]!a}. Remove it."
+        ) from error
+    return text
+
+
+@lru_cache(maxsize=64)
+def warn_once(message: str) -> None:
+    """For what a reader finds, since a corpus is read several times."""
+    logging.getLogger(__name__).warning(message)
 
 
 def summary(error: BaseException) -> str:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from wrapt import register_post_import_hook
 
 from .model.configuration_rnnsearch import RNNSearchConfig
 from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
@@ -15,6 +16,12 @@ def _on_first_use(module: str, name: str) -> Any:
     return lambda *arguments: getattr(import_module(module, __package__), name)(*arguments)
 
 
+def _name_lora_targets(constants: Any) -> None:
+    """Each layer that is called as a module, and that every config has."""
+    constants.TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING.setdefault("rnnsearch", ["recurrent", "readout"])
+
+
+register_post_import_hook(_name_lora_targets, "peft.utils.constants")
 AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)
 AutoModelForSeq2SeqLM.register(RNNSearchConfig, RNNSearchForConditionalGeneration, exist_ok=True)
 AutoTokenizer.register(RNNSearchConfig, tokenizer_class=RNNSearchTokenizer, exist_ok=True)

@@ -14,9 +14,10 @@ from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
 from ..engines.forcing import attention
 from ..engines.loading import load_model
-from ..errors import InputError, require_attention
+from ..errors import InputError, require_attention, whole_text
 from ..model.links import best_links, word_weights
 from ..model.padding import padded
+from ..text.engine import is_surely_over
 from ..text.tokens import Link, Sentence
 from . import hmm
 from .table import LinkTable
@@ -55,7 +56,7 @@ class Direction:
         targets = [Sentence.encode(self.tokenizer, target, target=True) for _, target in pairs]
         tokens = [id for sentence in (*sources, *targets) for id in sentence.ids]
         lengths = np.array([[len(sentence.ids) for sentence in side] for side in (sources, targets)], dtype=np.int64)
-        fitting = np.flatnonzero(lengths.max(0) <= MOST_ALIGNED)
+        fitting = np.flatnonzero(lengths.max(0) - 1 <= MOST_ALIGNED)
         found: list[Tensor | None] = [None] * len(pairs)
         for batch in LengthBatches((lengths[0, fitting], lengths[1, fitting]), _BATCH_TOKENS, True, 0):
             indices = fitting[batch].tolist()
@@ -128,7 +129,8 @@ class Aligner:
         while chunk := dict(itertools.islice(numbered, _CHUNK)):
             # A no-break space separates words here, though the tokenizer would keep it as a character.
             spaced = {number: (" ".join(s.split()), " ".join(t.split())) for number, (s, t) in chunk.items()}
-            whole = {number: pair for number, pair in spaced.items() if all(pair)}
+            filled = {n: pair for n, pair in spaced.items() if all(whole_text(side, f"Pair {n}") for side in pair)}
+            whole = {number: pair for number, pair in filled.items() if not is_surely_over(MOST_ALIGNED, *pair)}
             there, unknown = self._forward.weights(list(whole.values()))
             turned = [(target, source) for source, target in whole.values()]
             back, unknown_back = self._reverse.weights(turned) if self._reverse else (there, unknown)
@@ -137,10 +139,10 @@ class Aligner:
                 logger.warning(f"The model does not know {share:.0%} of the tokens. Check the languages and the case.")
             links = {}
             for number, forward, reverse in zip(whole, there, back, strict=True):
-                if forward is None or reverse is None:
-                    logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} tokens and gets no links. Split it.")
-                else:
+                if forward is not None and reverse is not None:
                     links[number] = self._join(forward, reverse) if self._reverse else self._choose(forward)
+            for number in sorted(filled.keys() - links.keys()):
+                logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} tokens and gets no links. Split it.")
             yield from (links.get(number, []) for number in chunk)
 
     def _choose(self, weights: Tensor) -> list[Link]:

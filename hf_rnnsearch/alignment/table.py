@@ -12,6 +12,7 @@ from torch import Tensor
 from transformers.utils import cached_file
 
 from ..errors import InputError, summary
+from ..files import replacing
 from .hmm import REACH
 
 TABLE_FILE = "alignment.safetensors"
@@ -45,9 +46,8 @@ class LinkTable:
         rows, columns = (self.links > SMOOTHING / 10).nonzero(as_tuple=True)
         tensors = {"sources": rows.int(), "targets": columns.int(), "links": self.links[rows, columns]}
         tensors |= {"unlinked": self.unlinked.contiguous(), "jumps": self.jumps}
-        partial = folder / f".{TABLE_FILE}.partial"
-        partial.write_bytes(save(tensors, {"format_version": str(TABLE_FORMAT)}))
-        partial.replace(folder / TABLE_FILE)
+        with replacing(folder / TABLE_FILE) as partial:
+            partial.write_bytes(save(tensors, {"format_version": str(TABLE_FORMAT)}))
 
     @classmethod
     def load(cls, model: str | os.PathLike[str], sizes: tuple[int, int]) -> "LinkTable | None":

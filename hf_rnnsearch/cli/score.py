@@ -1,5 +1,6 @@
 """Print the log-probability of each pair, for reranking or for filtering a corpus."""
 
+import itertools
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
@@ -35,8 +36,9 @@ def run(arguments: Namespace) -> None:
     report.require_pairs()
     for why, where in report.dropped.items():
         logger.warning(f"{corpus.name}: dropped, {why}: {list_lines(where)}. Each gets the score -inf.")
-    lines = (row.line for row in corpus.kept())
-    scores = score_pairs(translator, corpus, per_token=arguments.per_token, line_numbers=lines)
+    rows, pairs, lines = itertools.tee(corpus.rows(), 3)
+    kept, numbers = (row[1:3] for row in pairs if not row.problem), (row.line for row in lines if not row.problem)
+    scores = score_pairs(translator, kept, per_token=arguments.per_token, line_numbers=numbers)
     quiet = arguments.output is None and sys.stdout.isatty()
     shown = iter(tqdm(scores, "Scoring", report.pairs, leave=False, disable=quiet or None))
-    write_lines(("-inf" if row.problem else f"{next(shown):.4f}" for row in corpus.rows()), arguments.output)
+    write_lines(("-inf" if row.problem else f"{next(shown):.4f}" for row in rows), arguments.output)

@@ -6,13 +6,16 @@ import queue
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 from ..data.text import NAME_ENCODING, decode_lines, open_file
 from ..errors import InputError
+from ..files import MODEL_FILES, replacing
 
 _LINES_AHEAD = 1024
+_SAVED = (*MODEL_FILES, "*.pt", "*.pth")
 _PATIENCE = 0.002  # seconds
 
 
@@ -61,17 +64,27 @@ def check_output(output: Path | None, inputs: Iterable[str | Path] = (), flag: s
         raise InputError(f"There is no folder {output.parent} for {flag}. Create it first.")
     if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{flag} would overwrite the input, {output}. Choose another file.")
+    real = output.resolve()
+    if real.exists() and (real.parent / "source_tokenizer.json").exists() and any(map(real.match, _SAVED)):
+        raise InputError(f"{flag} would overwrite a file of the model in {real.parent}. Choose another file.")
 
 
 def write_lines(lines: Iterator[str], output: Path | None) -> None:
-    """Write each line as it comes."""
-    file = None if str(output) == "-" else output
-    first = list(itertools.islice(lines, 1))  # input that is refused at once must not empty an earlier output
-    with open_file(file, "wt", encoding="utf-8") if file else nullcontext(sys.stdout) as stream:
-        written = 0
-        try:
+    """Write each line as it comes. If the work stops, an earlier `output` stays, and the lines so far lie beside it."""
+    first = list(itertools.islice(lines, 1))  # input that is refused at once leaves no file
+    written, place = 0, "The output"
+    try:
+        with ExitStack() as stack:
+            stream: IO[str] = sys.stdout
+            if output and str(output) != "-":
+                partial = stack.enter_context(replacing(output, keep_partial=True))
+                stream = stack.enter_context(open_file(partial, "wt", encoding="utf-8"))
+                place = place if partial == output else f"{output} is not written. The output so far, in {partial},"
             for line in itertools.chain(first, lines):
-                print(line, file=stream, flush=file is None)
+                print(line, file=stream, flush=stream is sys.stdout)
                 written += 1
-        except InputError as error:
-            raise InputError(f"{error} The output stops after line {written}.") from error
+    except InputError as error:
+        raise InputError(f"{error} {place} stops after line {written}.") from error
+    except KeyboardInterrupt as stop:
+        stop.args = (*stop.args, f"{place} stops after line {written}.")[:1]
+        raise

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, whole_text
 from .languages import fold
 from .layout import Layout, Row
-from .localisation import read_po, read_tmx, read_xliff
 from .parallel import read_parallel
+from .po import read_po
 from .records import read_json, read_parquet
 from .tables import read_table
 from .text import extension
+from .tmx import read_tmx
+from .workbooks import read_workbook
+from .xliff import read_xliff
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Pairs = Iterable[tuple[str, str]]
@@ -23,11 +26,11 @@ READERS: dict[str, Callable[[Path, Layout], Iterator[Row]]] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json),
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
     **dict.fromkeys([".xliff", ".xlf", ".sdlxliff", ".mqxliff"], read_xliff),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
     ".tmx": read_tmx,
     ".po": read_po,
 }
 _UNREAD = {
-    **dict.fromkeys([".xlsx", ".xls", ".ods"], "Save the sheet as CSV (UTF-8)."),
     **dict.fromkeys(
         [".zip", ".tar", ".tgz", ".7z", ".zst"], "Unpack it first; .gz, .xz and .bz2 are read as they are."
     ),
@@ -77,17 +80,17 @@ def as_corpus(pairs: Pairs) -> Corpus:
     for line, pair in enumerate([pairs] if isinstance(pairs, str | os.PathLike) else pairs, 1):
         match pair:
             case [str(source), str(target)]:
-                rows.append(Row(line, source, target))
+                rows.append(Row(line, whole_text(source, f"Pair {line}"), whole_text(target, f"Pair {line}")))
             case _:
                 raise InputError(f"Pair {line} is not two strings: {pair!r:.80}. To open files, use read_corpus.")
-    return Corpus("The given pairs", rows.__iter__)
+    return Corpus("The given pairs", partial(iter, rows))
 
 
 def read_corpus(files: Files, source_lang: str | None = None, target_lang: str | None = None, **options: Any) -> Corpus:
     """Open one file of pairs, or two parallel files. `inspect_corpus` tells which rows are left out, and why.
 
     Args:
-        files: A TSV, CSV, JSON Lines, Parquet, TMX, XLIFF or PO file, or a source and a target file.
+        files: A workbook, or a TSV, CSV, JSON Lines, Parquet, TMX, XLIFF or PO file, or a source and a target file.
         source_lang: The source language's code, by which its column is found.
         target_lang: The same for the target.
         **options: `source_column` and `target_column` (names, or numbers from 1), `encoding` and `delimiter`.
@@ -108,5 +111,5 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
         if len(paths) == 2 and extension(path) in READERS:
             raise InputError(f"{path} is a file of pairs, so give it alone. Two files must be plain parallel text.")
     if len(paths) == 2:
-        return Corpus(name, lambda: read_parallel(paths[0], paths[1], layout))
-    return Corpus(name, lambda: READERS.get(extension(paths[0]), read_table)(paths[0], layout), layout)
+        return Corpus(name, partial(read_parallel, paths[0], paths[1], layout))
+    return Corpus(name, partial(READERS.get(extension(paths[0]), read_table), paths[0], layout), layout)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, warn_once
 from .layout import Layout, find_columns
-from .text import extension, read_lines
+from .text import LONGEST_LINE, extension, read_lines
 
 Cells = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
@@ -18,6 +18,7 @@ SAMPLE_ROWS = 200
 
 BARS = "|||"  # between the sides in fast_align's files, where it is a word of its own
 _BARS_WORD = re.compile(r"(?<!\S)\|\|\|(?!\S)")
+_BARS_ONCE = re.compile(r"[^|]*\|\|\|[^|]*")
 
 # The cells that each kind of writer puts in quotes: csv libraries, Excel, and those that quote all cells or all text.
 _WRITERS = [re.compile(pattern) for pattern in (r'["\t\r\n]', r'["\t\r\n,]', "", r"[^\d.]")]
@@ -28,13 +29,51 @@ def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
     delimiter = "\t" if layout.delimiter in ("tab", r"\t") else layout.delimiter
     if delimiter not in (None, BARS) and (len(delimiter or "") != 1 or delimiter in ('"', "\r", "\n")):
         raise InputError(f"--delimiter must be one character, {BARS} or the word tab; got {delimiter!r}.")
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     delimiter = delimiter or _find_delimiter(path, layout)
-    lines = read_lines(path, layout.encoding)
+    lines = _whole_rows(read_lines(path, layout.encoding), delimiter, path)
     if delimiter == BARS:
         return delimiter, _split_at_bars(lines, path)
     if delimiter == "\t" and not _quoted_by_a_writer(read_lines(path, layout.encoding), path):
         return delimiter, _split_plainly(lines)
-    return delimiter, _split_quoted(lines, delimiter, path)
+    return delimiter, _doubt_quotes(_split_quoted(lines, delimiter, path), delimiter, path)
+
+
+def _whole_rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[str]:
+    """Refuse a line that is several rows, with a carriage return between them."""
+    for number, line in enumerate(lines, 1):
+        parts = [part for part in line.split("\r") if part.strip()]
+        if len(parts) > 1 and all(delimiter in re.sub('"[^"]*("|$)', "", part) for part in parts):
+            raise InputError(
+                f"{path}, line {number}: rows end in a carriage return alone. Save it with LF or CRLF endings."
+            )
+        yield line
+
+
+def _doubt_quotes(rows: Iterator[Cells], delimiter: str, path: Path) -> Iterator[Cells]:
+    """Two stray quotation marks make one cell of the rows between them. That is valid CSV, so it gets a warning."""
+    doubted = False
+    for line, cells in rows:
+        lines = [] if doubted else [text for text in delimiter.join(cells).split("\n") if text.strip()]
+        if len(lines) > 1 and all(text.strip().strip(delimiter).count(delimiter) == len(cells) - 1 for text in lines):
+            doubted = True
+            warn_once(
+                f"{path}, line {line}: a quotation mark joins {len(lines)} lines that each look like a row. "
+                'If it is part of the text, write it as "" inside a quoted cell.'
+            )
+        yield line, cells
+
+
+def refuse_bare_commas(path: Path, layout: Layout) -> None:
+    """With no header to count the columns, a comma before a space, beside one that is not, belongs to a sentence."""
+    for number, line in enumerate(itertools.islice(read_lines(path, layout.encoding), SAMPLE_ROWS), 1):
+        if '"' in line:
+            return
+        if re.search(r", +[^\s,]", line) and re.search(r",[^\s,]", line):
+            raise InputError(
+                f"{path}, line {number}: {line.count(',') + 1} cells, and a comma seems to be part of the text. "
+                "Put quotation marks around text that holds ',', or give --source_column and --target_column."
+            )
 
 
 def _split_plainly(lines: Iterable[str]) -> Iterator[Cells]:
@@ -43,7 +82,7 @@ def _split_plainly(lines: Iterable[str]) -> Iterator[Cells]:
 
 def _split_at_bars(lines: Iterable[str], path: Path) -> Iterator[Cells]:
     for number, line in enumerate(lines, 1):
-        cells = _BARS_WORD.split(line)
+        cells = line.split(BARS) if _BARS_ONCE.fullmatch(line) else _BARS_WORD.split(line)
         if len(cells) != 2 and line.strip():
             raise InputError(
                 f"{path}, line {number}: expected source {BARS} target, but {BARS} stands between spaces "
@@ -109,6 +148,8 @@ def _find_delimiter(path: Path, layout: Layout) -> str:
         return BARS
     if not comma_separated and tabbed:
         return "\t"
+    if lines and all(_BARS_ONCE.fullmatch(line) for line in lines if line.strip()) and not comma_separated:
+        return BARS
     fits = {}
     for delimiter in ",;\t|":
         rows = []

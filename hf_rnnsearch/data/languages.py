@@ -1,16 +1,16 @@
 """Matches language codes and column names, however they are spelled."""
 
-import logging
 import re
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
+import babel
 import langcodes
 from translate.lang.data import languages
 
-from ..errors import InputError
-
-logger = logging.getLogger(__name__)
+from ..errors import InputError, warn_once
 
 _CODES_BY_NAME = {
     re.sub(r" \(.*", "", name).lower(): code
@@ -28,6 +28,12 @@ _LANGUAGE_AND_WORD = re.compile(
     rf"{_COLUMN_WORD}[\s_:.(\[-]+(.+?)[)\]]?|(.+?)[\s_.(-]+{_COLUMN_WORD}\)?", re.IGNORECASE
 )
 _NAME_AND_REGION = re.compile(r"(.+?) *\((.+)\)")
+# No spaces, and a long variant only after a region: "en route" and "de-icing" are text.
+_TAG = re.compile(
+    r"""([a-z]{2,3}) ([-_][a-z]{4})? ([-_](r?[a-z]{2}|\d{3}) ([-_][a-z\d]{5,8})*)?
+    ([-_](\d\w{3}|valencia|tarask|ch[st]))* ([-_][ux]([-_]\w{1,8})+)? ([.@][\w-]+)?""",
+    re.VERBOSE,
+)
 
 
 def fold(name: str) -> str:
@@ -43,10 +49,33 @@ def primary(label: str) -> str:
         name = match[1]
     if name in _CODES_BY_NAME:
         return _CODES_BY_NAME[name]
-    # No spaces, and only a script or region after the code: "en route" and "de-icing" are text.
-    if match := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:r?[a-z]{2}|\d{3}))?(?:[.@][\w-]+)?", name):
+    if match := _TAG.fullmatch(name):
         return langcodes.Language.get(match[1]).language or name
     return fold(label)
+
+
+def _unaccented(name: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.strip().casefold()))
+
+
+@lru_cache(maxsize=16)
+def _local_names(spoken: tuple[str | None, ...]) -> dict[str, str]:
+    """The codes of widely written languages, by their names in the `spoken` ones."""
+    codes = {}
+    for language in filter(None, spoken):
+        with suppress(ValueError, babel.UnknownLocaleError):
+            names = babel.Locale.parse(primary(language)).languages
+            wanted = _KNOWN | {primary(each) for each in spoken if each}
+            codes |= {_unaccented(name): code for code, name in names.items() if code in wanted}
+    return codes
+
+
+def named_language(label: str, spoken: tuple[str | None, ...] = ()) -> str:
+    """As `primary`, but it also knows the names that the `spoken` languages use: `en` for `Anglais`."""
+    if is_language(label):
+        return primary(label)
+    match = _NAME_AND_REGION.fullmatch(label.strip())
+    return _local_names(spoken).get(_unaccented(match[1] if match else label)) or primary(label)
 
 
 def is_language(label: str) -> bool:
@@ -66,14 +95,18 @@ def language_part(label: str) -> str:
     return match[1] or match[2] if match else label
 
 
-def find_language(labels: Sequence[str], language: str | None, place: str) -> int | None:
+def find_language(
+    labels: Sequence[str], language: str | None, place: str, spoken: tuple[str | None, ...] = ()
+) -> int | None:
     """Which label stands for `language`: the one spelled like it, or else the only variety of it."""
     if not language:
         return None
     found: list[int] = []
     for names in (labels, [part if fold(part) not in NUMBERING else "" for part in map(language_part, labels)]):
         found = found or [index for index, name in enumerate(names) if fold(name) == fold(language) not in NUMBERING]
-        found = found or [index for index, name in enumerate(names) if primary(name) == primary(language)]
+        found = found or [
+            index for index, name in enumerate(names) if named_language(name, spoken) == primary(language)
+        ]
     if len(found) > 1:
         choices = " and ".join(repr(labels[index]) for index in found)
         raise InputError(f"{place}: both {choices} could be {language}. Give the exact code, or the column.")
@@ -89,7 +122,7 @@ def is_reversed(declared: tuple[str | None, str | None], wanted: tuple[str | Non
             matches = [spelling(have) == spelling(want) for have, want in sides if have and want]
             if all(matches) and (matches or spelling is primary):
                 if reverse:
-                    logger.warning(f"{place} is marked as translating into {declared[1]}, so its sides are swapped.")
+                    warn_once(f"{place} is marked as translating into {declared[1]}, so its sides are swapped.")
                 return reverse
     have, want = (" to ".join(code or "any language" for code in pair) for pair in (declared, wanted))
     raise InputError(f"{place} holds {have}, not {want}. Check --source_lang and --target_lang.")

@@ -21,6 +21,12 @@ class Row(NamedTuple):
     def swapped(self) -> "Row":
         return Row(self.line, self.target, self.source, self.problem, (self.languages[1], self.languages[0]))
 
+    def oriented(self, reverse: bool) -> "Row":
+        """For a file that translates in one direction, where a missing target means work not yet done."""
+        if not self.target.strip():
+            return self._replace(problem="untranslated")
+        return self.swapped() if reverse else self
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -87,7 +93,7 @@ def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | 
     found, by_role = [], 0
     asked = layout.source_column, layout.target_column
     by_language = [
-        None if column else find_language(names, code, place)
+        None if column else find_language(names, code, place, layout.languages)
         for column, code in zip(asked, layout.languages, strict=True)
     ]
     numbering = None in by_language and any(fold(names[i]) in NUMBERING for i in by_language if i is not None)

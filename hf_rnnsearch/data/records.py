@@ -1,5 +1,6 @@
 """Reads formats made of named fields: JSON Lines, Parquet and `datasets`."""
 
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -9,9 +10,11 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from ..errors import InputError
+from ..errors import InputError, whole_text
 from .layout import Columns, Layout, Row, find_columns, is_role, missing_columns
 from .text import read_bytes, read_lines
+
+_LONGEST_ARRAY = 2**31  # characters: a whole corpus may stand on one line
 
 
 def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str) -> Iterator[Row]:
@@ -60,27 +63,26 @@ def _text(value: Any, place: str, line: int) -> str:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InputError(f"{place}, line {line}: expected text, but found {str(value)[:40]}. Store it as a string.")
-    try:
-        str(value).encode()
-    except UnicodeEncodeError as error:
-        raise InputError(f"{place}, line {line}: the text holds half of a surrogate pair. Remove it.") from error
-    return str(value)
+    return whole_text(str(value), f"{place}, line {line}")
 
 
 def _parse(text: str, path: Path, line: int) -> Any:
     try:
-        return json.loads(text, parse_float=str)
+        return json.loads(text, parse_float=str, parse_int=str)
     except json.JSONDecodeError as error:
         line += min(error.lineno, len(text.splitlines())) - 1
         raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}). Write one object a line.") from error
+    except RecursionError as error:
+        raise InputError(f"{path}, line {line}: the JSON is nested too deeply. Write flat objects.") from error
 
 
 def read_json(path: Path, layout: Layout) -> Iterator[Row]:
     """JSON Lines, or one JSON array of objects."""
-    is_array = next(filter(str.strip, read_lines(path, layout.encoding)), "").lstrip().startswith("[")
-    lines = enumerate(read_lines(path, layout.encoding), 1)
+    lines: Iterator[tuple[int, str]] = enumerate(read_lines(path, layout.encoding, longest=_LONGEST_ARRAY), 1)
+    first = next(((line, text) for line, text in lines if text.strip()), (1, ""))
+    lines = itertools.chain(((line, "\n") for line in range(1, first[0])), [first] * bool(first[1]), lines)
     records: Iterable[tuple[int, Any]]
-    if is_array:
+    if first[1].lstrip().startswith("["):
         records = enumerate(_parse("".join(text for _, text in lines), path, 1), 1)
     else:
         records = ((line, _parse(text, path, line) if text.strip() else {}) for line, text in lines)

@@ -1,4 +1,4 @@
-"""Reads TSV and CSV files, with or without a header, and fast_align's files."""
+"""Reads tables, with or without a header: TSV, CSV and fast_align's files, and a workbook's cells."""
 
 import itertools
 import re
@@ -8,23 +8,42 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from .dialects import BARS, SAMPLE_ROWS, Cells, split_table
-from .languages import is_language, language_part, primary
+from .dialects import BARS, SAMPLE_ROWS, Cells, refuse_bare_commas, split_table
+from .languages import fold, is_language, language_part, named_language, primary
 from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns
+from .positions import by_position
 
 _HEADER_ROWS = 10
 
 
 def read_table(path: Path, layout: Layout) -> Iterator[Row]:
     delimiter, rows = split_table(path, layout)
-    if delimiter == BARS and not (layout.source_column or layout.target_column):
+    named = layout.source_column or layout.target_column
+    if delimiter == BARS and not named:
         # These files have no header, and a pair such as "no ||| non" must not be taken for one.
-        yield from (Row(line, cells[0], "".join(cells[1:])) for line, cells in rows)
-        return
+        return (Row(line, cells[0], "".join(cells[1:])) for line, cells in rows)
     rows = ((line, cells) for line, cells in rows if line > 1 or not re.fullmatch("sep=.?", "".join(cells)))
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
-    full = [(line, cells) for line, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
-    header_line, header, columns = _find_header(full, layout, str(path)) or (0, [], _by_position(full, layout, path))
+    if delimiter == "," and not named and not _find_header(_full(sample), layout, str(path)):
+        refuse_bare_commas(path, layout)
+    return read_cells(itertools.chain(sample, rows), layout, str(path), delimiter)
+
+
+def _full(rows: list[Cells]) -> list[Cells]:
+    return [(line, cells) for line, cells in rows if sum(bool(cell.strip()) for cell in cells) > 1]
+
+
+def has_header(sample: list[Cells], layout: Layout, place: str) -> bool:
+    try:
+        return _find_header(_full(sample), layout, place) is not None
+    except InputError:
+        return False
+
+
+def read_cells(rows: Iterator[Cells], layout: Layout, place: str, delimiter: str = "\t") -> Iterator[Row]:
+    sample = list(itertools.islice(rows, SAMPLE_ROWS))
+    full = _full(sample)
+    header_line, header, columns = _find_header(full, layout, place) or (0, [], by_position(full, layout, place))
     usual = max(Counter(len(cells) for _, cells in full).most_common(1) or [(2, 0)])[0]
     width, last = len(header) or usual, max(columns.source, columns.target)
     needed = max(width, last + 1)
@@ -42,12 +61,12 @@ def read_table(path: Path, layout: Layout) -> Iterator[Row]:
         elif has_surplus(cells):
             if delimiter != "\t":
                 raise InputError(
-                    f"{path}, line {line}: {len(cells)} cells where other rows have {width}. "
+                    f"{place}, line {line}: {len(cells)} cells where other rows have {width}. "
                     f"Put quotation marks around text that holds {delimiter!r}."
                 )
             yield Row(line, problem="more tabs than the other rows")
         else:
-            yield columns.row(line, cells + [""] * (needed - len(cells)), layout, str(path))
+            yield columns.row(line, cells + [""] * (needed - len(cells)), layout, place)
 
 
 def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, list[str], Columns] | None:
@@ -58,7 +77,7 @@ def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, li
         source_column=layout.source_column if numbers[0] is None else None,
         target_column=layout.target_column if numbers[1] is None else None,
     )
-    for line, cells in rows[:_HEADER_ROWS]:
+    for line, cells in (row for row in rows[:_HEADER_ROWS] if not _is_one_word(row[1], layout)):
         try:
             is_header = bool(find_columns(cells, by_name, place))
         except InputError:  # several columns fit, and the numbers say which to take
@@ -66,32 +85,31 @@ def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, li
                 raise
             is_header = all(is_language(language_part(cell)) for index, cell in enumerate(cells) if index in numbers)
         if is_header and (columns := find_columns(cells, layout, place)):
-            return line, cells, columns
+            if not _labels_each_row(columns, cells, rows):
+                return line, cells, columns
+            break
     if rows and None in numbers:
         line, cells = rows[0]
         wanted = {primary(language) for language in layout.languages if language}
         # A row that names other languages, or only one of ours, is a header that we would misread as a pair.
-        parts = list(map(language_part, cells))
-        named = sum(map(is_language, parts)) > 1 or any(primary(part) in wanted for part in parts)
-        if named or by_name.source_column or by_name.target_column:
+        parts = [named_language(language_part(cell), layout.languages) for cell in cells]
+        # Codes of unlike lengths, as in "is" and "est", are words.
+        words = len({len(cell) for cell in cells}) > 1 and all(re.fullmatch("[a-z]{2,3}", cell) for cell in cells)
+        named = (sum(map(is_language, parts)) > 1 and not words) or bool(wanted & set(parts))
+        if (named and not _is_one_word(cells, layout)) or by_name.source_column or by_name.target_column:
             raise missing_columns(cells, layout, f"{place}, line {line}")
     return None
 
 
-def _by_position(rows: list[Cells], layout: Layout, path: Path) -> Columns:
-    """The columns of a table with no header: those asked for, or the first two that hold anything."""
-    used = sorted({index for _, cells in rows for index, cell in enumerate(cells) if cell.strip()}) or [0, 1]
-    source, target = column_number(layout.source_column), column_number(layout.target_column)
-    if source is not None or target is not None:
-        spare = next(index for index in used if index not in (source, target)) if None in (source, target) else 0
-        columns = Columns(spare if source is None else source, spare if target is None else target)
-        if columns.source == columns.target or max(columns.source, columns.target) > used[-1]:
-            raise InputError(f"{path} has {used[-1] + 1} columns. Give two different numbers from 1 to {used[-1] + 1}.")
-        return columns
-    for index in used[:2] if len(used) > 2 and len(rows) > 2 else ():
-        if all(re.fullmatch(r"[\d\s.,-]*", "".join(cells[index : index + 1])) for _, cells in rows[1:]):
-            raise InputError(
-                f"{path}: column {index + 1} holds only numbers, so it may not be text to translate. "
-                "Give --source_column and --target_column (names, or numbers from 1)."
-            )
-    return Columns(used[0], used[1])
+def _labels_each_row(columns: Columns, cells: list[str], rows: list[Cells]) -> bool:
+    """Whether what looks like a header is a pair of language codes that stands in other rows too."""
+    sides = [(index, cells[index]) for index in (columns.source, columns.target)]
+    return any(other != cells and all(other[i : i + 1] == [name] for i, name in sides) for _, other in rows[-1:])
+
+
+def _is_one_word(cells: list[str], layout: Layout) -> bool:
+    """Whether two cells say the same, as a glossary's "source" and "source", or "French" and "français", do."""
+    if len(cells) != 2 or fold(cells[0]) == fold(cells[1]):
+        return len(cells) == 2
+    first, second = (named_language(cell, layout.languages) for cell in cells)
+    return first == second and all(cell.strip().isalpha() for cell in cells)

@@ -13,6 +13,7 @@ from typing import IO, Any
 from ..errors import InputError
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+LONGEST_LINE = 2**24  # characters
 NAME_ENCODING = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
 
 
@@ -42,7 +43,9 @@ def read_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot read {path}: {reason}") from error
 
 
-def decode_lines(stream: IO[bytes], name: str, encoding: str, fix: str = NAME_ENCODING) -> Iterator[str]:
+def decode_lines(
+    stream: IO[bytes], name: str, encoding: str, fix: str = NAME_ENCODING, longest: int = LONGEST_LINE
+) -> Iterator[str]:
     """Lines with their endings. Only a line feed ends one, so U+2028 or a lone CR cannot shift parallel files."""
     try:
         text = io.TextIOWrapper(stream, encoding, newline="\n")
@@ -50,18 +53,20 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str, fix: str = NAME_EN
         raise InputError(f"Unknown encoding {encoding!r}. Use a name such as utf-8, utf-16 or cp1252.") from None
     number = 0
     try:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
             if "\0" in line:
                 raise InputError(f"{name}, line {number}: a NUL character, so this may not be {encoding} text. {fix}")
             if number == 1 and not line.endswith("\n") and line.count("\r") > 1:
                 raise InputError(f"{name}: its lines end in a carriage return alone. Save it with LF or CRLF endings.")
+            if len(line) > longest:
+                raise InputError(f"{name}, line {number}: over {longest:,} characters. Break it into shorter lines.")
             yield line.removeprefix("\ufeff")
     except UnicodeError as error:
         number += 1 + (error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0)
         raise InputError(f"{name}, line {number}: this is not {encoding} text. {fix}") from error
 
 
-def read_lines(path: Path, encoding: str, fix: str = NAME_ENCODING) -> Iterator[str]:
+def read_lines(path: Path, encoding: str, fix: str = NAME_ENCODING, longest: int = LONGEST_LINE) -> Iterator[str]:
     """The lines of a file, with their endings."""
     with read_bytes(path) as stream:
-        yield from decode_lines(stream, str(path), encoding, fix)
+        yield from decode_lines(stream, str(path), encoding, fix, longest)

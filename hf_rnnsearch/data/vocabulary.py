@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
-from ..errors import InputError
+from ..errors import InputError, whole_text
 from ..model.tokenization_rnnsearch import SPECIAL_TOKENS, RNNSearchTokenizer
 from ..text.marks import CASE_MARKS, MARK_PLACES
 from ..text.spans import UNSPACED
@@ -65,6 +65,7 @@ def train_tokenizer(
         (iter(sources), "source_vocab_size", source_vocab_size),
         (iter(targets), "vocab_size", vocab_size),
     ):
+        texts = (whole_text(text, f"Sentence {number}") for number, text in enumerate(texts, 1))
         samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
         marks = case_marks and tokenization == "bpe" and not lowercase and _is_mostly_lower_case("".join(sample))
         sides.append(

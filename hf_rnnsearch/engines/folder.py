@@ -28,12 +28,19 @@ def could_be_hub_id(name: Name) -> bool:
     return bool(re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", str(name))) and not Path(name).parent.is_dir()
 
 
+def is_adapter(folder: Path) -> bool:
+    """Whether it holds a PEFT adapter, which names its model."""
+    return (folder / "adapter_config.json").exists() and not (folder / "model.safetensors").exists()
+
+
 def check_name(name: Name) -> None:
     """Refuse what is neither a saved model's folder nor a Hub id."""
     if not (folder := Path(name)).is_dir():
         if could_be_hub_id(name):
             return
         raise InputError(f"There is no model folder {name}. Give a folder, or a Hub id such as owner/name.")
+    if is_adapter(folder):
+        return
     if not (folder / "config.json").exists() and (folder / "forward" / "config.json").exists():
         raise InputError(
             f"{folder} holds an aligner's two models. Give {folder / 'forward'}, "

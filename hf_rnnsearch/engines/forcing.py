@@ -23,5 +23,11 @@ def attention(model: Any, input_ids: Tensor, labels: Tensor) -> Tensor:
     if isinstance(model, Ensemble):
         members = (member for member in model.members if member.decoder.attention)
         return torch.stack([attention(member, input_ids, labels) for member in members]).mean(0)
-    _, _, steps = force(model, input_ids, labels)
-    return torch.stack([step.weights for step in steps if step.weights is not None], 1)
+    encoded, decoder = model.encoder(input_ids), model.decoder
+    source, step = decoder.start(encoded.last_hidden_state, encoded.mask)
+    # No step is kept: small tensors that outlive each step's large one would pin its memory.
+    weights = source.annotations.new_empty(*labels.shape, input_ids.shape[1])
+    for index, word in enumerate(decoder.embedding(model.prepare_decoder_input_ids_from_labels(labels)).unbind(1)):
+        step = decoder.step(word, step, source)
+        weights[:, index] = step.weights
+    return weights

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from transformers import GenerationConfig
+from transformers.utils import is_peft_available
 
 from ..errors import InputError
 from ..model.configuration_rnnsearch import RNNSearchConfig
@@ -15,7 +16,7 @@ from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..text.rules import RULES_FILE, needs_rules
 from .ensemble import Ensemble
-from .folder import Name, cannot_load, check_name
+from .folder import Name, cannot_load, check_name, is_adapter
 
 Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
 
@@ -23,7 +24,8 @@ Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
 def load_model(name: str | os.PathLike[str]) -> Loaded:
     """Load from a folder or a Hub id, with this package's code: never the folder's, and never a pickle."""
     check_name(name)
-    folder = Path(name)
+    if is_adapter(folder := Path(name)):
+        return _load_adapted(folder)
     part = "config.json"
     try:
         settings, _ = RNNSearchConfig.get_config_dict(name)
@@ -39,6 +41,9 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
         for kind in ("missing", "unexpected", "mismatched"):
             if found[f"{kind}_keys"]:
                 raise ValueError(f"it does not fit config.json ({kind}: {min(found[f'{kind}_keys'])})")
+        for token in ("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"):
+            if getattr(model.generation_config, token) is None:  # left out of a file that was written by hand
+                setattr(model.generation_config, token, getattr(config, token))
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise ValueError("some weights are not finite")
         part = "tokenizer files"
@@ -50,6 +55,23 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         raise cannot_load(part, name, error) from error
     return model, tokenizer
+
+
+def _load_adapted(folder: Path) -> Loaded:
+    """The adapter's model, with the adapter merged into its weights."""
+    if not is_peft_available():
+        raise InputError(f"{folder} holds an adapter, which needs PEFT. Run: pip install peft")
+    from peft import PeftConfig, PeftModel
+
+    try:
+        if not (folder / "adapter_model.safetensors").exists():
+            raise ValueError("it has no adapter_model.safetensors")
+        if not (base := PeftConfig.from_pretrained(str(folder)).base_model_name_or_path) or is_adapter(Path(base)):
+            raise ValueError("base_model_name_or_path in adapter_config.json must name a whole model")
+        model, tokenizer = load_model(base)
+        return PeftModel.from_pretrained(model, str(folder)).merge_and_unload(), tokenizer
+    except Exception as error:  # a damaged file, or a kind of adapter that cannot be merged
+        raise cannot_load("the adapter", folder, error) from error
 
 
 def _vocabulary(side: Any, size: int) -> Any:

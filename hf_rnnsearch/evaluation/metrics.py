@@ -1,6 +1,7 @@
 """BLEU and chrF, as sacreBLEU computes them, and error rates, as jiwer does."""
 
 from collections.abc import Sequence
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import datasets
@@ -12,12 +13,13 @@ from ..data.languages import primary
 from ..errors import InputError, summary
 from . import TOKENIZERS
 
-_BY_LANGUAGE = {"zh": "zh"} | dict.fromkeys(["ja", "th", "lo", "km", "my"], "char")
+_CHINESE = "zh", "cmn", "yue", "wuu", "nan", "hak", "gan", "hsn", "lzh"
+_BY_LANGUAGE = dict.fromkeys(_CHINESE, "zh") | dict.fromkeys(["ja", "th", "lo", "km", "my"], "char")
 
 
 def bleu_tokenizer(tokenize: str | None, target_lang: str | None) -> str:
     """Check the tokenizer asked for, or choose one that suits the language."""
-    tokenize = tokenize or _BY_LANGUAGE.get(primary(target_lang or ""), "13a")
+    tokenize = tokenize or _BY_LANGUAGE.get(primary(target_lang or "").split("-")[0], "13a")
     if tokenize not in TOKENIZERS:
         raise InputError(f"tokenize must be one of {', '.join(TOKENIZERS)}; got {tokenize!r}.")
     try:
@@ -64,5 +66,12 @@ class TranslationMetric(evaluate.Metric):
 
 def score_translations(translations: Sequence[str], references: Sequence[str], tokenize: str = "13a") -> dict[str, Any]:
     """`bleu` and `chrf`, with their `signature` and `chrf_signature`, the `error_rates`, and the number of `pairs`."""
-    metric = TranslationMetric(keep_in_memory=True)
-    return metric.compute(predictions=list(translations), references=list(references), tokenize=tokenize)
+    with TemporaryDirectory() as cache:  # it makes a folder even so, and the Hugging Face cache may be read-only
+        metric = TranslationMetric(keep_in_memory=True, cache_dir=cache)
+        return metric.compute(predictions=list(translations), references=list(references), tokenize=tokenize)
+
+
+def is_too_short_for_bleu(lines: Sequence[str], tokenize: str) -> bool:
+    """Whether no line has four tokens, so that BLEU is zero however right they are."""
+    split = sacrebleu.BLEU(tokenize=tokenize).tokenizer
+    return all(len(split(line).split()) < 4 for line in lines)

@@ -12,7 +12,7 @@ from ..data.report import inspect_corpus
 from ..errors import InputError
 from ..translation.translator import Translator
 from .lengths import score_by_length
-from .metrics import bleu_tokenizer, error_rates, score_translations
+from .metrics import bleu_tokenizer, error_rates, is_too_short_for_bleu, score_translations
 from .significance import paired_bootstrap
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,10 @@ class _TestSet(NamedTuple):
         """The translations, and what is reported beside their scores."""
         stream = translator.stream(self.sources, line_numbers=self.lines)
         translations = list(tqdm(stream, total=len(self.sources), leave=False, disable=None))
+        if any(is_too_short_for_bleu(side, self.tokenize) for side in (translations, self.references)):
+            logger.warning(
+                "BLEU needs lines of four tokens or more, and these are shorter. Go by chrF or the error rates."
+            )
         notes = {"pairs": len(translations), "num_beams": translator.num_beams, "precision": translator.precision}
         if self.by_length:
             bands = score_by_length(self.sources, translations, self.references, self.tokenize, self.by_length)

@@ -51,6 +51,18 @@ class SourceLengthCriteria(StoppingCriteria):
         return reached.repeat_interleave(len(input_ids) // len(reached))
 
 
+class StopStringsCriteria(StoppingCriteria):
+    """Ends an output whose last token completes a string. The stock one takes both sides for one vocabulary."""
+
+    def __init__(self, tokenizer: Any, strings: str | list[str]) -> None:
+        self.tokenizer, self.strings = tokenizer, [strings] if isinstance(strings, str) else strings
+
+    def __call__(self, input_ids: Tensor, scores: Any, **kwargs: Any) -> Tensor:
+        sides = (self.tokenizer.batch_decode(ids, skip_special_tokens=True) for ids in (input_ids, input_ids[:, :-1]))
+        ended = [any(now.count(s) > before.count(s) for s in self.strings) for now, before in zip(*sides, strict=True)]
+        return torch.tensor(ended, device=input_ids.device)
+
+
 class RNNSearchGenerationMixin(GenerationMixin):
     """The stock `generate()`, with a default length limit that follows the source."""
 
@@ -73,7 +85,7 @@ class RNNSearchGenerationMixin(GenerationMixin):
         done = 0 if cache is None else cache.get_seq_length()
         if done >= input_ids.shape[1]:
             raise ValueError(f"The cache has read {done} tokens. Pass them and the next one as decoder_input_ids.")
-        for name in ("is_first_iteration", "labels"):
+        for name in ("is_first_iteration", "labels", "tokenizer"):
             kwargs.pop(name, None)
         return {**kwargs, "decoder_input_ids": input_ids[:, done:]}
 
@@ -108,6 +120,17 @@ class RNNSearchGenerationMixin(GenerationMixin):
                 generation_config = copy.deepcopy(generation_config)
                 generation_config.max_new_tokens = int(limits.max())
         return super().generate(inputs, generation_config, logits_processor, stopping_criteria, *args, **kwargs)
+
+    def _get_stopping_criteria(
+        self, generation_config: GenerationConfig, stopping_criteria: Any, tokenizer: Any = None, **kwargs: Any
+    ) -> StoppingCriteriaList:
+        own = []
+        if generation_config.stop_strings is not None and tokenizer is not None:
+            own = [StopStringsCriteria(tokenizer, generation_config.stop_strings)]
+            generation_config = copy.copy(generation_config)
+            generation_config.stop_strings = None
+        stock = super()._get_stopping_criteria(generation_config, stopping_criteria, tokenizer=tokenizer, **kwargs)
+        return StoppingCriteriaList([*stock, *own])
 
     def _prompt_length(self, prompt: Tensor | None) -> int:
         """Tokens before the first new one, with the start token that `generate()` adds to a prompt without it."""

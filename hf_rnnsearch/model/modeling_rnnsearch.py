@@ -1,6 +1,9 @@
 """RNNsearch as a Transformers sequence-to-sequence model."""
 
+import os
+import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -149,6 +152,13 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """As for any model, but from safetensors only: loading never unpickles."""
         return super().from_pretrained(*args, **{**kwargs, "use_safetensors": True})
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """As for any model, but whoever may read the config may read the weights: `safetensors` shuts others out."""
+        super().save_pretrained(save_directory, *args, **kwargs)
+        if (config := Path(save_directory, "config.json")).exists():
+            for weights in config.parent.glob("model*.safetensors"):
+                shutil.copymode(config, weights)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.encoder.embedding

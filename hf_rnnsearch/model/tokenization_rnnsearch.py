@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from .saving import carry_text_layer
@@ -16,8 +16,27 @@ _SOURCE_FILE = "source_tokenizer.json"
 _SHARED_SETTINGS = ("padding_side", "truncation_side", "model_max_length", "split_special_tokens")
 
 
+def _keep_spacing_around_added_tokens(backend: Tokenizer) -> None:
+    """An added token cuts the text, and each part would be given a space of its own."""
+    steps = backend.pre_tokenizer
+    if not isinstance(steps, pre_tokenizers.Sequence) or getattr(steps[0], "prepend_scheme", None) != "always":
+        return
+    steps[0].prepend_scheme = "first"
+    for step in (step for step in backend.normalizer if isinstance(step, normalizers.Strip)):
+        step.left = False  # "first" passes over a text whose start was stripped
+    words, space = backend.get_vocab(), steps[0].replacement
+    if isinstance(backend.model, models.WordLevel) and space not in words:  # for the space before an added token
+        backend.model = models.WordLevel(words | {space: len(words)}, backend.model.unk_token)
+
+
 class CasedTokenizer(PreTrainedTokenizerFast):
     """Turns case marks back into capitals, which no decoder of `tokenizers` can do."""
+
+    def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
+        ordinary = (token for token in new_tokens if not (special_tokens or getattr(token, "special", False)))
+        if {*map(str, ordinary)} - self.added_tokens_encoder.keys():
+            _keep_spacing_around_added_tokens(self.backend_tokenizer)
+        return super()._add_tokens(new_tokens, special_tokens)
 
     def _decode(self, *args: Any, **kwargs: Any) -> str:
         return apply_case_marks(super()._decode(*args, **kwargs))

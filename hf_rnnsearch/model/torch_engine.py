@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from .padding import padded
 from .search import generate, products_in, settings_for
 from .text_layer import Candidate, Scored, TextLayer, batches
 
 _BATCH_LOGITS = 2**26  # bounds a batch's memory: `generate()` keeps the scores of every step
+_STEPS = 64  # scored in one call, which keeps the tensors of each
 
 
 def text_layer_for(model: Any, tokenizer: Any, **options: Any) -> TextLayer:
@@ -60,7 +60,15 @@ class TorchEngine:
         model = self.model
         ids, labels = (padded(side, model) for side in zip(*pairs, strict=True))
         inputs = model.prepare_decoder_input_ids_from_labels(labels)
-        output = model(input_ids=ids, decoder_input_ids=inputs, output_attentions=True, return_dict=True)
-        losses = functional.cross_entropy(output.logits.flatten(0, 1).float(), labels.flatten(), reduction="none")
-        weights = output.cross_attentions and output.cross_attentions[0][:, 0].float().cpu()
-        return -losses.view_as(labels).cpu(), weights
+        scores, cache = torch.empty(labels.shape), dict[str, Any]()
+        weights = None if model.config.attention == "none" else torch.empty(*labels.shape, ids.shape[1])
+        for start in range(0, labels.shape[1], _STEPS):
+            steps = slice(start, start + _STEPS)
+            given = {"input_ids": ids, "decoder_input_ids": inputs[:, steps], **cache}
+            output = model(**given, use_cache=True, output_attentions=True, return_dict=True)
+            cache = {name: output[name] for name in ("cache", "past_key_values") if name in output}
+            log_probs = output.logits.float().log_softmax(-1)
+            scores[:, steps] = log_probs.gather(2, labels[:, steps, None])[..., 0]
+            if weights is not None:
+                weights[:, steps] = output.cross_attentions[0][:, 0]
+        return scores, weights

@@ -1,11 +1,12 @@
 """The model card."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import langcodes
-from huggingface_hub import ModelCardData
+from huggingface_hub import EvalResult, ModelCardData
 
 from ..data.languages import UNNAMED, primary
 from ..views.tables import as_text
@@ -17,13 +18,16 @@ def usage_line(model_id: str) -> str:
     return f'translator = pipeline("translation", model={json.dumps(model_id)}, trust_remote_code=True)'
 
 
-def model_card(model: Any, name: str, sections: Sequence[str] = ()) -> str:
+def model_card(model: Any, name: str, sections: Sequence[str] = (), scores: Sequence[EvalResult] = ()) -> str:
     """The card of `model`, followed by what is known of its making."""
     config = model.config
     codes = config.source_lang, config.target_lang
-    languages = dict.fromkeys(primary(code) for code in codes if code and code not in UNNAMED)
+    # The Hub takes only ISO 639 codes here.
+    languages = dict.fromkeys(re.split("[^a-z]", primary(code))[0] for code in codes if code and code not in UNNAMED)
     header = ModelCardData(
-        language=list(filter(langcodes.tag_is_valid, languages)) or None,
+        language=[code for code in languages if len(code) in (2, 3) and langcodes.tag_is_valid(code)] or None,
+        model_name=name if scores else None,
+        eval_results=list(scores) or None,
         library_name="transformers",
         pipeline_tag="translation",
         tags=["rnnsearch", "translation"],

@@ -16,6 +16,7 @@ _PACKAGE, _TEMPLATES = Path(__file__).parents[1], Path(__file__).with_name("expo
 # These import only each other, relatively, so they run under another package's name.
 _RUNTIME = (
     "errors.py",
+    "files.py",
     "text/*.py",
     "data/text.py",
     "cli/streams.py",

@@ -23,7 +23,5 @@ def staged(folder: Path, mark: str = "config.json") -> Iterator[Path]:
     staging.mkdir(parents=True)
     yield staging
     for path in sorted(staging.iterdir(), key=lambda path: path.name == mark):
-        if path.is_file():
-            shutil.copymode(staging / mark, path)  # `safetensors` writes files that only their owner can read
         path.replace(folder / path.name)
     staging.rmdir()

@@ -38,6 +38,11 @@ class Engine(Protocol):
         """Teacher forcing over each source and target, with the whole vocabulary."""
 
 
+def is_surely_over(tokens: int, *texts: str) -> bool:
+    """Whether a text is too long to be worth encoding, which takes a hundred times its size in memory."""
+    return max(map(len, texts)) > 50 * tokens
+
+
 def batches(lengths: Sequence[int], most_rows: Callable[[int], int], alike: bool = False) -> Iterator[list[int]]:
     """Indices into `lengths`, longest first. A batch's longest decides its `most_rows`. If `alike`, all are as long."""
     order, start = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True), 0

@@ -147,9 +147,12 @@ class Output:
         self.lost = [span for span in self.lost if span in self.missing]
 
     def _is_allowed(self, stray: Span) -> bool:
-        """A corpus may write "seven" as 7, or "May" as 05. The escapes of tokenised text are only text."""
+        """A corpus may write "seven" as 7, or "May" as 05. The escapes of tokenised text are only text,
+        and the unknown token is no tag."""
         if stray.kind != "number":
-            return stray.text in ("&apos;", "&quot;") and not any(s.text == stray.text for s in self.masked.spans)
+            return stray.text in ("&apos;", "&quot;", "<unk>") and not any(
+                s.text == stray.text for s in self.masked.spans
+            )
         return self.rules.adds_numbers and not self.faults and not (self.missing and self._has_number())
 
     def _has_number(self) -> bool:

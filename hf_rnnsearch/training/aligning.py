@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import shutil
 import time
 from pathlib import Path
 from typing import Any
@@ -83,7 +82,7 @@ def train_aligner(
             words = sum(length * count for length, count in report.target_words.items())
             _train(corpus, folder, list(languages.values()), max_minutes, words, started)
             folder.update(result={"pairs": report.pairs})
-            shutil.rmtree(folder.prepared)
+            folder.discard_prepared()
     return Aligner.from_pretrained(*(folder.path / name for name in DIRECTIONS))
 
 

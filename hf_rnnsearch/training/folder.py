@@ -1,6 +1,7 @@
 """A run's output folder: whose it is, which checkpoints are whole, and the final model."""
 
 import errno
+import gc
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..errors import InputError, summary
+from ..files import MODEL_FILES, replacing
 
 RUN_FORMAT = 2
 # Settings that runs and recipes of format 1 did not have, and so do without.
@@ -20,6 +22,7 @@ SINCE_FORMAT_2 = dict.fromkeys(["case_marks", "protect", "fit_length_penalty"], 
 
 # The Trainer writes this file after everything else in a checkpoint.
 STATE_FILE = "trainer_state.json"
+BUDGET_FILE = "budget.json"
 # Settings that do not change what is learned, so a run may resume with others. The data is compared by content.
 _FREE = re.compile(
     r"output_dir|\w+_file|dataset_\w+|cache_dir|\w+_column|encoding|delimiter|data_notes|push_to_hub|hub_\w+|logging_\w+|log_\w+"
@@ -28,10 +31,8 @@ _FREE = re.compile(
 
 
 def write_json(path: Path, content: Any) -> None:
-    """Replace `path` in one step, so that it is never half written."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
@@ -52,7 +53,10 @@ class RunFolder:
     @property
     def record(self) -> dict[str, Any]:
         record = read_json(self._record)
-        return record if isinstance(record, dict) and "format_version" in record else {}
+        match record:
+            case {"format_version": int(), "identity": dict()}:
+                return record
+        return {}  # absent, or another program's
 
     def update(self, **entries: Any) -> None:
         write_json(self._record, self.record | entries)
@@ -63,20 +67,7 @@ class RunFolder:
             raise InputError(f"{self.path} is a file. Give a folder as --output_dir.")
         if self.record.get("format_version", 0) > RUN_FORMAT:
             raise InputError(f"{self.path} holds a run from a newer hf-rnnsearch. Upgrade to go on with it.")
-        patterns = (
-            "run.json",
-            "*config.json",
-            "*tokenizer.json",
-            "*.safetensors",
-            "*.py",
-            "README.md",
-            "recipe.yaml",
-            "text_rules.json",
-            "checkpoint-*",
-            "prepared",
-            "learning_curves.png",
-            "attention",
-        )
+        patterns = (*MODEL_FILES, "checkpoint-*", "prepared", "learning_curves.png", "attention")
         for found in () if self.record else (path for pattern in patterns for path in self.path.glob(pattern)):
             raise InputError(f"{self.path} already holds {found.name}. Choose another --output_dir.")
 
@@ -106,8 +97,12 @@ class RunFolder:
                 f"{self.path} holds a different run ({change}). Repeat that run's command to resume it, "
                 "or choose another --output_dir."
             )
-        shutil.rmtree(self.prepared, ignore_errors=True)
+        self.discard_prepared()
         write_json(self._record, {"format_version": RUN_FORMAT, "identity": identity})
+
+    def discard_prepared(self) -> None:
+        gc.collect()  # the Trainer's cycles keep the corpus mapped, and Windows cannot delete a mapped file
+        shutil.rmtree(self.prepared, ignore_errors=True)
 
     def checkpoint(self, step: int) -> Path:
         return self.path / f"checkpoint-{step}"

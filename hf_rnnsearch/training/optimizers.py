@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .devices import asks_for_fp16
 from .tuned.matrix import product
 
 OPTIMIZERS = {"muon": 0.03, "adadelta": 1.0}  # with the learning rate that suits each
@@ -76,4 +77,9 @@ def optimizer_for(model: nn.Module, name: str | None, args: Any) -> torch.optim.
         return torch.optim.Adadelta([*groups, {"params": matrices}], rho=0.95, eps=1e-6, **common)  # appendix B.2
     adam = {"betas": (args.adam_beta1, args.adam_beta2), "eps": args.adam_epsilon}
     # Under fp16, a fused optimiser is left to unscale the gradients itself, which only the AdamW part would do.
-    return Muon([*groups, {"params": matrices, "orthogonal": True}], fused=not args.fp16, **adam, **common)
+    return Muon(
+        [*groups, {"params": matrices, "orthogonal": True}],
+        fused=not asks_for_fp16(args.fp16, args.bf16),
+        **adam,
+        **common,
+    )

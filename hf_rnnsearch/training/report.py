@@ -6,6 +6,8 @@ import shlex
 from enum import Enum
 from typing import Any
 
+from huggingface_hub import EvalResult
+
 from ..publishing.privacy import RECIPE_FILE, for_readers
 from ..views.tables import SCORE_NAMES, as_text, table
 from .recipe import BUILT_IN, recipe_text
@@ -33,6 +35,27 @@ def run_sections(name: str, result: dict[str, Any], settings: Settings) -> list[
         _code("sh", _command(settings.flags, name)),
         f"Every setting, as in `{RECIPE_FILE}`:",
         _code("yaml", recipe_text(recipe)),
+    ]
+
+
+def indexed(result: dict[str, Any], settings: Settings) -> list[EvalResult]:
+    """The scores for the card's `model-index`, which the Hub shows and searches."""
+    recipe = for_readers(settings.as_recipe())
+    return [
+        EvalResult(
+            task_type="translation",
+            dataset_type=recipe.get("dataset_name", "custom"),
+            dataset_name=" and ".join(
+                recipe.get(f"{role}_file") or recipe.get("train_file") or [recipe["dataset_name"]]
+            ),
+            dataset_split=role,
+            metric_type=metric,
+            metric_name=SCORE_NAMES[metric],
+            metric_value=round(float(result[role][metric]), 2),
+        )
+        for role in ("validation", "test")
+        if role in result
+        for metric in ("bleu", "chrf")
     ]
 
 

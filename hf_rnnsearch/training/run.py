@@ -1,13 +1,11 @@
 """A whole run: prepare, train or resume, and leave the best model in the output folder."""
 
 import logging
-import shutil
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import torch
 from accelerate.utils import broadcast_object_list
 from transformers import TrainerState
 
@@ -28,16 +26,18 @@ from ..views.plots import save_learning_curves
 from .budget import Budget
 from .callbacks import DropoutWarmup
 from .checks import METRICS
-from .folder import STATE_FILE, RunFolder, explained_write_errors, read_json
+from .devices import describe
+from .folder import BUDGET_FILE, STATE_FILE, RunFolder, explained_write_errors, read_json
 from .heatmaps import Heatmaps
 from .length_penalty import can_fit, fit_length_penalty
 from .optimizers import optimizer_for
 from .preparation import Prepared, load_start, survey
 from .recipe import recipe_text
-from .report import run_sections
+from .report import indexed, run_sections
+from .resuming import set_aside_damaged
 from .settings import Settings
 from .shortlisting import SHORTLIST_SECONDS, can_shortlist, fit_shortlist
-from .trainer import BUDGET_FILE, RNNSearchTrainer
+from .trainer import RNNSearchTrainer
 from .validation import Validation
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,8 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
             raise InputError(f"This machine cannot see {folder.path}. Put --output_dir on storage that all share.")
         if "result" not in folder.record:
             _train(chosen, args, folder, started)
-        result = folder.record.get("result", {})
+        if (result := folder.record.get("result", {})) and first:
+            folder.discard_prepared()
     if repo_id:
         logger.info(f"Pushed to {push_model(folder.path, repo_id, private=args.hub_private_repo, token=token)}")
     return result
@@ -98,7 +99,7 @@ def _set_up(
         load_model(folder.path)
         logger.info(f"This run has already finished. Its model is in {folder.path}.")
         return
-    folder.discard_partial_checkpoints()
+    set_aside_damaged(folder, args.world_size)
     Prepared(folder.prepared).build(settings, found, start, args.seed)
 
 
@@ -134,7 +135,7 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         sort_window=settings.run.sort_window,
         summed_loss=settings.run.summed_loss,
     )
-    hardware, precision = _hardware(args), trainer.accelerator.mixed_precision.replace("no", "fp32")
+    hardware, precision = describe(args), trainer.accelerator.mixed_precision.replace("no", "fp32")
     logger.info(f"Training {model.num_parameters():,} parameters on {hardware}, with matrix products in {precision}")
     if last and budget.progress >= 1:
         trainer.state = TrainerState.load_from_json(last / STATE_FILE)
@@ -188,10 +189,11 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
         state.save_to_json(staging / STATE_FILE)
         save_learning_curves(state.log_history, staging / "learning_curves.png")
         Path(staging, RECIPE_FILE).write_text(recipe_text(settings.as_recipe()), encoding="utf-8")
-        card = model_card(model, name := folder.path.resolve().name, run_sections(name, result, settings))
+        card = model_card(
+            model, name := folder.path.resolve().name, run_sections(name, result, settings), indexed(result, settings)
+        )
         Path(staging, "README.md").write_text(card, encoding="utf-8")
     folder.update(settings=settings.used(), result=result)
-    shutil.rmtree(folder.prepared, ignore_errors=True)
     logger.info(f"Saved the model of step {step} to {folder.path}")
 
 
@@ -200,8 +202,3 @@ def _translator(model: Any, tokenizer: Any, **options: Any) -> Translator:
     with suppress(InputError):
         return Translator(model, tokenizer, engine="onnx", **options)
     return Translator(model, tokenizer, **options)
-
-
-def _hardware(args: Any) -> str:
-    each = f"{torch.get_num_threads()} CPU thread(s)" if args.device.type == "cpu" else args.device.type
-    return each if args.world_size == 1 else f"{args.world_size} processes with {each} each"

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from transformers import Seq2SeqTrainingArguments
 
 from ..data.layout import READING_OPTIONS
@@ -18,6 +17,7 @@ from ..publishing.privacy import LOCAL
 from .arguments import ModelArguments, RunArguments, check_name, make_config, names
 from .budget import stock_schedule
 from .checks import METRICS, check_required, check_value
+from .devices import asks_for_fp16, defaults_to_cpu, join_cpu_processes, use_one_gpu
 from .folder import RunFolder
 from .optimizers import OPTIMIZERS
 from .recipe import BUILT_IN, read_recipe
@@ -99,8 +99,8 @@ class Settings:
         if metric := trainer.get("metric_for_best_model"):
             trainer.setdefault("greater_is_better", METRICS[metric.removeprefix("eval_")])
         # On a processor, the Trainer allows bf16 and several processes only with `use_cpu`.
-        use_cpu = trainer.setdefault("use_cpu", not torch.accelerator.is_available())
-        bf16 = use_cpu and has_fast_bf16() and not trainer.get("fp16")
+        use_cpu = trainer.setdefault("use_cpu", defaults_to_cpu())
+        bf16 = use_cpu and has_fast_bf16() and not asks_for_fp16(trainer.get("fp16"), None)
         return cls(flags, own, built_in, RunArguments(**run), model, _TRAINER_DEFAULTS | {"bf16": bf16} | trainer)
 
     def training_arguments(self) -> Seq2SeqTrainingArguments:
@@ -108,10 +108,13 @@ class Settings:
         ours = {"load_best_model_at_end": False, "push_to_hub": False, "hub_token": None}
         chosen = {name: value for name, value in self.trainer.items() if not (name == "optim" and value in OPTIMIZERS)}
         try:
+            if chosen["use_cpu"]:
+                join_cpu_processes(chosen.get("ddp_backend"), chosen["ddp_timeout"])
             args = Seq2SeqTrainingArguments(**chosen | ours)
             stock_schedule(args, 100)
         except (ValueError, TypeError, RuntimeError, ImportError) as error:
             raise InputError(summary(error)) from error
+        use_one_gpu(args)
         return args
 
     def used(self) -> dict[str, Any]:

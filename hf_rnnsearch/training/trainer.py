@@ -11,13 +11,12 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 
 from ..data.batches import LengthBatches, PaddedPairs
 from ..data.encoding import lengths_of
+from ..files import replacing
 from .budget import Budget, deferred_signals, timed_schedule
 from .callbacks import Progress, Supervisor, diverged
 from .checks import METRICS
-from .folder import STATE_FILE, RunFolder, write_json
+from .folder import BUDGET_FILE, STATE_FILE, RunFolder, write_json
 from .validation import Validation
-
-BUDGET_FILE = "budget.json"
 
 
 def _unchanged(batch: Any) -> Any:
@@ -145,8 +144,8 @@ class RNNSearchTrainer(Seq2SeqTrainer):
             if self.state.best_global_step == self.state.global_step:
                 self.state.best_model_checkpoint = str(path)
             if self.args.should_save:
-                self.state.save_to_json(path / ".state")
-                (path / ".state").replace(path / STATE_FILE)
+                with replacing(path / STATE_FILE) as partial:
+                    self.state.save_to_json(partial)
             return
         super()._save_checkpoint(*args, **kwargs)
         self._saved_step, self.budget.saving_seconds = self.state.global_step, time.monotonic() - started

@@ -5,6 +5,8 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 
+from ..errors import whole_text
+from ..text.engine import is_surely_over
 from ..text.examples import mask_pair
 from ..text.layer import MOST_TOKENS
 from ..text.tokens import UNKNOWN
@@ -34,10 +36,10 @@ def score_pairs(
     encoded = _encode(translator, pairs, itertools.count(1) if line_numbers is None else line_numbers)
     while window := list(itertools.islice(encoded, translator.batch_size * WINDOW_BATCHES)):
         scores = [-math.inf] * len(window)
-        fitting = [index for index, sides in enumerate(window) if _fits(sides)]
-        forced = translator._engine.score([window[index] for index in fitting])
-        for index, (score, _) in zip(fitting, forced, strict=True):
-            scores[index] = score / len(window[index][1]) if per_token else score
+        fitting = {index: sides for index, sides in enumerate(window) if sides}
+        forced = translator._engine.score(list(fitting.values()))
+        for (index, sides), (score, _) in zip(fitting.items(), forced, strict=True):
+            scores[index] = score / len(sides[1]) if per_token else score
         yield from scores
 
 
@@ -49,15 +51,15 @@ def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     return layer.source.tokenizer.encode(source).ids, layer.target.tokenizer.encode(target).ids
 
 
-def _fits(sides: _Encoded) -> bool:
-    return max(map(len, sides)) - 1 <= MOST_TOKENS
-
-
-def _encode(translator: Translator, pairs: Iterable[tuple[str, str]], numbers: Iterable[int]) -> Iterator[_Encoded]:
+def _encode(
+    translator: Translator, pairs: Iterable[tuple[str, str]], numbers: Iterable[int]
+) -> Iterator[_Encoded | None]:
     noticed = False
     for number, (source, target) in zip(numbers, pairs, strict=False):
-        sides = encode_pair(translator, source, target)
-        if not _fits(sides):
+        texts = whole_text(source, f"Line {number}"), whole_text(target, f"Line {number}")
+        sides = None if is_surely_over(MOST_TOKENS, *texts) else encode_pair(translator, *texts)
+        if sides is None or max(map(len, sides)) - 1 > MOST_TOKENS:
+            sides = None
             logger.warning(f"Line {number} has a side of more than {MOST_TOKENS:,} tokens, so its score is -inf.")
         elif not noticed and any(UNKNOWN in side for side in sides):
             noticed = True

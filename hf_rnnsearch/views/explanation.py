@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 from ..engines.ensemble import Ensemble
-from ..errors import InputError, require_attention
+from ..errors import InputError, require_attention, whole_text
+from ..files import replacing
 from ..text.examples import mask_target
 from ..text.layer import Line, UnusableLine
 from ..text.marks import readable
@@ -51,7 +52,8 @@ class Explanation:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page (`.html`), or the heatmap (`.png`, `.svg`): that of the reference if there is one."""
         if check_format(Path(path)) in (".html", ".htm"):
-            Path(path).write_text(self.html(), encoding="utf-8")
+            with replacing(path) as partial:
+                partial.write_text(self.html(), encoding="utf-8")
         else:
             require_attention(self._translator._has_attention)
             save_heatmap(self._reference or self._candidates[0], path)
@@ -117,7 +119,7 @@ def _reference(translator: Translator, line: Line, target: str) -> Sentence:
 
 
 def _refuse_blank(text: str, name: str) -> None:
-    if not text:
+    if not whole_text(text, f"The {name}"):
         raise InputError(f"The {name} is blank. Give a sentence.")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..files import replacing
 from .fonts import families_for, printable
 from .tables import band_name
 
@@ -30,6 +31,11 @@ def _figure(width: float, height: float) -> Any:
     return Figure(figsize=(width, height))
 
 
+def _save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
+    with replacing(path) as partial:
+        figure.savefig(partial, **options)
+
+
 def save_heatmap(trace: "Trace", path: str | os.PathLike[str], dpi: int = 300) -> None:
     """As the paper's figure 3: source tokens across, target tokens down, and α from 0 (black) to 1 (white)."""
     assert trace.weights is not None
@@ -44,7 +50,7 @@ def save_heatmap(trace: "Trace", path: str | os.PathLike[str], dpi: int = 300) -
     axes.set_xticks(range(len(across)), across, rotation=90, **style)
     axes.set_yticks(range(len(down)), down, **style)
     axes.tick_params(length=0)
-    figure.savefig(path, dpi=dpi, bbox_inches="tight")
+    _save(figure, path, dpi=dpi, bbox_inches="tight")
 
 
 def save_learning_curves(history: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:
@@ -66,7 +72,7 @@ def save_learning_curves(history: Sequence[Mapping[str, Any]], path: str | os.Pa
         axes.set(title=title, xlabel="Step")
         axes.grid(alpha=0.3)
         axes.legend()
-    figure.savefig(path, dpi=120)
+    _save(figure, path, dpi=120)
 
 
 def check_plot_format(path: str | os.PathLike[str]) -> None:
@@ -102,4 +108,4 @@ def plot_by_length(results: Mapping[str, Mapping[str, Any]], path: str | os.Path
     legend = axes.legend(lines, [" "] * len(names), prop={"family": families_for("".join(names))})
     for text, name in zip(legend.get_texts(), names, strict=True):  # set here, or "_a" is hidden and "$a$" is maths
         text.set(text=name, parse_math=False, usetex=False)
-    figure.savefig(path, dpi=150, bbox_inches="tight")
+    _save(figure, path, dpi=150, bbox_inches="tight")

@@ -69,6 +69,7 @@ def test_the_quick_parser_of_train_takes_every_flag_that_the_real_one_does():
     quick, real = Parser(), Parser()
     train.add_arguments(quick)
     add_flags(real)
+    del real._option_string_actions["--fsdp"]  # refused, with or without a value
     for flag, action in real._option_string_actions.items():
         own = quick._option_string_actions[flag]
         assert own.nargs == action.nargs or (own.nargs in ("+", "?") and action.nargs is None), flag

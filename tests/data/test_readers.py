@@ -16,15 +16,6 @@ from hf_rnnsearch import InputError, inspect_corpus, read_corpus
 PAIRS = [("Hello, you.", "Bonjour, toi."), ("A cat", "Un chat"), ("Summer", "Été ŋɔ̃")]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(name, content, languages=("en", "fr"), **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_corpus(tmp_path / name, *languages, **options)
-
-    return read
-
-
 def table(rows, **dialect):
     stream = io.StringIO()
     csv.writer(stream, **dialect).writerows(rows)

@@ -70,7 +70,7 @@ def test_ordinary_text_has_no_spans():
         ('"Open it!" is here.', ['"Open it!" is here.']),
         ("  - 1. <b>Open it.</b> 👍 Yes.\tRed\n\ndog", ["Open it.", "Yes.", "Red", "dog"]),
         ("<p>Red</p><p>dog<br>cat</p>", ["Red", "dog", "cat"]),
-        ("We saw plan B\u00a0.", ["We saw plan B ."]),
+        ("We saw plan B\u00a0.", ["We saw plan <word1> ."]),
     ],
 )
 def test_the_network_sees_ordinary_sentences(text, shown):

@@ -119,7 +119,7 @@ def test_bf16_training_saves_fp32(settings):
 
 @pytest.mark.parametrize("supported", [False, True])
 def test_bf16_follows_the_processor_and_can_be_turned_off(settings, monkeypatch, supported):
-    monkeypatch.setattr("hf_rnnsearch.training.settings.has_fast_bf16", lambda _: supported)
+    monkeypatch.setattr("hf_rnnsearch.training.settings.has_fast_bf16", lambda: supported)
     assert Settings.of(settings | {"bf16": None}).trainer["bf16"] == supported
     assert Settings.of(settings | {"bf16": False}).trainer["bf16"] is False
 

@@ -148,3 +148,14 @@ def test_a_run_that_failed_before_any_work_can_be_corrected(settings):
     with pytest.raises(InputError, match="Raise vocab_size"):
         train(**settings | {"tokenization": "char", "vocab_size": 6})
     assert train(**settings)["steps"] == 12
+
+
+@pytest.mark.parametrize("name", ["optimizer.pt", "scheduler.pt", "rng_state.pth", "model.safetensors", "budget.json"])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(settings, tmp_path, monkeypatch, caplog, name):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        during_step(patch, 9, lambda _: os.kill(os.getpid(), signal.SIGINT))
+        train(**settings)
+    os.truncate(settings["output_dir"] / "checkpoint-9" / name, 9)
+    assert_resumes_exactly(settings, tmp_path)
+    assert "checkpoint-9 does not open" in caplog.text
+    assert (settings["output_dir"] / "damaged-checkpoint-9" / name).exists()

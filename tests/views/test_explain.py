@@ -121,7 +121,7 @@ def test_labels_are_drawn_as_written(word, tmp_path, monkeypatch):
 def test_a_missing_font_is_named_and_nothing_is_written(command, trained, tmp_path, monkeypatch):
     only_default = fonts._installed()[:1]
     monkeypatch.setattr(fonts, "_installed", lambda: only_default)
-    status, _, err = command("explain", "one 你", "--model", trained, "--output", tmp_path / "map.png")
+    status, _, err = command("explain", "one 你", "--no_protect", "--model", trained, "--output", tmp_path / "map.png")
     assert status == 1 and "你" in err and "fonts-noto-cjk" in err and not list(tmp_path.iterdir())
 
 

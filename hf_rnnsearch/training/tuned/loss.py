@@ -33,6 +33,8 @@ def _product_dtype(model: Any) -> torch.dtype:
 
 def _can_tune(model: Any) -> bool:
     """Half-precision weights and fp16 take the plain path: fp16 needs loss scaling before any gradient is formed."""
+    if getattr(model, "_is_replica", False):  # `DataParallel`'s copies have no parameters, and so no `dtype`
+        return False
     precise = model.dtype in (torch.float32, torch.float64) and _product_dtype(model) != torch.float16
     own = {each.name for each in fields(model.config)} - {each.name for each in fields(PreTrainedConfig)}
     return precise and own <= _SERVED and has_stock_layers(model)

@@ -1,0 +1,97 @@
+"""Reads XLIFF 1.2 and 2, with the segments and review states that Trados and memoQ add."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from ..errors import InputError
+from .languages import is_reversed, primary
+from .layout import Layout, Row
+from .markup import MEMOQ, XML_LANG, elements, inherited, inline_text, is_deleted
+
+TRADOS_PROBLEMS = {"Draft": "fuzzy", "RejectedTranslation": "rejected", "RejectedSignOff": "rejected"}
+_MEMOQ_PROBLEMS = {
+    "NotStarted": "untranslated",
+    "Rejected": "rejected",
+    **dict.fromkeys(["PreTranslated", "MachineTranslated", "AssembledFromFragments", "PartiallyEdited"], "fuzzy"),
+}
+_SUGGESTIONS = {"fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt"}
+
+
+def _problem(unit: Any, target: Any) -> str | None:
+    """Why a unit of XLIFF 1.2, or a segment of XLIFF 2, is left out."""
+    if unit.get("restype") == "x-gettext-domain-header":
+        return "a header"
+    if inherited(unit, "translate") == "no":
+        return "marked as not for translation"
+    state = "new" if target is None else target.get("state") or unit.get("state") or ""
+    if state in ("new", "needs-translation", "initial"):
+        return "untranslated"
+    qualifier = target.get("state-qualifier") or unit.get("subState") or ""
+    if "rejected" in (state + qualifier).lower():
+        return "rejected"
+    if problem := _MEMOQ_PROBLEMS.get(unit.get(f"{MEMOQ}status")):
+        return problem
+    if state in ("translated", "reviewed", "signed-off", "final") or unit.get("approved") == "yes":
+        return None
+    return "fuzzy" if state.startswith("needs-") or unit.get("approved") == "no" or qualifier in _SUGGESTIONS else None
+
+
+def _language(unit: Any, side: str, *attributes: str) -> str | None:
+    """The file's language for a side, unless the side itself names another."""
+    declared = next(filter(None, (inherited(unit, name) for name in attributes)), None)
+    element = unit.find(f"{{*}}{side}")
+    own = None if element is None else element.get(XML_LANG)
+    return own if own and (not declared or primary(own) != primary(declared) or len(own) > len(declared)) else declared
+
+
+def _segments(side: Any) -> dict[str, Any]:
+    marks = () if side is None else side.iterfind(".//{*}mrk[@mtype='seg']")
+    return {
+        mark.get("mid", f"#{index}").replace("_x0020_", " "): mark
+        for index, mark in enumerate(marks)
+        if not any(map(is_deleted, mark.iterancestors()))
+    }
+
+
+def _rows(unit: Any, path: Path, originals: Mapping[str, str]) -> Iterator[Row]:
+    """A row for each segment. In XLIFF 2, `order` only moves a target within its paragraph, so it is not read."""
+    target = unit.find("{*}target")
+    problem = _problem(unit, target)
+    sources, targets = _segments(unit.find("{*}seg-source")), _segments(target)
+    if not (sources and targets):
+        sources, targets = {"": unit.find("{*}source")}, {"": target}
+    states = {seg.get("id"): seg.get("conf") for seg in unit.iterfind("{*}seg-defs/{*}seg")}
+    for name in sources | targets:
+        pair = inline_text(sources.get(name), path, originals), inline_text(targets.get(name), path, originals)
+        copied = states.get(name, "") is None and pair[0] == pair[1]  # Trados fills new targets with their sources
+        own = "untranslated" if copied else TRADOS_PROBLEMS.get(states.get(name) or "")
+        yield Row(unit.sourceline, *pair, problem or own)
+
+
+def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:
+    matched, refusal, tags = False, None, dict[str, str]()
+    for element in elements(path, "trans-unit", "unit", "tag"):
+        if (name := etree.QName(element).localname) == "tag":  # Trados keeps each code's markup in the header
+            tags[element.get("id")] = element.findtext("{*}ph", "")
+            continue
+        data = {each.get("id"): inline_text(each, path) for each in element.iterfind("{*}originalData/{*}data")}
+        for unit in element.iterfind("{*}segment") if name == "unit" else [element]:
+            languages = (
+                _language(unit, "source", "source-language", "srcLang"),
+                _language(unit, "target", "target-language", "trgLang"),
+            )
+            try:
+                reverse = is_reversed(languages, layout.languages, str(path))
+            except InputError as error:  # one document can hold files in several languages
+                refusal = error
+                yield Row(unit.sourceline, problem="in other languages")
+                continue
+            matched |= unit.find("{*}target") is not None
+            for row in _rows(unit, path, ChainMap(data, tags)):
+                yield row._replace(languages=languages).oriented(reverse)
+    if refusal and not matched:
+        raise refusal

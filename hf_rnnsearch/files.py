@@ -1,0 +1,50 @@
+"""The one way in which a file is replaced: not until the new one is whole."""
+
+import errno
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# What a saved model or a checkpoint is made of.
+MODEL_FILES = (
+    *("*config.json", "*tokenizer.json", "text_rules.json", "*.safetensors", "*.py", "README.md", "recipe.yaml"),
+    *("run.json", "trainer_state.json"),
+)
+_STREAM = re.compile("/dev/(std|fd/)|/proc/")  # may lead to a file that the shell has opened
+
+
+def _new_beside(path: Path) -> Path:
+    """An empty file with the same last extension, which tells writers the format. It replaces no earlier attempt."""
+    for attempt in itertools.count(1):
+        partial = path.with_name(f"{path.stem[:60]}.partial{f'-{attempt}' * (attempt > 1)}{path.suffix}")
+        with suppress(FileExistsError):
+            partial.touch(exist_ok=False)
+            break
+    return partial
+
+
+@contextmanager
+def replacing(file: str | os.PathLike[str], keep_partial: bool = False) -> Iterator[Path]:
+    """Give a path to write to, which becomes `file` if all goes well. A device or a pipe is written directly."""
+    if (path := Path(file)).exists() and (not path.is_file() or _STREAM.match(str(path))):
+        yield path
+        return
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    target = path.resolve()  # a link stays a link
+    partial = _new_beside(target.with_suffix(path.suffix))
+    try:
+        if target.exists():
+            shutil.copymode(target, partial)
+        yield partial
+        with partial.open("ab") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    except BaseException:
+        if not keep_partial:
+            partial.unlink(missing_ok=True)
+        raise
