@@ -206,7 +206,7 @@ class TextLayer:
         groups: dict[str, list[Candidate]] = {}
         alike = {}
         for reading in readings:
-            alike[reading] = group = groups.setdefault(_reading_key(reading.text), [])
+            alike[reading] = group = groups.setdefault(reading_key(reading.text), [])
             reading.is_repeat = bool(group)
             group.append(reading.candidate)
 
@@ -231,7 +231,7 @@ class TextLayer:
         ranks = range(min(count, max((len(piece.readings) for piece in line.pieces), default=1)))
         found: dict[str, Translation] = {}
         for translation in (self.write(line, rank, linked) for rank in ranks):
-            found.setdefault(_reading_key(translation.text), translation)
+            found.setdefault(reading_key(translation.text), translation)
         return list(found.values())
 
     def write(self, line: Line, rank: int = 0, linked: bool = False) -> Translation:
@@ -278,7 +278,8 @@ def score(readings: Sequence[Reading], engine: Engine) -> None:
         reading.log_probability = scored.log_probability
 
 
-def _reading_key(text: str) -> str:
+def reading_key(text: str) -> str:
+    """The same for texts that differ only in their spaces or their kind of apostrophe."""
     return " ".join(_SPACE_BY_MARK.sub("", unicodedata.normalize("NFC", text).translate(_READS_THE_SAME)).split())
 
 

@@ -7,8 +7,17 @@ from typing import Any
 from ..errors import InputError
 from ..translation.translator import Translator
 from .explanation import explain
+from .page import render_ranking
 
 _MOST_CHARACTERS = 2000
+_STYLE = """
+.gradio-container h1 { margin: 0 !important; font-size: 1.2rem !important; }
+.gradio-container .app, .gradio-container .html-container { padding-inline: 0 !important; }
+.gradio-container .app { padding: .5rem min(2vw, 2rem) !important; }
+.notice { padding: .2rem .6rem; border-left: 3px solid #d97706; overflow-wrap: anywhere; }
+.ranking { width: 100%; } .ranking td:first-child { overflow-wrap: anywhere; }
+.ranking tr > * { padding: .2rem !important; } .ranking tr > :not(:first-child) { width: 3.5rem; word-break: normal; }
+"""
 
 
 def require_gradio() -> Any:
@@ -19,50 +28,59 @@ def require_gradio() -> Any:
     return gradio
 
 
-def _table(alternatives: list[tuple[str, float]]) -> str:
-    head = "<tr><th>Alternatives, in the search's order</th><th>Log-probability</th></tr>"
-    rows = "".join(f"<tr><td>{html.escape(text)}</td><td>{score:.2f}</td></tr>" for text, score in alternatives)
-    return f'<table style="width:100%"><thead>{head}</thead><tbody>{rows}</tbody></table>'
+def _paragraphs(messages: list[str]) -> str:
+    return "".join(f'<p class="notice">{html.escape(text[0].upper() + text[1:])}</p>' for text in messages)
+
+
+def _answer(translator: Translator, text: str, target: str, scheme: str | None) -> tuple[str, str, str, str]:
+    """The translation, the notices, the explanation and the alternatives."""
+    translation, notices = "", []
+    try:
+        if not text:
+            raise InputError("Type a sentence to translate.")
+        if max(len(text), len(target)) > _MOST_CHARACTERS:
+            raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
+        found = list(translator.details(lines := text.splitlines()))
+        translation = "\n".join(each.text for each in found)
+        notices = list(dict.fromkeys(notice.message for each in found for notice in each.notices))
+        pieces = [piece for line in lines for piece in translator._layer.read(line).pieces]
+        if several := len(pieces) > 1 or len(lines) > 1:
+            text = pieces[0].masked.text if pieces else lines[0]
+            notices.append("The attention and the alternatives are those of the first sentence.")
+            notices += ["The reference is not used: give one sentence with it."] * bool(target)
+        explanation = explain(translator, text, target if target and not several else None)
+    except InputError as error:
+        return translation, _paragraphs([*notices, str(error)]), "", ""
+    return (
+        translation,
+        _paragraphs(notices),
+        explanation._frame(scheme),
+        render_ranking(translator, explanation._ranking),
+    )
 
 
 def build_demo(translator: Translator) -> Any:
     """A `gradio.Blocks` with telemetry off. Its own `launch()` obeys Gradio's environment; `launch_demo` does not."""
     gradio, languages, turn = require_gradio(), translator.languages, threading.Lock()
 
-    def answer(text: str | None, target: str | None) -> tuple[str, str, str, str]:
-        text, target = (text or "").strip(), (target or "").strip()
-        if not text:
-            return "", "", "", ""
-        translation = ""
-        try:
-            if max(len(text), len(target)) > _MOST_CHARACTERS:
-                raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
-            with turn:
-                (translation,) = translator.translate([text])
-                pieces = translator._layer.read(text).pieces
-                others = pieces[1:]
-                first = pieces[0].masked.text if others else text
-                explanation = explain(translator, first, target if target and not others else None)
-                view = explanation._repr_html_()
-        except InputError as error:
-            return translation, html.escape(str(error)), "", ""
-        notice = "The alternatives and the attention are those of the first sentence." if others else ""
-        if others and target:
-            notice += " The reference is not used: give one sentence with it."
-        return translation, notice, _table(explanation.alternatives), view
+    def answer(text: str | None, target: str | None, request: gradio.Request) -> tuple[str, str, str, str]:  # type: ignore[name-defined]
+        theme = request.query_params.get("__theme") if request else None
+        with turn:
+            return _answer(
+                translator, (text or "").strip(), (target or "").strip(), theme if theme in ("light", "dark") else None
+            )
 
     with gradio.Blocks(title="RNNsearch", analytics_enabled=False) as demo:
-        gradio.Markdown("# RNNsearch")
+        gradio.HTML(f"<style>{_STYLE}</style><h1>RNNsearch</h1>", padding=False)
         with gradio.Row():
-            with gradio.Column():
+            with gradio.Column(min_width=260):
                 source = gradio.Textbox(label=f"Sentence ({languages[0] or 'source'})", autofocus=True)
                 reference = gradio.Textbox(label="Reference translation (optional)")
+            with gradio.Column(min_width=260):
                 button = gradio.Button("Translate", variant="primary")
-            with gradio.Column():
                 output = gradio.Textbox(label=f"Translation ({languages[1] or 'target'})", interactive=False)
-                notice = gradio.HTML()
-                alternatives = gradio.HTML(elem_id="alternatives")
-        outputs = [output, notice, alternatives, gradio.HTML()]
+                notices = gradio.HTML(elem_id="notices", padding=False)
+        outputs = [output, notices, gradio.HTML(padding=False), gradio.HTML(elem_id="alternatives", padding=False)]
         gradio.on([source.submit, reference.submit, button.click], answer, [source, reference], outputs)
     return demo
 
@@ -73,4 +91,8 @@ def launch_demo(
     """Serve the demo until interrupted. These arguments hold whatever Gradio's environment variables say."""
     theme = require_gradio().themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     options = {"theme": theme, "footer_links": [], "ssr_mode": False, "mcp_server": False, "enable_monitoring": False}
-    build_demo(translator).launch(server_name=host, server_port=port, share=share, **options)
+    try:
+        build_demo(translator).launch(server_name=host, server_port=port, share=share, **options)
+    except OSError as error:
+        place = f"port {port} of {host}" if port else host
+        raise InputError(f"Cannot listen on {place}. It may be in use: choose another --port or --host.") from error

@@ -1,5 +1,6 @@
 """Explains one translation."""
 
+import difflib
 import html
 import logging
 import os
@@ -15,12 +16,14 @@ from ..text.tokens import Sentence
 from ..translation.translator import Translator
 from .page import render_page
 from .plots import check_format, save_heatmap
+from .ranking import ranking
 from .trace import Trace, trace
 
 logger = logging.getLogger(__name__)
 
 # The page holds a table of the source for every output token, so its size is their product.
 MOST_EXPLAINED = 200
+_PLAIN = str.maketrans("’\u00a0\u202f\u2009", "'   ")
 
 
 class Explanation:
@@ -37,17 +40,23 @@ class Explanation:
 
     def __init__(self, translator: Translator, line: Line, traces: list[Trace], reference: Trace | None) -> None:
         self._translator, self._text, self._candidates, self._reference = translator, line.text, traces, reference
-        ranks = [rank for rank, reading in enumerate(line.pieces[0].readings) if not (rank and reading.is_repeat)]
-        written = [translator._layer.write(line, rank) for rank in ranks]
-        self.translation, self.notices, self.attention = written[0].text, written[0].notices, traces[0].weights
+        best = translator._layer.write(line)
+        self.translation, self.notices, self.attention = best.text, best.notices, traces[0].weights
         self.source_tokens, self.target_tokens = traces[0].source_labels, traces[0].target_labels
-        self.alternatives = [(one.text, traces[rank].score) for one, rank in zip(written, ranks, strict=True)]
+        self._ranking = ranking(translator._layer, line, [each.score for each in traces])
+        self.alternatives = [(row.text, row.log_probability) for row in self._ranking]
 
     def html(self) -> str:
         """The page. It holds no script, and loads nothing."""
+        return self._page(None)
+
+    def _page(self, scheme: str | None) -> str:
+        """In the `scheme` "light" or "dark", or else in the browser's."""
         seen, wrote = (readable(side.text) for side in (self._candidates[0].source, self._candidates[0].target))
         texts = {"source": self._text, "translation": self.translation, "seen": seen, "wrote": wrote}
-        return render_page(self._translator, self._candidates[0], self._reference, texts, self.notices)
+        return render_page(
+            self._translator, self._candidates[0], self._reference, texts, self.notices, self._ranking, scheme
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page (`.html`), or the heatmap (`.png`, `.svg`): that of the reference if there is one."""
@@ -59,8 +68,13 @@ class Explanation:
             save_heatmap(self._reference or self._candidates[0], path)
 
     def _repr_html_(self) -> str:
+        return self._frame(None)
+
+    def _frame(self, scheme: str | None) -> str:
         style = "width:100%;height:85vh;min-height:480px;border:0"
-        return f'<iframe sandbox title="Explanation" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+        return (
+            f'<iframe sandbox title="Explanation" style="{style}" srcdoc="{html.escape(self._page(scheme))}"></iframe>'
+        )
 
 
 def explain(translator: Translator, text: str, target: str | None = None) -> Explanation:
@@ -83,14 +97,16 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
         logger.warning(
             "`translate` would copy this text, since all of it is protected. The network is given it as it is."
         )
-    reference = None if target is None else _reference(translator, line, target.strip())
+    if target is not None:
+        _refuse_blank(target := target.strip(), "target")
+        _refuse_long(layer.target.encode(target), "target")
 
     layer.search([line], translator._engine, translator.num_beams)
     source, readings = line.pieces[0].source, line.pieces[0].readings
     if (length := len(readings[0].candidate.ids)) > 4 * MOST_EXPLAINED:
         raise InputError(f"The translation has {length:,} tokens. Set a lower max_new_tokens.")
     traces = [trace(model, tokenizer, source, Sentence.spell(each.candidate.ids, each.texts)) for each in readings]
-    forced = trace(model, tokenizer, source, reference) if reference else None
+    forced = trace(model, tokenizer, source, _reference(translator, line, target)) if target else None
     explanation = Explanation(translator, line, traces, forced)
     for _, message in explanation.notices:
         logger.warning(message[0].upper() + message[1:])
@@ -111,11 +127,20 @@ def _read(translator: Translator, text: str) -> Line:
 
 def _reference(translator: Translator, line: Line, target: str) -> Sentence:
     """The reference as the network would have to write it."""
-    _refuse_blank(target, "target")
     layer, piece = translator._layer, line.pieces[0]
+    target = _typeset_like(target, layer.write(line).text)
     inner = target.removeprefix(line.text[: piece.start]).removesuffix(line.text[piece.end :]) or target
     masked = mask_target(piece.masked, inner, layer.rules.kept)
-    return _refuse_long(layer.target.encode(masked), "target")
+    return layer.target.encode(masked)
+
+
+def _typeset_like(target: str, output: str) -> str:
+    """With the output's kind of apostrophe and space, so that another kind does not count as another word."""
+    plain = [text.translate(_PLAIN) for text in (target, output)]
+    characters = list(plain[0] if "’" not in output else plain[0].replace("'", "’"))
+    for own, other, length in difflib.SequenceMatcher(None, plain[0], plain[1], autojunk=False).get_matching_blocks():
+        characters[own : own + length] = output[other : other + length]
+    return "".join(characters)
 
 
 def _refuse_blank(text: str, name: str) -> None:
@@ -123,7 +148,6 @@ def _refuse_blank(text: str, name: str) -> None:
         raise InputError(f"The {name} is blank. Give a sentence.")
 
 
-def _refuse_long(sentence: Sentence, name: str) -> Sentence:
+def _refuse_long(sentence: Sentence, name: str) -> None:
     if (length := len(sentence.ids) - 1) > MOST_EXPLAINED:
         raise InputError(f"The {name} has {length:,} tokens, and a page can explain {MOST_EXPLAINED}. Shorten it.")
-    return sentence

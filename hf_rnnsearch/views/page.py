@@ -15,6 +15,7 @@ from ..model.padding import padded
 from ..text.marks import readable
 from ..text.notices import Notice
 from ..translation.translator import Translator
+from .ranking import Ranked
 from .trace import Trace, token_label
 
 _TEMPLATES = jinja2.Environment(
@@ -104,15 +105,31 @@ def _comparison(tokenizer: Any, own: Trace, reference: Trace) -> dict[str, Any]:
     }
 
 
+def _search(translator: Translator, ranking: Sequence[Ranked]) -> dict[str, Any]:
+    penalty = translator._choices.search.get("length_penalty", translator.model.generation_config.length_penalty)
+    return {"ranking": ranking, "beams": translator.num_beams, "penalty": 1 if penalty is None else penalty}
+
+
+def render_ranking(translator: Translator, ranking: Sequence[Ranked]) -> str:
+    return _TEMPLATES.get_template("ranking.html").render(_search(translator, ranking))
+
+
 def render_page(
-    translator: Translator, own: Trace, reference: Trace | None, texts: dict[str, str], notices: Sequence[Notice]
+    translator: Translator,
+    own: Trace,
+    reference: Trace | None,
+    texts: dict[str, str],
+    notices: Sequence[Notice],
+    ranking: Sequence[Ranked],
+    scheme: str | None,
 ) -> str:
     """The page for the model's `own` output. `texts` has the `source`, `translation`, `seen` and `wrote`."""
     model, tokenizer = translator.model, translator.tokenizer
     return _TEMPLATES.get_template("page.html").render(
+        _search(translator, ranking),
         config=model.config,
-        beams=translator.num_beams,
         own=own,
+        scheme=scheme,
         texts=texts,
         notices=notices,
         readable=readable,

@@ -1,4 +1,4 @@
-"""Both pages in Chromium. These skip where it is not on the path."""
+"""Both pages in Chromium, and the choice of a step in Firefox. Each skips if it is not on the path."""
 
 import shutil
 import socket
@@ -17,12 +17,34 @@ from tests.helpers import environment
 HOSTILE = "<script>document.title='run'</script><img src=x>"
 
 
+# Whatever reaches past the window. Only the heatmap may scroll sideways, within its own box.
+OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("body *")]
+  .filter(e => !e.closest(".heatmap") && e.checkVisibility())
+  .filter(e => (e.parentElement ? e.getBoundingClientRect().right : e.scrollWidth) > innerWidth + 1)
+  .map(e => e.outerHTML.slice(0, 80))"""
+UNEMULATED = "color_scheme", "reduced_motion", "forced_colors", "contrast"  # Debian's Firefox cannot override these
+BRIGHTNESS = "+getComputedStyle(document.body).backgroundColor.match(/\\d+/)"
+
+
 @pytest.fixture(scope="module")
-def browser():
+def driver():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(driver):
     if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+    return driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def firefox(driver):
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("Firefox is not installed")
+    with driver.firefox.launch(channel="moz-firefox", executable_path=path) as launched:
+        yield launched
 
 
 def open_page(browser, address, **options):
@@ -58,49 +80,97 @@ def test_mouse_and_keyboard_choose_a_step(browser, trained, tmp_path):
     assert not outside
 
 
-def test_a_dark_phone_shows_markup_as_text_and_needs_no_sideways_scroll(browser, trained, tmp_path):
+def test_firefox_chooses_a_step(firefox, trained, tmp_path):
+    page = firefox.new_page(**dict.fromkeys(UNEMULATED, "null"))
+    page.goto(saved(trained, tmp_path, "one two three"))
+    expect(page.locator(".chain:visible")).to_have_id("chain-1")
+    page.locator("#row-3 td").first.click()
+    expect(page.locator(".chain:visible")).to_have_id("chain-3")
+
+
+def test_the_heatmap_comes_first_and_stays_in_view(browser, trained, tmp_path):
+    address = saved(trained, tmp_path, "one two three four five")
+    page, _ = open_page(browser, address, viewport={"width": 360, "height": 420})
+    expect(page.locator("#row-5")).to_be_in_viewport()
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".chain:visible")).to_have_id("chain-2")
+    page.locator("#row-4 td").first.click()
+    expect(page.locator(".chain:visible")).to_have_id("chain-4")
+    assert page.evaluate("scrollY") == 0
+
+
+@pytest.mark.parametrize("width", [360, 390])
+def test_a_dark_phone_shows_markup_as_text_and_nothing_overflows(browser, trained, tmp_path, width):
     text = f"one two {'three' * 20} {HOSTILE}"
     address = saved(trained, tmp_path, text, HOSTILE)
-    page, _ = open_page(browser, address, viewport={"width": 360, "height": 700}, color_scheme="dark")
-    assert page.locator("#source").inner_text() == text and not page.locator("script, img[src=x]").count()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.evaluate("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)") < 50
+    page, _ = open_page(browser, address, viewport={"width": width, "height": 700}, color_scheme="dark")
+    assert page.locator("#source").inner_text() == text
+    assert not page.locator("script, img[src=x]").count()
+    assert page.evaluate(OVERFLOWING) == []
+    assert page.evaluate(BRIGHTNESS) < 50
 
 
-def test_the_demo_translates_on_loopback_whatever_the_environment_says(browser, trained):
+@pytest.fixture(scope="module")
+def demo(browser, trained):
+    """The address of a running demo, which must listen on 127.0.0.1 whatever the environment says."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    program = "import sys; from hf_rnnsearch.cli.main import main; sys.exit(main())"
-    arguments = [sys.executable, "-c", program, "demo", "--model", trained, "--port", str(port)]
-    server = subprocess.Popen(arguments, env=environment(GRADIO_SERVER_NAME="127.0.0.2"))
-    try:
-        while not (listening := psutil.Process(server.pid).net_connections()) or server.poll() is not None:
-            assert server.poll() is None
-            time.sleep(0.2)
-        time.sleep(1)  # Gradio first binds the port to see that it is free
-        assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
-        page, outside = open_page(browser, f"http://127.0.0.1:{port}")
-        page.get_by_label("Sentence").fill("one two three")
-        page.keyboard.press("Enter")
-        expect(page.get_by_label("Translation (ru)")).to_have_value("три два один", timeout=60_000)
-        frame = page.frame_locator("iframe[title=Explanation]")
-        frame.locator("#row-2 th").click()
-        expect(frame.locator(".chain:visible")).to_have_id("chain-2")
-        expect(page.locator("#alternatives tbody tr")).to_have_count(5)
+    arguments = [sys.executable, "-m", "hf_rnnsearch", "demo", "--model", trained, "--port", str(port)]
+    with subprocess.Popen(arguments, env=environment(GRADIO_SERVER_NAME="127.0.0.2")) as server:
+        try:
+            while not (listening := psutil.Process(server.pid).net_connections()) or server.poll() is not None:
+                assert server.poll() is None
+                time.sleep(0.2)
+            time.sleep(1)  # Gradio first binds the port to see that it is free
+            assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
 
-        page.get_by_label("Sentence").fill(HOSTILE)
-        page.get_by_role("button", name="Translate").click()
-        expect(frame.locator("#source")).to_have_text(HOSTILE, timeout=60_000)
 
-        page.get_by_label("Sentence").fill("One two. Three.")
-        page.get_by_label("Reference").fill("два один. три.")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("The reference is not used")).to_be_visible(timeout=60_000)
-        assert page.title() == "RNNsearch" and not page.locator("img[src=x]").count()
-        assert not outside
-    finally:
-        server.kill()
-        server.wait()
+def ask(page, text, reference=""):
+    page.get_by_label("Sentence").fill(text)
+    page.get_by_label("Reference").fill(reference)
+    page.get_by_role("button", name="Translate").click()
+
+
+def test_the_demo_translates_and_shows_its_notices(browser, demo):
+    page, outside = open_page(browser, demo)
+    page.get_by_label("Sentence").fill("one two three")
+    page.keyboard.press("Enter")
+    expect(output := page.get_by_label("Translation (ru)")).to_have_value("три два один", timeout=60_000)
+    frame = page.frame_locator("iframe[title=Explanation]")
+    frame.locator("#row-2 th").click()
+    expect(frame.locator(".chain:visible")).to_have_id("chain-2")
+    expect(page.locator("#alternatives bdi").first).to_have_text("три два один")
+
+    ask(page, HOSTILE)
+    expect(frame.locator("#source")).to_have_text(HOSTILE, timeout=60_000)
+    ask(page, "one two\nthree", "два один три")
+    expect(output).to_have_value("два один\nтри", timeout=60_000)
+    expect(notices := page.locator("#notices")).to_contain_text("The reference is not used")
+    ask(page, "one 你")
+    expect(notices).to_contain_text("never saw '你'", timeout=60_000)
+    ask(page, " ")
+    expect(notices).to_contain_text("Type a sentence", timeout=60_000)
+    assert (page.title(), page.locator("img[src=x]").count(), outside) == ("RNNsearch", 0, [])
+
+
+@pytest.mark.parametrize("width", [360, 390])
+def test_the_dark_demo_fits_a_phone(browser, demo, width):
+    page, _ = open_page(browser, f"{demo}/?__theme=dark", viewport={"width": width, "height": 740})
+    ask(page, "one two three four five", "пять шесть три")
+    expect(page.frame_locator("iframe").locator("#row-1")).to_be_in_viewport(timeout=60_000)
+    frame = page.locator("iframe").element_handle().content_frame()
+    assert (page.evaluate(OVERFLOWING), frame.evaluate(OVERFLOWING)) == ([], [])
+    assert frame.evaluate(BRIGHTNESS) < 50
+
+
+def test_a_busy_port_is_named(command, trained):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        status, _, err = command("demo", "--model", trained, "--port", busy.getsockname()[1])
+    assert (status, "choose another --port" in err) == (1, True)
 
 
 def test_the_demo_sends_no_telemetry(trained, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
-from hf_rnnsearch import InputError, Translator, explain, train_tokenizer
+from hf_rnnsearch import InputError, Translator, bundled_model, explain, train_tokenizer
 from hf_rnnsearch.views import fonts
 from tests.helpers import END, EVERY_OPTION, START, history, model_for, option_id
 
@@ -75,6 +75,32 @@ def test_each_candidates_attention_is_a_forced_pass_over_it(tokenizer):
 def test_the_page_says_where_prediction_leaves_the_reference(trained, target, words):
     page = lxml.html.fromstring(explain(Translator.from_pretrained(trained), "one two three", target).html())
     assert words in " ".join(page.get_element_by_id("departure").text_content().split())
+
+
+def test_the_ranking_shows_the_scores_that_order_the_alternatives(tokenizer):
+    against_probability = 0
+    for seed in range(12):
+        translator = Translator(
+            model_for(tokenizer, seed=seed, scale=0.4), tokenizer, num_beams=9, length_penalty=1.5, max_new_tokens=6
+        )
+        page = lxml.html.fromstring(explain(translator, "one two").html())
+        assert "length penalty, which is 1.5" in " ".join(page.get_element_by_id("ranking").text_content().split())
+        rows = [numbers(row[1:]) for row in page.xpath("//*[@id='ranking']//tbody/tr")]
+        log_probabilities, tokens, scores = np.array(rows).T
+        assert scores == pytest.approx(log_probabilities / tokens**1.5, abs=0.006)
+        assert list(scores) == sorted(scores, reverse=True)
+        against_probability += log_probabilities.argmax() != 0
+    assert against_probability
+
+
+def test_another_kind_of_apostrophe_or_space_is_no_other_translation():
+    translator = Translator.from_pretrained(bundled_model())
+    explanation = explain(translator, "Is it true that it's cold?")
+    plain = [" ".join(text.replace("’", "'").split()) for text, _ in explanation.alternatives]
+    assert len(set(plain)) == len(plain)
+    assert "'" in plain[0]
+    reference = plain[0].replace("'", "’").replace(" ?", "\u00a0?")
+    assert "never leaves" in explain(translator, "Is it true that it's cold?", reference).html()
 
 
 def test_only_the_backward_state_depends_on_what_follows(trained):

@@ -1,0 +1,31 @@
+"""The outputs that a search ended with, and why they stand in their order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..text.doubts import is_short
+from ..text.layer import Line, TextLayer, reading_key
+
+
+class Ranked(NamedTuple):
+    text: str
+    log_probability: float
+    tokens: int
+    score: float  # what the search ranks by
+    remark: str  # what else moved it
+
+
+def ranking(layer: TextLayer, line: Line, log_probabilities: Sequence[float]) -> list[Ranked]:
+    """One row for each different output of a line of one piece, in the order in which the layer put them."""
+    readings, rows = line.pieces[0].readings, dict[str, Ranked]()
+    pools = layer.rules.from_training
+    for rank, (reading, log_probability) in enumerate(zip(readings, log_probabilities, strict=True)):
+        text, candidate = layer.write(line, rank).text, reading.candidate
+        if (key := reading_key(text)) in rows:
+            if pools and reading.is_repeat and not rows[key].remark:
+                rows[key] = rows[key]._replace(remark="also has the probability of its other spellings")
+            continue
+        remark = "broke a protected span" if reading.output.faults else ""
+        remark = remark or ("seems to end too soon" if pools and is_short(reading, layer.rules) else "")
+        rows[key] = Ranked(text, log_probability, len(candidate.ids), log_probability / candidate.scale, remark)
+    return list(rows.values())
