@@ -23,7 +23,10 @@ _CODES_BY_NAME |= {"chinese": "zh", "greek": "el", "khmer": "km", "norwegian": "
 UNNAMED = "src", "tgt"  # what an aligner is saved with when it is given no codes
 # These are languages, but more often head a column of numbers.
 NUMBERING = "id", "no"
-_COLUMN_WORD = "(?:source|src|target|tgt|trg|text|string|sentence|segment|term|translation)"
+_COLUMN_WORD = (
+    "(?:source|src|target|tgt|trg|text|string|sentence|segment|term|translation|texte|texto|testo|langue|phrase|cible)"
+)
+_COMMON = "de", "es", "fr", "it", "ja", "pt", "ru", "zh"  # headers are often in these, whatever the corpus
 _LANGUAGE_AND_WORD = re.compile(
     rf"{_COLUMN_WORD}[\s_:.(\[-]+(.+?)[)\]]?|(.+?)[\s_.(-]+{_COLUMN_WORD}\)?", re.IGNORECASE
 )
@@ -60,14 +63,14 @@ def _unaccented(name: str) -> str:
 
 @lru_cache(maxsize=16)
 def _local_names(spoken: tuple[str | None, ...]) -> dict[str, str]:
-    """The codes of widely written languages, by their names in the `spoken` ones."""
-    codes = {}
-    for language in filter(None, spoken):
+    """The codes of widely written languages, by their names in common ones and in the `spoken` ones."""
+    codes: dict[str, str] = {}
+    for language in (*_COMMON, *filter(None, spoken)):
         with suppress(ValueError, babel.UnknownLocaleError):
             names = babel.Locale.parse(primary(language)).languages
             wanted = _KNOWN | {primary(each) for each in spoken if each}
             codes |= {_unaccented(name): code for code, name in names.items() if code in wanted}
-    return codes
+    return codes | {name[:-1] + "文": code for name, code in codes.items() if name.endswith("语")}  # 英文 is 英语
 
 
 def named_language(label: str, spoken: tuple[str | None, ...] = ()) -> str:

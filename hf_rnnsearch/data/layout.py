@@ -66,7 +66,11 @@ class Columns(NamedTuple):
 
 
 _SUFFIX = "(-?(string|text|sentence|segment|term))?"
-_ROLES = f"(source|src|original|input|msgid){_SUFFIX}", f"(target|tgt|trg|translation|output|msgstr){_SUFFIX}"
+_ROLES = (
+    f"(source|src|original|input|msgid){_SUFFIX}|(texte|langue)-source|quelle|quelltext|ausgangstext|origen|原文",
+    f"(target|tgt|trg|translation|output|msgstr){_SUFFIX}|((texte|langue)-)?cible|traduction|ziel(text)?|übersetzung"
+    "|destino|traducción|译文|訳文",
+)
 _ROLE_LANGUAGES = "(source|src)-?lang(uage)?", "(target|tgt|trg)-?lang(uage)?"
 
 

@@ -1,5 +1,6 @@
 """What TMX and XLIFF share: XML read as a stream, and the text among inline codes."""
 
+import html
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -16,12 +17,13 @@ MEMOQ = "{MQXliff}"
 
 # Inline elements that stand for the original document's markup. Others (`g`, `hi`, `pc`, `mrk`) hold text.
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
-_BREAK_TYPE = re.compile(r"(xlf:|x-|x-html-)?(lb|pb|cb|br|tab|(line|page)-?break)", re.IGNORECASE)
+_BREAK_TYPE = re.compile(r"(xlf:|x-|x-html-)?(lb|pb|cb|br|tab|li|newline|(line|page|soft)[-_]?break)", re.IGNORECASE)
 _BREAK_MARKUP = re.compile(
-    r"""</?(\w+:)?(br|cr|tab|hr|p|li|div|td|line-break)\b | <mq:ch\ val="(\s|&\#(9|10|13);) | &nbsp;
-    | \\(line|par|tab|[nrt])\b | ^\s+$""",
+    r"""</?(\w+:)?(br|cr|tab|hr|p|li|div|td|line-break)\b | \\(line|par|tab|[nrt])\b | ^\s+$ | ^LINE_BREAK""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MEMOQ_CHARACTER = re.compile(r'<mq:ch val="(.)"', re.DOTALL)
+_NO_TEXT = re.compile(r"^[A-Z][A-Z_\d]+$|[][{}<\\]|&\w")  # as an equivalent: a placeholder's name, or markup
 _GAP = "\0"  # where a code parts two words; XML cannot hold this character
 
 
@@ -53,13 +55,19 @@ def is_deleted(element: Any) -> bool:
 
 
 def _code_text(code: Any, originals: Mapping[str, str]) -> str:
-    """What a code leaves in the text: its plain equivalent, a gap, or nothing."""
+    """What a code leaves in the text: a gap, its plain equivalent, or nothing."""
     equivalent = code.get("equiv-text") or code.get("equiv") or ""
-    if equivalent.strip() and not equivalent.lstrip().startswith("<"):
-        return equivalent
     original = originals.get(code.get("dataRef") or code.get("id"), "")
-    typed = any(_BREAK_TYPE.fullmatch(code.get(name, "")) for name in ("type", "ctype", "subType"))
-    return _GAP * (typed or any(map(_BREAK_MARKUP.search, (equivalent, code.text or "", original))))
+    forms = [html.unescape(html.unescape(form)) for form in (equivalent, "".join(code.itertext()), original)]
+    if character := _MEMOQ_CHARACTER.match(forms[1]):
+        equivalent = forms[0] = character[1]
+    if _has_break_type(code) or any(map(_BREAK_MARKUP.search, forms)):
+        return _GAP
+    return "" if _NO_TEXT.search(equivalent) else equivalent
+
+
+def _has_break_type(code: Any) -> bool:
+    return any(_BREAK_TYPE.fullmatch(code.get(name, "")) for name in ("type", "ctype", "subType"))
 
 
 def _character(code_point: Any, path: Path) -> str:
@@ -90,5 +98,7 @@ def inline_text(element: Any, path: Path, originals: Mapping[str, str] = {}) -> 
         elif name in _CODES:
             parts.append(_code_text(node, originals))
         else:
-            waiting += [*reversed(node), node.text or ""]
+            is_block = _has_break_type(node) or _BREAK_MARKUP.search(originals.get(node.get("dataRefStart"), ""))
+            edge = _GAP if is_block else ""
+            waiting += [edge, *reversed(node), node.text or "", edge]
     return re.sub(rf"(?<=[^\s{_GAP}]){_GAP}+(?=[^\s{_GAP}])", " ", "".join(parts)).replace(_GAP, "")

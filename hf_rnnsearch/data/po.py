@@ -21,7 +21,7 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 def _unescape(match: re.Match[str]) -> str:
     octal, hexadecimal, letter = match.groups()
     if letter:
-        return _LETTERS.get(letter, letter if letter in '\\"' else match[0])
+        return _LETTERS.get(letter, letter if letter in "\\\"'?" else match[0])
     return bytes([(int(octal, 8) if octal else int(hexadecimal, 16)) % 256]).decode("ascii", "surrogateescape")
 
 

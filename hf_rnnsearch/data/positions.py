@@ -1,6 +1,7 @@
 """Finds the two sides in a table that has no header."""
 
 import re
+import statistics
 
 from ..errors import InputError, warn_once
 from .dialects import Cells
@@ -8,9 +9,12 @@ from .layout import Columns, Layout, column_number
 
 _GIVE_COLUMNS = "Give --source_column and --target_column (names, or numbers from 1)."
 
-# A number or date, an address or path, or a key such as `seg_0`, `menu.open` or `openFile`.
-_NOT_TEXT = re.compile(r"[\d\s.,:/T+-]*\dZ?|\w+://\S+|(?=[!-~]+$)\S*(\d|_|\w[./:#@]\w|[a-z][A-Z])\S*|/\S+")
-_WORD = re.compile(r"[A-Za-z-]+")
+_NOT_TEXT = re.compile(
+    r"""[\W\d]*\d[\W\dTZ]* | \w+://\S+ | /\S+  # numbers, times and dates; addresses and paths
+    | (?=\S+$).*(\w_|_\w|[A-Za-z\d][./:\#@][A-Za-z\d]).* | [A-Za-z]+-?\d+ | [\da-f-]{8,}  # keys""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"[A-Za-z\d-]+")
 _MOST = 0.8
 
 
@@ -18,33 +22,42 @@ def _share(cells: list[str], pattern: re.Pattern[str]) -> float:
     return sum(bool(pattern.fullmatch(cell)) for cell in cells) / len(cells)
 
 
-def _is_text(cells: list[str]) -> bool:
-    """Not numbers or keys, nor a few labels again and again, nor a note that always begins alike."""
-    alike = len(cells) > 2 and (len({cell[:5] for cell in cells}) == 1 or len(set(cells)) <= len(cells) / 3)
-    return not alike and _share(cells[1:] or cells, _NOT_TEXT) < _MOST
+def _is_label(cells: list[str]) -> bool:
+    """A few values again and again, or a note that always begins alike."""
+    return len(cells) > 2 and (len({cell[:5] for cell in cells}) == 1 or len(set(cells)) <= len(cells) / 3)
 
 
-def _text_columns(table: dict[int, list[str]], first: Cells, place: str) -> Columns:
-    """The two of more columns that hold text."""
-    text = [index for index, cells in table.items() if _is_text(cells)]
-    if text == list(table)[:2]:
-        return Columns(*text[:2])
-    for index, cells in table.items():
-        titled = (
-            not _NOT_TEXT.fullmatch(cells[0]) and cells[0] in first[1] and _share(cells[1:] or cells, _NOT_TEXT) == 1
-        )
-        if titled and index not in text:
+def _agreement(rows: list[Cells], first: int, second: int) -> float:
+    """The correlation of two columns' lengths, which is high for translations."""
+    lengths = [[len("".join(cells[index : index + 1])) for _, cells in rows] for index in (first, second)]
+    return statistics.correlation(lengths[0], lengths[1]) if all(len(set(own)) > 1 for own in lengths) else 0.0
+
+
+def _may_begin_with_a_key(table: dict[int, list[str]], rows: list[Cells], text: list[int]) -> bool:
+    """Whether the second and third column of text look more like a pair than the first and second."""
+    words, labels = [_share(table[i], _WORD) >= _MOST for i in text[:3]], [_is_label(table[i]) for i in text[:3]]
+    if [True, False, False] in (words, labels):
+        return True
+    return _agreement(rows, text[1], text[2]) > max(0.5, _agreement(rows, text[0], text[1]) + 0.2)
+
+
+def _text_columns(table: dict[int, list[str]], rows: list[Cells], place: str) -> Columns:
+    """The first two of more columns that hold text."""
+    text = [index for index, cells in table.items() if _share(cells[1:] or cells, _NOT_TEXT) < _MOST]
+    if text[:2] == list(table)[:2] and all(_is_label(table[index]) for index in text[2:]):
+        return Columns(text[0], text[1])
+    line, first = rows[0]
+    for index in (index for index in table if index not in text and index < len(first)):
+        if first[index].strip() and not _NOT_TEXT.fullmatch(first[index].strip()):
             raise InputError(
-                f"{place}: column {index + 1} holds only numbers or keys, so line {first[0]} may be a header. "
+                f"{place}: column {index + 1} holds only numbers or keys, so line {line} may be a header. "
                 f"{_GIVE_COLUMNS}"
             )
-    # Single words beside sentences may be keys, or the terms of a glossary.
-    words = [_share(table[index], _WORD) >= _MOST for index in text]
-    if len(text) < 2 or (len(text) > 2 and any(words[:2]) and words.count(False) > 1):
+    if len(text) < 2 or (len(text) > 2 and _may_begin_with_a_key(table, rows, text)):
         raise InputError(f"{place} has no header, and {len(table)} columns that could be the sides. {_GIVE_COLUMNS}")
     warn_once(
-        f"{place} has no header, so columns {text[0] + 1} and {text[1] + 1} are read. "
-        f"To choose others, use --source_column and --target_column."
+        f"{place} has no header, so columns {text[0] + 1} and {text[1] + 1} of {len(table)} are read. To choose "
+        "others, use --source_column and --target_column. Text that holds the delimiter needs quotation marks."
     )
     return Columns(text[0], text[1])
 
@@ -69,4 +82,4 @@ def by_position(rows: list[Cells], layout: Layout, place: str) -> Columns:
     usual = [index for index in used if index in used[:2] or len(table[index]) > len(rows) / 2]
     if len(usual) == 2:
         return Columns(usual[0], usual[1])
-    return _text_columns({index: table[index] for index in usual}, rows[0], place)
+    return _text_columns({index: table[index] for index in usual}, rows, place)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, warn_once
 from .dialects import BARS, SAMPLE_ROWS, Cells, refuse_bare_commas, split_table
 from .languages import fold, is_language, language_part, named_language, primary
 from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns
@@ -24,7 +24,7 @@ def read_table(path: Path, layout: Layout) -> Iterator[Row]:
         return (Row(line, cells[0], "".join(cells[1:])) for line, cells in rows)
     rows = ((line, cells) for line, cells in rows if line > 1 or not re.fullmatch("sep=.?", "".join(cells)))
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
-    if delimiter == "," and not named and not _find_header(_full(sample), layout, str(path)):
+    if delimiter == "," and not named and not has_header(sample, layout, str(path)):
         refuse_bare_commas(path, layout)
     return read_cells(itertools.chain(sample, rows), layout, str(path), delimiter)
 
@@ -34,16 +34,15 @@ def _full(rows: list[Cells]) -> list[Cells]:
 
 
 def has_header(sample: list[Cells], layout: Layout, place: str) -> bool:
-    try:
-        return _find_header(_full(sample), layout, place) is not None
-    except InputError:
-        return False
+    return _find_header(_full(sample), layout, place) is not None
 
 
 def read_cells(rows: Iterator[Cells], layout: Layout, place: str, delimiter: str = "\t") -> Iterator[Row]:
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
     full = _full(sample)
-    header_line, header, columns = _find_header(full, layout, place) or (0, [], by_position(full, layout, place))
+    if not (found := _find_header(full, layout, place)) and full:
+        _refuse_foreign_header(*full[0], layout, place)
+    header_line, header, columns = found or (0, [], by_position(full, layout, place))
     usual = max(Counter(len(cells) for _, cells in full).most_common(1) or [(2, 0)])[0]
     width, last = len(header) or usual, max(columns.source, columns.target)
     needed = max(width, last + 1)
@@ -88,17 +87,22 @@ def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, li
             if not _labels_each_row(columns, cells, rows):
                 return line, cells, columns
             break
-    if rows and None in numbers:
-        line, cells = rows[0]
-        wanted = {primary(language) for language in layout.languages if language}
-        # A row that names other languages, or only one of ours, is a header that we would misread as a pair.
-        parts = [named_language(language_part(cell), layout.languages) for cell in cells]
-        # Codes of unlike lengths, as in "is" and "est", are words.
-        words = len({len(cell) for cell in cells}) > 1 and all(re.fullmatch("[a-z]{2,3}", cell) for cell in cells)
-        named = (sum(map(is_language, parts)) > 1 and not words) or bool(wanted & set(parts))
-        if (named and not _is_one_word(cells, layout)) or by_name.source_column or by_name.target_column:
-            raise missing_columns(cells, layout, f"{place}, line {line}")
     return None
+
+
+def _refuse_foreign_header(line: int, cells: list[str], layout: Layout, place: str) -> None:
+    """A first row that names other languages, or only one of ours, is a header that we would misread as a pair."""
+    columns = layout.source_column, layout.target_column
+    if all(column_number(column) is not None for column in columns):
+        return
+    parts, wanted = list(map(language_part, cells)), {primary(language) for language in layout.languages if language}
+    named = sum(is_language(named_language(part, layout.languages)) for part in parts) > 1
+    if named and len(set(map(len, cells))) > 1 and all(re.fullmatch("[a-z]{2,3}", cell) for cell in cells):
+        named = False  # codes of unlike lengths, such as "is" and "est", are more likely words
+        warn_once(f"{place}, line {line} is read as a pair. If it is a header, check the languages.")
+    named = (named or any(primary(part) in wanted for part in parts)) and not _is_one_word(cells, layout)
+    if named or any(column and column_number(column) is None for column in columns):
+        raise missing_columns(cells, layout, f"{place}, line {line}")
 
 
 def _labels_each_row(columns: Columns, cells: list[str], rows: list[Cells]) -> bool:

@@ -9,6 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ..errors import InputError, summary, warn_once
 from .dialects import SAMPLE_ROWS, Cells
+from .languages import is_language, named_language, primary
 from .layout import Layout, Row
 from .tables import has_header, read_cells
 from .text import read_bytes
@@ -32,7 +33,7 @@ def _cells(sheet: Any) -> Iterator[Cells]:
 
 
 def read_workbook(path: Path, layout: Layout) -> Iterator[Row]:
-    """Every visible sheet whose header names both sides, or else the first."""
+    """Every visible sheet whose header names both sides, or else the longest."""
     try:
         with read_bytes(path) as stream:
             book = CalamineWorkbook.from_filelike(stream)
@@ -44,9 +45,14 @@ def read_workbook(path: Path, layout: Layout) -> Iterator[Row]:
         each.name for each in book.sheets_metadata if each.name in places and each.visible == SheetVisibleEnum.Visible
     ]
     samples = {name: list(itertools.islice(_cells(sheets[name]), SAMPLE_ROWS)) for name in shown}
-    chosen = [name for name in shown if has_header(samples[name], layout, places[name])] or shown[:1]
-    if others := [repr(name) for name in places if name not in chosen]:
-        warn_once(f"{path}: these sheets are not read, being hidden or without a header: {', '.join(others)}.")
+    wanted = {primary(language) for language in layout.languages if language}
+    named = {name: named_language(name, layout.languages) for name in shown if len(name) != 3}  # not "Mar" or "New"
+    ours = [name for name in shown if not (wanted and is_language(named.get(name, "")) and named[name] not in wanted)]
+    chosen = [name for name in ours if has_header(samples[name], layout, places[name])]
+    chosen = chosen or sorted(ours or shown, key=lambda name: -sheets[name].height)[:1]
+    if len(places) > 1:
+        read, others = (", ".join(repr(name) for name in places if (name in chosen) == side) for side in (True, False))
+        warn_once(f"{path}: these sheets are read: {read or 'none'}." + f" These are not: {others}." * bool(others))
     for name in chosen:
         for row in read_cells(_cells(sheets[name]), layout, places[name]):
             formatted = isinstance(row.source, _Formatted) or isinstance(row.target, _Formatted)

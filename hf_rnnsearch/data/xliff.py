@@ -33,6 +33,8 @@ def _problem(unit: Any, target: Any) -> str | None:
     qualifier = target.get("state-qualifier") or unit.get("subState") or ""
     if "rejected" in (state + qualifier).lower():
         return "rejected"
+    if target.get("equiv-trans") == "no":
+        return "marked as no translation of its source"
     if problem := _MEMOQ_PROBLEMS.get(unit.get(f"{MEMOQ}status")):
         return problem
     if state in ("translated", "reviewed", "signed-off", "final") or unit.get("approved") == "yes":
@@ -62,14 +64,25 @@ def _rows(unit: Any, path: Path, originals: Mapping[str, str]) -> Iterator[Row]:
     target = unit.find("{*}target")
     problem = _problem(unit, target)
     sources, targets = _segments(unit.find("{*}seg-source")), _segments(target)
-    if not (sources and targets):
+    if targets and len(sources) == len(targets) and sources.keys().isdisjoint(targets):
+        targets = dict(zip(sources, targets.values(), strict=True))
+    if sources.keys().isdisjoint(targets):
+        if not all(inline_text(each, path).strip() for each in targets.values()):
+            problem = problem or "partly translated"
         sources, targets = {"": unit.find("{*}source")}, {"": target}
-    states = {seg.get("id"): seg.get("conf") for seg in unit.iterfind("{*}seg-defs/{*}seg")}
+    states = {seg.get("id"): seg for seg in unit.iterfind("{*}seg-defs/{*}seg")}
     for name in sources | targets:
         pair = inline_text(sources.get(name), path, originals), inline_text(targets.get(name), path, originals)
-        copied = states.get(name, "") is None and pair[0] == pair[1]  # Trados fills new targets with their sources
-        own = "untranslated" if copied else TRADOS_PROBLEMS.get(states.get(name) or "")
+        own = _trados_problem(states[name], pair[0] == pair[1]) if name in states else None
         yield Row(unit.sourceline, *pair, problem or own)
+
+
+def _trados_problem(state: Any, is_copy: bool) -> str | None:
+    """A segment that nobody has touched may be a copy of its source, a suggestion, or an imported translation."""
+    if state.get("conf", "Unspecified") != "Unspecified":
+        return TRADOS_PROBLEMS.get(state.get("conf"))
+    is_suggested = state.get("origin", "").endswith("mt") or state.get("percent", "100") != "100"
+    return "untranslated" if is_copy else "fuzzy" if is_suggested else None
 
 
 def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:

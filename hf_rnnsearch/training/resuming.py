@@ -38,11 +38,12 @@ def _damage(checkpoint: Path, processes: int) -> str | None:
 
 
 def set_aside_damaged(folder: RunFolder, processes: int) -> None:
-    """They are renamed and not deleted, since their weights may still be of use."""
+    """Back to the newest that opens. They are renamed and not deleted, since their weights may still be of use."""
     folder.discard_partial_checkpoints()
-    for checkpoint in folder.checkpoints():
-        if part := _damage(checkpoint, processes):
-            aside = checkpoint.with_name(f"damaged-{checkpoint.name}")
-            shutil.rmtree(aside, ignore_errors=True)
-            checkpoint.rename(aside)
-            logger.warning(f"The {part} of {checkpoint} does not open, so it is passed over, and now {aside.name}.")
+    for checkpoint in reversed(folder.checkpoints()):
+        if not (part := _damage(checkpoint, processes)):
+            return
+        aside = checkpoint.with_name(f"damaged-{checkpoint.name}")
+        shutil.rmtree(aside, ignore_errors=True)
+        checkpoint.rename(aside)
+        logger.warning(f"The {part} of {checkpoint} does not open, so it is passed over, and now {aside.name}.")

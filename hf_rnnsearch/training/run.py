@@ -152,7 +152,10 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
     model, tokenizer, step = trainer.model, trainer.processing_class, state.global_step
     best = folder.checkpoint(state.best_global_step or step)
     if settings.given.get("load_best_model_at_end", True) and best in folder.checkpoints():
-        (model, tokenizer), step = load_model(best), state.best_global_step or step
+        try:
+            (model, tokenizer), step = load_model(best), state.best_global_step or step
+        except InputError as error:
+            logger.warning(f"The last weights are kept, and not the best. {error}")
 
     result = {
         "pairs": prepared.notes["pairs"],

@@ -53,6 +53,12 @@ def test_each_segment_is_a_pair_with_its_own_state(read):
     assert dropped(corpus) == {"untranslated": 2, "fuzzy": 1, "rejected": 1}
 
 
+def test_segments_that_only_one_side_names_or_has(read):
+    more, target = f"<seg-source>{segments(a='One.', b='Two.')}</seg-source>", segments(x="Un.", y="Deux.")
+    assert list(read("a.xlf", xliff_1(unit("", target, more=more)))) == [("One.", "Un."), ("Two.", "Deux.")]
+    assert dropped(read("a.xlf", xliff_1(unit("One. Two.", segments(a="Un.", b=""))))) == {"partly translated": 1}
+
+
 def test_a_target_with_no_segments_is_paired_whole(read):
     more = f"<seg-source>{segments(a='One.', b='Two.')}</seg-source>"
     assert list(read("a.xlf", xliff_1(unit("One. Two.", "Un, deux.", more=more)))) == [("One. Two.", "Un, deux.")]
@@ -81,6 +87,7 @@ def test_tracked_changes_are_accepted(read, gone, new):
         ('mq:status="MachineTranslated"', "", "fuzzy"),
         ('mq:status="Rejected"', "", "rejected"),
         ('restype="x-gettext-domain-header" approved="yes"', "", "a header"),
+        ("", 'equiv-trans="no"', "marked as no translation of its source"),
         ("", 'xml:lang="de"', "in other languages"),
     ],
 )
@@ -108,6 +115,10 @@ def test_the_language_of_a_target_is_refused_by_name(read):
         ('<x id="7"/>', " "),
         ('<x id="8"/>', ""),
         ('<x equiv-text="-"/>', "-"),
+        ('<ph equiv="LINE_BREAK"/>', " "),
+        ('<ph equiv="INTERPOLATION"/><x equiv-text="{{ a }}"/>', ""),
+        ('<ph>&lt;mq:ch val="&amp;amp;" /></ph>', "&"),
+        ('<g ctype="x-html-li">and</g>', " and "),
         ('<x equiv-text="&lt;b>"/>', ""),
         ("<bpt>&lt;b></bpt><ept>&lt;/b></ept>", ""),
     ],

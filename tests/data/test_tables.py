@@ -42,18 +42,29 @@ def ods(**sheets):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("header", [("Français", "Anglais"), ("FRANCAIS", "anglais (US)"), ("Français", "English")])
+@pytest.mark.parametrize(
+    "header",
+    [
+        ("Français", "Anglais"),
+        ("FRANCAIS", "anglais (US)"),
+        ("Texte français", "Texte anglais"),
+        ("Cible", "Source"),
+        ("Französisch", "Englisch"),
+    ],
+)
 def test_a_header_in_one_of_the_corpus_languages(read, header):
     assert list(read("a.tsv", tsv([header, *(pair[::-1] for pair in PAIRS)]))) == PAIRS
 
 
 def test_headers_in_other_scripts_and_for_other_languages(read):
-    assert list(read("a.csv", "中文,英语\n猫,cat\n", ("en", "zh"))) == [("cat", "猫")]
+    assert list(read("a.csv", "中文,英文\n猫,cat\n", ("en", "zh"))) == [("cat", "猫")]
     with pytest.raises(InputError, match="cannot find en and fr"):
         list(read("a.csv", "Allemand,Espagnol\na,b\n"))
 
 
-@pytest.mark.parametrize("pair", [("source", "source"), ("French", "français"), ("is", "est"), ("cat", "chat")])
+@pytest.mark.parametrize(
+    "pair", [("source", "source"), ("French", "français"), ("is", "est"), ("cat", "chat"), ("Englishman", "Anglais")]
+)
 def test_a_glossary_entry_is_not_taken_for_a_header(read, pair):
     for rows in ([pair, *PAIRS], [*PAIRS, pair]):
         assert list(read("a.tsv", tsv(rows))) == rows
@@ -67,6 +78,7 @@ def test_a_glossary_entry_is_not_taken_for_a_header(read, pair):
         "https://a.org/{n}\thttps://b.org/{n}\t{0}\t{1}",
         "{n}\t{0}\t1{n}\t{1}",
         "0.9{n}\t{0}\t{1}",
+        "00:0{n},000 --> 00:0{n},900\t{0}\t{1}",
     ],
 )
 def test_with_no_header_the_columns_of_text_are_read(read, row, caplog):
@@ -90,6 +102,13 @@ def test_with_no_header_the_columns_of_text_are_read(read, row, caplog):
 def test_what_would_be_a_guess_is_refused(read, name, content, message):
     with pytest.raises(InputError, match=message):
         list(read(name, content))
+
+
+def test_a_third_column_of_notes_is_passed_over_and_one_of_speakers_is_asked_about(read):
+    notes, speakers = ["a greeting", "it has fur", "said in haste", "an order"], ["Ann Li", "Bo Yu", "Cy", "Di van Dam"]
+    assert list(read("a.tsv", tsv((*pair, note) for pair, note in zip(PAIRS, notes, strict=True)))) == PAIRS
+    with pytest.raises(InputError, match="3 columns that could be the sides"):
+        list(read("a.tsv", tsv((name, *pair) for pair, name in zip(PAIRS, speakers, strict=True))))
 
 
 def test_stray_quotation_marks_that_join_rows_get_a_warning(read, caplog):
@@ -118,8 +137,13 @@ def test_a_workbook_reads_like_a_table(read, name, write):
 def test_every_sheet_with_a_header_is_read_and_the_others_are_named(read, caplog):
     header = ("en", "fr")
     sheets = {"notes": [("Made", "today")], "a": [header, *PAIRS[:2]], "empty": [], "b": [header, *PAIRS[2:]]}
-    assert list(read("a.xlsx", xlsx(**sheets, hidden=[header, ("x", "y")]))) == PAIRS
-    assert "'notes', 'hidden'" in caplog.text
+    assert (
+        list(
+            read("a.xlsx", xlsx(**sheets, German=[("Source", "Target"), ("cat", "Katze")], hidden=[header, ("x", "y")]))
+        )
+        == PAIRS
+    )
+    assert "are not: 'notes', 'German', 'hidden'" in caplog.text
 
 
 def test_a_cell_whose_look_depends_on_its_format_is_listed(read):

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
 from hf_rnnsearch import Translator, build_demo, explain
@@ -22,29 +23,37 @@ OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("
   .filter(e => !e.closest(".heatmap") && e.checkVisibility())
   .filter(e => (e.parentElement ? e.getBoundingClientRect().right : e.scrollWidth) > innerWidth + 1)
   .map(e => e.outerHTML.slice(0, 80))"""
-UNEMULATED = "color_scheme", "reduced_motion", "forced_colors", "contrast"  # Debian's Firefox cannot override these
 BRIGHTNESS = "+getComputedStyle(document.body).backgroundColor.match(/\\d+/)"
 
 
 @pytest.fixture(scope="module")
-def driver():
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(driver):
+def browser():
     if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
-    return driver.chromium.launch(executable_path=path)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
-def firefox(driver):
+def firefox(tmp_path):
+    """Through Mozilla's own driver, because Playwright needs a patched build."""
     if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("Firefox is not installed")
-    with driver.firefox.launch(channel="moz-firefox", executable_path=path) as launched:
-        yield launched
+    port = free_port()
+    (profile := tmp_path / "profile").mkdir()
+    (profile / "user.js").write_text(f'user_pref("marionette.port", {port});')
+    with subprocess.Popen([path, "--headless", "--marionette", "--offline", "--profile", profile]) as process:
+        try:
+            (client := Marionette("127.0.0.1", port)).start_session(timeout=120)
+            yield client
+            client.delete_session()
+        finally:
+            process.terminate()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
 
 
 def open_page(browser, address, **options):
@@ -81,11 +90,15 @@ def test_mouse_and_keyboard_choose_a_step(browser, trained, tmp_path):
 
 
 def test_firefox_chooses_a_step(firefox, trained, tmp_path):
-    page = firefox.new_page(**dict.fromkeys(UNEMULATED, "null"))
-    page.goto(saved(trained, tmp_path, "one two three"))
-    expect(page.locator(".chain:visible")).to_have_id("chain-1")
-    page.locator("#row-3 td").first.click()
-    expect(page.locator(".chain:visible")).to_have_id("chain-3")
+    def shown():
+        return [
+            each.get_attribute("id") for each in firefox.find_elements("class name", "chain") if each.is_displayed()
+        ]
+
+    firefox.navigate(saved(trained, tmp_path, "one two three"))
+    assert shown() == ["chain-1"]
+    firefox.find_element("css selector", "#row-3 td").click()
+    assert shown() == ["chain-3"]
 
 
 def test_the_heatmap_comes_first_and_stays_in_view(browser, trained, tmp_path):
@@ -114,8 +127,7 @@ def test_a_dark_phone_shows_markup_as_text_and_nothing_overflows(browser, traine
 @pytest.fixture(scope="module")
 def demo(browser, trained):
     """The address of a running demo, which must listen on 127.0.0.1 whatever the environment says."""
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     arguments = [sys.executable, "-m", "hf_rnnsearch", "demo", "--model", trained, "--port", str(port)]
     with subprocess.Popen(arguments, env=environment(GRADIO_SERVER_NAME="127.0.0.2")) as server:
         try:

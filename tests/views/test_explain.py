@@ -79,10 +79,10 @@ def test_the_page_says_where_prediction_leaves_the_reference(trained, target, wo
 
 def test_the_ranking_shows_the_scores_that_order_the_alternatives(tokenizer):
     against_probability = 0
-    for seed in range(12):
-        translator = Translator(
-            model_for(tokenizer, seed=seed, scale=0.4), tokenizer, num_beams=9, length_penalty=1.5, max_new_tokens=6
-        )
+    for seed in range(4):
+        model = model_for(tokenizer, seed=seed, scale=0.4)
+        model.lm_head.bias.data[END] = 1.5  # so that outputs differ in length
+        translator = Translator(model, tokenizer, num_beams=5, length_penalty=1.5, max_new_tokens=6)
         page = lxml.html.fromstring(explain(translator, "one two").html())
         assert "length penalty, which is 1.5" in " ".join(page.get_element_by_id("ranking").text_content().split())
         rows = [numbers(row[1:]) for row in page.xpath("//*[@id='ranking']//tbody/tr")]
