@@ -7,7 +7,10 @@ import * as ort from "onnxruntime-web";
 const session = await ort.InferenceSession.create(await readFile(`${process.argv[2]}/search.onnx`));
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const ids = BigInt64Array.from(line.trim().split(/\s+/), BigInt);
+  const words = line.trim().split(/\s+/).map(BigInt);
+  const unit = Math.max(4, 2 ** (Math.floor(Math.log2(words.length)) - 2)); // pad with 0 as the command does
+  const ids = new BigInt64Array(Math.ceil(words.length / unit) * unit);
+  ids.set(words);
   const { tokens, lengths } = await session.run({ input_ids: new ort.Tensor("int64", ids, [1, ids.length]) });
   console.log(tokens.data.slice(0, Number(lengths.data[0])).join(" ")); // the best beam comes first
 }

@@ -1,6 +1,7 @@
 """Finds a saved model's files, and reads them without torch."""
 
 import json
+import math
 import os
 import re
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from ..errors import InputError, summary
@@ -60,8 +61,8 @@ def cannot_load(part: str, name: Name, error: Exception) -> InputError:
     return InputError(f"Cannot load {part} of {name}: {reason}. Check the name, or restore the model from a copy.")
 
 
-def local_folder(name: Name) -> Path:
-    """The model's folder, or that of a Hub model's files in the cache."""
+def local_folder(name: Name, *also: str) -> Path:
+    """The model's folder, or that of a Hub model's files in the cache, with those that are named `also`."""
     check_name(name)
     if Path(name).is_dir():
         return Path(name)
@@ -70,7 +71,7 @@ def local_folder(name: Name) -> Path:
 
     try:
         folder = Path(hf_hub_download(str(name), "config.json")).parent
-        for file in (*REQUIRED_FILES[1:], *OTHER_FILES):
+        for file in (*REQUIRED_FILES[1:], *OTHER_FILES, *also):
             with suppress(EntryNotFoundError):
                 hf_hub_download(str(name), file, revision=folder.name)
     except Exception as error:  # the client's transport errors differ between its versions
@@ -88,19 +89,28 @@ class Saved:
     vocabularies: tuple[Tokenizer, Tokenizer]
     rules: TextRules | None
     longest: int  # the tokenizer's `model_max_length`
+    files: dict[str, bytes]  # all but the weights and the shortlist
+
+    def write(self, folder: Path) -> None:
+        """The model's files, as they were when they were read."""
+        save_file(self.weights, folder / "model.safetensors", {"format": "pt"})
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
 
 
 def read_saved(folder: Path) -> Saved | None:
     """None for a folder that is damaged, or not as this package saves one. Transformers may then open or explain it."""
     try:
+        paths = (folder / name for name in REQUIRED_FILES + OTHER_FILES if name.endswith(".json"))
+        files = {path.name: path.read_bytes() for path in paths if path.exists()}
         config, settings, tokenizer = (
-            json.loads((folder / f"{name}config.json").read_bytes()) for name in ("", "generation_", "tokenizer_")
+            json.loads(files[f"{name}config.json"]) for name in ("", "generation_", "tokenizer_")
         )
-        source, target = (Tokenizer.from_file(str(folder / f"{side}tokenizer.json")) for side in ("source_", ""))
+        source, target = (Tokenizer.from_buffer(files[f"{side}tokenizer.json"]) for side in ("source_", ""))
         rules = TextRules.load(folder / RULES_FILE) if (folder / RULES_FILE).exists() else None
         is_usual = (
             (config["model_type"] == "rnnsearch" and config["format_version"] in _FORMATS)
-            and config["max_length_ratio"] > 0
+            and 0 < config["max_length_ratio"] < math.inf
             and not (folder / "adapter_config.json").exists()
             and source.get_vocab_size() <= config["source_vocab_size"]
             and target.get_vocab_size() <= config["vocab_size"]
@@ -108,7 +118,7 @@ def read_saved(folder: Path) -> Saved | None:
         )
         weights = load_file(folder / "model.safetensors")
         settings = {name: value for name, value in settings.items() if value is not None}
-        saved = Saved(config, settings, weights, (source, target), rules, int(tokenizer["model_max_length"]))
+        saved = Saved(config, settings, weights, (source, target), rules, int(tokenizer["model_max_length"]), files)
     except Exception:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         return None
     return saved if is_usual else None

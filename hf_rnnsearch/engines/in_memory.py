@@ -1,5 +1,6 @@
 """Engines for a torch model."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import partial
@@ -26,6 +27,16 @@ from .stock import runs_stock_code
 def weights_of(model: Any) -> dict[str, np.ndarray]:
     """A copy, as they are now."""
     return {name: weight.float().numpy(force=True).copy() for name, weight in model.state_dict().items()}
+
+
+def snapshot(model: Any) -> Any:
+    """A model with a copy of the weights, and the same settings. One with code of the caller's is left as it is."""
+    if not runs_stock_code(model):
+        return model
+    shared = model.config, model.generation_config, *filter(callable, vars(model).values())
+    own = copy.deepcopy(model, {id(each): each for each in shared})
+    vars(own).pop("forward", None)  # Accelerate's wrapper, which calls the original
+    return own
 
 
 def engine_for(
@@ -61,11 +72,11 @@ def choose_engine(
 
 
 class TunedSearch(Search):
-    """`tuned_search()`, by the ONNX engine wherever that serves. It copies the weights at each change of settings."""
+    """`tuned_search()`, by the ONNX engine wherever that serves. It is made anew when settings or weights change."""
 
     def __init__(self, model: Any, precision: str | None = None) -> None:
         super().__init__(model, precision)
-        self._last: tuple[dict[str, Any], OnnxEngine] | None = None
+        self._last: tuple[str, OnnxEngine] | None = None
 
     def candidates(self, input_ids: Tensor, mask: Tensor, options: Mapping[str, Any]) -> list[list[Candidate]]:
         sources = [row[real].tolist() for row, real in zip(input_ids, mask, strict=True)]
@@ -76,10 +87,11 @@ class TunedSearch(Search):
         return [own[:returned] for own in engine.search(sources, returned > 1)]
 
     def _engine(self, options: Mapping[str, Any]) -> OnnxEngine | None:
-        settings = settings_for(self.model, options)
-        if self._last is None or repr(self._last[0]) != repr(settings):
+        versions = [(each.data_ptr(), each.is_inference() or each._version) for each in self.model.parameters()]
+        state = repr((settings_for(self.model, options), versions))
+        if self._last is None or self._last[0] != state:
             try:
-                self._last = settings, engine_for(self.model, options, self.precision or "fp32")
+                self._last = state, engine_for(self.model, options, self.precision or "fp32")
             except Unserved:
                 return None
         return self._last[1]

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..text.rules import RULES_FILE, needs_rules
 from .ensemble import Ensemble
-from .folder import Name, cannot_load, check_name, is_adapter
+from .folder import Name, Saved, cannot_load, check_name, is_adapter
 
 Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
 
@@ -54,6 +55,15 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
             raise ValueError(f"{RULES_FILE} is missing")
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         raise cannot_load(part, name, error) from error
+    return model, tokenizer
+
+
+def load_saved(saved: Saved, name: Name) -> Loaded:
+    """What `load_model(name)` gave when `saved` was read. The folder may have changed since, or be gone."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        saved.write(Path(folder))
+        model, tokenizer = load_model(folder)
+    model.name_or_path = model.config.name_or_path = tokenizer.name_or_path = str(name)
     return model, tokenizer
 
 

@@ -60,6 +60,8 @@ class Network:
         config, weights = self.config, self._weights
         if unknown := config.keys() - exported_options() - _SIZES.keys() - _OTHER_FIELDS:
             raise Unserved(f"it does not know the option {min(unknown)}")
+        if config.get("pad_token_id", 0) != 0:
+            raise Unserved("it pads with 0, and pad_token_id is another")
         if len(self._parts) < 3 or not {*_SIZES, "max_length_ratio"} <= config.keys():
             raise Unserved("no graph has been exported for this config")
         if {*self._names("start"), *self._names("step"), "lm_head.weight", "lm_head.bias"} != weights.keys():
@@ -67,6 +69,8 @@ class Network:
         for size, (layer, axis) in _SIZES.items():
             if f"{layer}.weight" in weights and weights[f"{layer}.weight"].shape[axis] != config[size]:
                 raise Unserved(f"the weights do not fit {size}")
+        if (len(weights["decoder.readout.weight"]) == config["readout_size"]) == (config["readout"] == "maxout"):
+            raise Unserved("the weights do not fit readout")
         if any(weight.dtype != np.float32 or not np.isfinite(weight).all() for weight in weights.values()):
             raise Unserved("it needs finite weights in fp32")
         if sum(weight.nbytes for weight in weights.values()) > _MOST_BYTES:

@@ -3,6 +3,7 @@
 import logging
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,20 +37,34 @@ class Shortlist(NamedTuple):
 def _stamp(weights: Mapping[str, np.ndarray]) -> np.ndarray:
     """The format, and a checksum of the layers that give the ids their meaning and the outputs their scores."""
     names = "encoder.embedding.weight", "decoder.embedding.weight", "decoder.readout.weight", "lm_head.bias"
-    return np.array([_FORMAT, *(zlib.crc32(weights[name].data) for name in names)], dtype=np.int64)
+    arrays = *(weights[name] for name in names), _output_layer(weights)
+    return np.array([_FORMAT, *(zlib.crc32(array.data) for array in arrays)], dtype=np.int64)
+
+
+def _output_layer(weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    return weights.get("lm_head.weight", weights["decoder.embedding.weight"])  # a tied one is not in the file
+
+
+def _fits(found: Shortlist, weights: Mapping[str, np.ndarray]) -> bool:
+    (words, units), (common, related, rest) = _output_layer(weights).shape, found
+    return (
+        (common.ndim, related.ndim, len(related)) == (1, 2, len(weights["encoder.embedding.weight"]))
+        and all(0 <= ids.min() <= ids.max() < words for ids in (common, related))
+        and (rest is None or (rest.shape[1:] == (units + 1,) and rest.dtype == np.float32 and np.isfinite(rest).all()))
+    )
 
 
 def load_shortlist(folder: Path, weights: Mapping[str, np.ndarray]) -> Shortlist | None:
     """The folder's shortlist, if it has one that was fitted to these weights."""
     if not (path := folder / SHORTLIST_FILE).exists():
         return None
-    try:
+    problem = "is damaged"
+    with suppress(SafetensorError, OSError, KeyError, TypeError, ValueError):
         arrays = load_file(path)
         found = Shortlist(arrays["common"].astype(np.int32), arrays["related"].astype(np.int32), arrays.get("rest"))
-        problem = None if np.array_equal(arrays["stamp"], _stamp(weights)) else "was made for other weights"
-    except (SafetensorError, KeyError):
-        problem = "is damaged"
-    if problem is None and max(found.common.max(), found.related.max()) < len(weights["lm_head.bias"]):
-        return found
-    logger.warning(f"{path} {problem or 'is damaged'}, so the whole vocabulary is searched. Remove the file.")
+        if not np.array_equal(arrays["stamp"], _stamp(weights)):
+            problem = "was made for other weights"
+        elif _fits(found, weights):
+            return found
+    logger.warning(f"{path} {problem}, so the whole vocabulary is searched. Remove the file.")
     return None

@@ -33,7 +33,7 @@ def export_model(model: Name, output_dir: Name, **options: Any) -> None:
     require_empty(Path(output_dir))
     translator = Translator.from_pretrained(model, **{"precision": "auto", **options, "engine": "onnx"})
     with staged(Path(output_dir), "translate.py") as staging:
-        _write(translator, local_folder(model), staging)
+        _write(translator, local_folder(model, "README.md"), staging)
 
 
 def _write(translator: Translator, source: Path, folder: Path) -> None:

@@ -230,13 +230,17 @@ class TextLayer:
             return [self.write(line, 0, linked)]
         ranks = range(min(count, max((len(piece.readings) for piece in line.pieces), default=1)))
         found: dict[str, Translation] = {}
-        for translation in (self.write(line, rank, linked) for rank in ranks):
-            found.setdefault(reading_key(translation.text), translation)
+        for rank in ranks:
+            # An output that needed repairs is no alternative to one that did not.
+            worse = (len(piece.at(rank).output.faults) > len(piece.at(0).output.faults) for piece in line.pieces)
+            if not any(worse):
+                translation = self.write(line, rank, linked)
+                found.setdefault(reading_key(translation.text), translation)
         return list(found.values())
 
     def write(self, line: Line, rank: int = 0, linked: bool = False) -> Translation:
         """The line with each piece's reading of this `rank`. Its score is zero until they are `score`d."""
-        readings = [piece.readings[min(rank, len(piece.readings) - 1)] for piece in line.pieces]
+        readings = [piece.at(rank) for piece in line.pieces]
         notices = [*line.notices, *(notice for reading in readings for notice in self._notices(reading))]
         text, end, gaps = "", 0, []
         starts = []

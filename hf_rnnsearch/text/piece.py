@@ -31,6 +31,10 @@ class Piece:
         self.readings: list[Reading] = []  # best first
         self.passed_over: list[str] = []  # what the search's own best broke, if another candidate was taken for that
 
+    def at(self, rank: int) -> "Reading":
+        """The reading of this rank, or else the last."""
+        return self.readings[min(rank, len(self.readings) - 1)]
+
     @cached_property
     def origins(self) -> list[int]:
         """The place in the sentence of each character that the network sees."""

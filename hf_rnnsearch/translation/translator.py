@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Translator:
-    """Translates text. Make a new one after the model's weights change.
+    """Translates text, with the weights as they are when it is made.
 
     Args:
         model: The model, which is put in evaluation mode.
@@ -59,7 +59,7 @@ class Translator:
         choices = Choices(
             num_beams, batch_size, split, max_source_length, precision, length_penalty, max_new_tokens, protect, engine
         )
-        self._use_model(model, tokenizer, choices)
+        self._use_model(model, tokenizer, choices, is_shared=True)
 
     @classmethod
     def from_pretrained(cls, model: Name | Sequence[Name], *, device: str = "cpu", **options: Any) -> "Translator":
@@ -84,16 +84,19 @@ class Translator:
         """Without importing torch."""
         if (saved := read_saved(folder)) is None:
             raise Unserved
-        self._name = folder.absolute()
+        self._saved, self._name = saved, folder
         settings, shortlist = saved.settings | choices.search, lambda: load_shortlist(folder, saved.weights)
         engine = onnx_engine(saved.config, saved.weights, settings, choices.precision, shortlist, choices.batch_size)
         self._set_up(engine, choices, saved.config, settings, saved.vocabularies, saved.rules, saved.longest)
 
-    def _use_model(self, model: Any, tokenizer: Any, choices: Choices, folder: Path | None = None) -> None:
-        from ..engines.in_memory import choose_engine
+    def _use_model(
+        self, model: Any, tokenizer: Any, choices: Choices, folder: Path | None = None, is_shared: bool = False
+    ) -> None:
+        from ..engines.in_memory import choose_engine, snapshot
 
         self._loaded = model.eval(), tokenizer
-        engine = choose_engine(model, choices.search, choices.engine, choices.precision, choices.batch_size, folder)
+        own = snapshot(model) if is_shared else model
+        engine = choose_engine(own, choices.search, choices.engine, choices.precision, choices.batch_size, folder)
         settings = {"num_beams": model.generation_config.num_beams or 1} | choices.search
         sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
         config = {name: getattr(model.config, name) for name in ("source_lang", "target_lang", "attention")}
@@ -122,7 +125,9 @@ class Translator:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        return _load([self._name], "cpu")
+        from ..engines.loading import load_saved
+
+        return load_saved(self._saved, self._name)
 
     @cached_property
     def model(self) -> Any:

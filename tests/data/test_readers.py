@@ -149,7 +149,7 @@ def test_a_field_called_source_does_not_stand_in_for_a_missing_side(read):
         ("a.csv", 'en,fr\na,b\n"c,d\ne,f\n', "line 3.*quotation"),
         ("a.csv", "en,fr\na,b\nc, d,e\n", "line 3: 3 cells"),
         ("a.csv", "en,fr,note\na,b,\nc, d,e,\n", "line 3: 4 cells"),
-        ("a.csv", "Inglés,French,Source\na,b,c\n", "cannot find en and fr"),
+        ("a.csv", "Anglo,French,Source\na,b,c\n", "cannot find en and fr"),
         ("a.csv", "key,text_en,text_de\na,b,c\n", "cannot find en and fr"),
         ("a.csv", "a,b;c\nd,e;f\n", "--delimiter"),
         ("a.csv", "en,de\na,b\n", "cannot find en and fr among 'en', 'de'"),

@@ -137,7 +137,8 @@ def random_shortlist(words):
 @pytest.mark.parametrize("options", EVERY_OPTION, ids=option_id)
 def test_a_sentence_does_not_depend_on_its_batch(options, beams):
     model = random_model(dtype=torch.float32, scale=0.4, vocab_size=300, max_length_ratio=0.4, **WIDE | options)
-    sources, shortlist = sentences(random.Random(1), 40, longest=20), random_shortlist(300)
+    rest = np.random.default_rng(0).normal(size=(4, model.lm_head.in_features + 1)).astype(np.float32)
+    sources, shortlist = sentences(random.Random(1), 40, longest=20), random_shortlist(300)._replace(rest=rest)
     alone, together = (shortlisted(model, shortlist, size, beams).search(sources, True) for size in (1, 32))
     for one, other in zip(chain(*alone), chain(*together), strict=True):
         assert one.ids == other.ids
@@ -190,7 +191,8 @@ def test_an_option_or_a_layer_that_the_graphs_lack_is_never_passed_over(tokenize
     with_option, with_layer = model_for(tokenizer), model_for(tokenizer)
     with_option.config = Deeper(**with_option.config.to_diff_dict())
     with_layer.decoder.extra = torch.nn.Linear(2, 2)
-    for model, reason in ((with_option, "does not know the option layers"), (with_layer, "layers are not those")):
+    reasons = {with_option: "does not know the option layers", with_layer: "layers are not those"}
+    for model, reason in (reasons | {model_for(tokenizer, pad_token_id=3): "pads with 0"}).items():
         with pytest.raises(InputError, match=reason):
             Translator(model, tokenizer, engine="onnx")
         assert Translator(model, tokenizer, precision="auto").engine == "torch"

@@ -1,5 +1,6 @@
 """The ONNX engine over a model's folder."""
 
+import json
 import pickle
 import shutil
 
@@ -61,6 +62,39 @@ def test_new_weights_are_used_at_once_and_their_old_shortlist_is_not(tmp_path, c
     (folder / SHORTLIST_FILE).write_bytes(b"half")
     assert Translator.from_pretrained(folder, **options).translate(["Go away."]) == ["voiture voiture"]
     assert "is damaged" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["common", "related", "rest"])
+def test_a_shortlist_of_the_wrong_shape_is_left_unused(tmp_path, caplog, name):
+    folder = shutil.copytree(bundled_model(), tmp_path / "model")
+    arrays = {key: array.clone() for key, array in load_file(folder / SHORTLIST_FILE).items()}
+    save_file(arrays | {name: arrays[name][None, :1].clone()}, folder / SHORTLIST_FILE)
+    assert Translator.from_pretrained(folder, precision="int8")._engine.facts.is_exact
+    assert "is damaged" in caplog.text
+
+
+@pytest.mark.parametrize("change", [{"readout": "maxout"}, {"cell": "lstm"}, {"hidden_size": 3}])
+def test_a_config_that_does_not_fit_is_refused(trained, tmp_path, change):
+    path = shutil.copytree(trained, tmp_path / "model") / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match=r"config\.json"):
+        Translator.from_pretrained(path.parent)
+
+
+def test_the_torch_model_is_the_one_that_was_opened_though_its_folder_is_gone(trained, tmp_path):
+    translator = Translator.from_pretrained(folder := shutil.copytree(trained, tmp_path / "model"))
+    shutil.rmtree(folder)
+    assert Translator(translator.model, translator.tokenizer).translate(["six one"]) == ["один шесть"]
+    assert translator.model.name_or_path == str(folder)
+
+
+@pytest.mark.parametrize("engine", ["torch", "onnx"])
+def test_a_translator_keeps_the_weights_with_which_it_was_made(trained, engine):
+    loaded = Translator.from_pretrained(trained)
+    translator = Translator(loaded.model, loaded.tokenizer, engine=engine)
+    loaded.model.lm_head.weight.data.zero_()
+    assert translator.model is loaded.model
+    assert translator.translate(["six one"]) == ["один шесть"]
 
 
 def test_translating_writes_no_file(trained, tmp_path, monkeypatch):

@@ -59,6 +59,14 @@ def test_no_other_setting_is_ignored(settings):
     assert_equals_stock(random_model(dtype=torch.float32), IDS, **settings)
 
 
+def test_it_follows_the_weights():
+    model = random_model(dtype=torch.float32)
+    before = (search := model.tuned_search())(IDS)
+    model.load_state_dict(random_model(1, torch.float32).state_dict())
+    assert search(IDS) != before
+    assert_equals_stock(model, IDS, search)
+
+
 def test_settings_come_from_the_model_and_from_a_config():
     model = random_model(dtype=torch.float32)
     plain = model.tuned_search()(IDS)

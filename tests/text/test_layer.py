@@ -240,3 +240,11 @@ def test_the_layer_imports_neither_torch_nor_transformers():
     program = "import sys, text; print({'torch', 'transformers'} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT / "hf_rnnsearch", capture_output=True, text=True)
     assert done.stdout == "set()\n", done.stderr
+
+
+def test_a_repaired_output_is_no_alternative_to_a_whole_one():
+    line = LAYER.read("I saw 5 dogs.")
+    shown = line.pieces[0].source.text
+    outputs = [shown, "I saw the dogs.", shown.replace("saw", "gave")]
+    LAYER.search([line], Scripted(LAYER, lambda _: outputs), 3)
+    assert [each.text for each in LAYER.write_best(line, 3)] == ["I saw 5 dogs.", "I gave 5 dogs."]
