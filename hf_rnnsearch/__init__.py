@@ -12,6 +12,8 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .alignment.aligner import Aligner
+    from .alignment.count_aligner import CountAligner
+    from .alignment.lexicon import Lexicon
     from .alignment.pharaoh import evaluate_alignment
     from .bundled import bundled_model
     from .data.corpus import Corpus, read_corpus
@@ -38,8 +40,10 @@ __all__ = [
     "Aligner",
     "Corpus",
     "CorpusReport",
+    "CountAligner",
     "Explanation",
     "InputError",
+    "Lexicon",
     "Notice",
     "RNNSearchConfig",
     "RNNSearchForConditionalGeneration",
@@ -71,7 +75,9 @@ _LAZY = {
     "Aligner": ".alignment.aligner",
     "Corpus": ".data.corpus",
     "CorpusReport": ".data.report",
+    "CountAligner": ".alignment.count_aligner",
     "Explanation": ".views.explanation",
+    "Lexicon": ".alignment.lexicon",
     "Notice": ".text.notices",
     "RNNSearchConfig": ".model.configuration_rnnsearch",
     "RNNSearchForConditionalGeneration": ".model.modeling_rnnsearch",

@@ -63,5 +63,5 @@ def test_the_python_reference_has_the_arguments_of_each_method():
     rows = re.findall(r"(?m)^\| `(\w+)\.(\w+)\((.*?)\)`", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"))
     assert rows
     for owner, method, written in rows:
-        real = getattr(getattr(hf_rnnsearch, owner.title()), method)
+        real = getattr(getattr(hf_rnnsearch, owner[0].upper() + owner[1:]), method)
         assert arguments(eval(f"lambda {written}: None")) == arguments(real)

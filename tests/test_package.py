@@ -15,7 +15,7 @@ LEVELS = {
     "text": -1,
     "model": 0,
     **dict.fromkeys(["bundled", "errors", "hardware", "registration", "started"], 1),
-    **dict.fromkeys(["data", "engines"], 2),
+    **dict.fromkeys(["compiling", "data", "engines"], 2),
     "translation": 3,
     **dict.fromkeys(["alignment", "evaluation"], 4),
     "views": 5,

@@ -1,1 +1,1 @@
-"""From one or two directions to word links, and their error rate."""
+"""Word links from counts or from attention, and their error rate."""

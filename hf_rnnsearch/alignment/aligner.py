@@ -1,4 +1,4 @@
-"""Word links for given pairs, from one direction or two."""
+"""Word links from trained models, in one direction or two."""
 
 import itertools
 import logging
@@ -8,28 +8,45 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
+from transformers.utils import cached_file
 
 from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
 from ..engines.forcing import attention
 from ..engines.loading import load_model
-from ..errors import InputError, require_attention, whole_text
-from ..model.links import best_links, word_weights
+from ..errors import InputError, require_attention, summary, whole_text
+from ..model.links import word_weights
 from ..model.padding import padded
 from ..text.engine import is_surely_over
 from ..text.tokens import Link, Sentence
 from . import hmm
-from .table import LinkTable
+from .evidence import Evidence, probabilities
+from .joining import THRESHOLD, join
+from .methods import AGREE, FORWARD, INTERSECT, method_number
+from .table import MOST_ALIGNED, TABLE_FILE, LinkTable, opened_counts
 
 logger = logging.getLogger(__name__)
 
-MOST_ALIGNED = 2048  # tokens on a side; the work grows with the cube of this
 _MOST_UNKNOWN = 0.1  # of the tokens, before a warning
 _CHUNK, _BATCH_TOKENS = 4000, 4000
 # Chosen on the first 100 gold sentences of the Hansards; docs/alignment.md has the method.
-_ATTENTION_POWER, _THRESHOLD = 0.25, 0.3
-_ATTENTION_FLOOR = 0.05
+_ATTENTION_POWER, _ATTENTION_FLOOR = 0.25, 0.05
+_LEAST_GUIDED = 0.4
+
+
+def _load_counts(model: str | os.PathLike[str], config: Any) -> Evidence | None:
+    """The counts of a model's folder or Hub id, if it has any."""
+    try:
+        path = cached_file(model, TABLE_FILE, _raise_exceptions_for_missing_entries=False)
+    except OSError as error:
+        raise InputError(f"Cannot load {TABLE_FILE} of {model}: {summary(error)}") from error
+    if not path:
+        return None
+    with opened_counts(path, "Restore it from a copy.") as tensors:
+        table = LinkTable.of(tensors, (config.source_vocab_size, config.vocab_size))
+    return Evidence.of(table)
 
 
 @dataclass
@@ -38,17 +55,21 @@ class Direction:
 
     model: Any
     tokenizer: Any
-    table: LinkTable | None = None
+    counts: Evidence | None = None
 
     @classmethod
     def load(cls, name: str | os.PathLike[str], attention_only: bool) -> "Direction":
         model, tokenizer = load_model(name)
         require_attention(model.config.attention != "none")
-        sizes = model.config.source_vocab_size, model.config.vocab_size
-        table = None if attention_only else LinkTable.load(name, sizes)
-        if table is None and not attention_only:
+        counts = None if attention_only else _load_counts(name, model.config)
+        if counts is None and not attention_only:
             logger.info(f"{name} has no link counts, so it aligns by raw attention, which is less accurate.")
-        return cls(model, tokenizer, table)
+        return cls(model, tokenizer, counts)
+
+    @property
+    def least(self) -> float:
+        """The weight under which a word gets no link. Attention says how sure a link is only if it was guided."""
+        return THRESHOLD if self.counts else _LEAST_GUIDED if self.model.config.guided_alignment else 0.0
 
     def weights(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Tensor | None], float]:
         """Each pair's `word_weights`, or None if it is too long, and the share of the tokens that are unknown."""
@@ -65,17 +86,19 @@ class Direction:
                 found[index] = word_weights(each, sources[index], targets[index])
         return found, tokens.count(self.tokenizer.unk_token_id) / max(1, len(tokens))
 
-    def _token_weights(self, sources: list[list[int]], targets: list[list[int]]) -> Tensor:
+    def _token_weights(self, sources: list[list[int]], targets: list[list[int]]) -> list[Tensor]:
         ids, labels = padded(sources, self.model), padded(targets, self.model)
-        weights = attention(self.model, ids, labels).float()
-        if self.table is None:
-            return weights
-        source_mask, target_mask = (side != self.model.config.pad_token_id for side in (ids, labels))
-        emitted, empty = self.table.probabilities(ids, labels)
-        # Attention weighs each link against an even spread, so a model that has learned nothing changes nothing.
-        favour = weights * source_mask.sum(1)[:, None, None] * (1 - _ATTENTION_FLOOR) + _ATTENTION_FLOOR
-        emitted *= favour**_ATTENTION_POWER
-        return hmm.posteriors(emitted, empty, source_mask, target_mask, self.table.jumps)[0]
+        weights = attention(self.model, ids, labels).float().cpu()
+        if self.counts is None:
+            return list(weights)
+        found = []
+        for source, target, own in zip(sources, targets, weights.numpy(), strict=True):
+            emitted = probabilities(self.counts, np.array(source, np.int32), np.array(target, np.int32))[0]
+            # Attention weighs each link against an even spread, so a model that has learned nothing changes nothing.
+            favour = own[: len(target), : len(source)] * len(source) * (1 - _ATTENTION_FLOOR) + _ATTENTION_FLOOR
+            emitted *= favour**_ATTENTION_POWER
+            found.append(hmm.posteriors(emitted, self.counts.empty[target], self.counts.jumps, np.empty(0)))
+        return list(map(torch.from_numpy, found))
 
 
 class Aligner:
@@ -120,11 +143,21 @@ class Aligner:
         source, target = (None if code in UNNAMED else code for code in (config.source_lang, config.target_lang))
         return source, target
 
-    def align(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[Link]]:
+    def align(self, pairs: Iterable[tuple[str, str]], symmetrize: str | None = None) -> Iterator[list[Link]]:
         """For each (source, target), its (source word, target word) links. Words are those of `str.split`.
 
         A pair that is blank on either side has no links. Nor has one that is too long, which is warned of.
+
+        Args:
+            symmetrize: How to join two directions, as the flag of `rnnsearch align` does.
         """
+        usual = FORWARD if not self._reverse else AGREE if self._forward.counts and self._reverse.counts else INTERSECT
+        method = usual if symmetrize is None else method_number(symmetrize)
+        if method != FORWARD and not self._reverse:
+            raise InputError(f"--symmetrize {symmetrize} needs both directions. Give --reverse_model too.")
+        return self._align(pairs, method)
+
+    def _align(self, pairs: Iterable[tuple[str, str]], method: int) -> Iterator[list[Link]]:
         numbered, noticed = enumerate(pairs, 1), False
         while chunk := dict(itertools.islice(numbered, _CHUNK)):
             # A no-break space separates words here, though the tokenizer would keep it as a character.
@@ -140,18 +173,14 @@ class Aligner:
             links = {}
             for number, forward, reverse in zip(whole, there, back, strict=True):
                 if forward is not None and reverse is not None:
-                    links[number] = self._join(forward, reverse) if self._reverse else self._choose(forward)
+                    links[number] = self._join(forward, reverse, method)
             for number in sorted(filled.keys() - links.keys()):
                 logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} tokens and gets no links. Split it.")
             yield from (links.get(number, []) for number in chunk)
 
-    def _choose(self, weights: Tensor) -> list[Link]:
-        least = _THRESHOLD if self._forward.table else 0
-        return [(source, target) for source, target in best_links(weights) if weights[target, source] >= least]
-
-    def _join(self, forward: Tensor, reverse: Tensor) -> list[Link]:
-        """Keep the links whose two posteriors have a high geometric mean, or with no counts, that both choose."""
-        if self._forward.table and self._reverse and self._reverse.table:
-            agreed = (forward[:, :-1].T * reverse[:, :-1]).sqrt() > _THRESHOLD
-            return [(source, target) for source, target in agreed.nonzero().tolist()]
-        return sorted(set(best_links(forward)) & {(source, target) for target, source in best_links(reverse)})
+    def _join(self, forward: Tensor, reverse: Tensor, method: int) -> list[Link]:
+        there = forward[:, :-1]
+        back = reverse[:, :-1] if self._reverse else there.T
+        least = [THRESHOLD if method == AGREE else own.least for own in (self._forward, self._reverse or self._forward)]
+        links = join(np.ascontiguousarray(there), np.ascontiguousarray(back), method, *least)
+        return [(source, target) for source, target in np.argwhere(links).tolist()]

@@ -1,12 +1,14 @@
-"""Print the word links of each pair, first training an aligner if no model is given."""
+"""Print the word links of each pair, from counts or from trained models."""
 
 import itertools
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..alignment.methods import METHODS
 from ..errors import InputError, list_lines
 from ..training.checks import ALIGNER_MINUTES
 from .options import CORPUS, ONE_MODEL, Once, add_layout_options, layout_options
@@ -14,6 +16,18 @@ from .streams import check_output, write_lines
 
 if TYPE_CHECKING:
     from ..alignment.aligner import Aligner
+    from ..alignment.count_aligner import CountAligner
+    from ..alignment.lexicon import Lexicon
+    from ..data.corpus import Corpus
+    from ..text.tokens import Link
+
+# Flags that choose where the links come from, and the others that each of them takes.
+_WAYS = {
+    "model": ("reverse_model", "attention_only"),
+    "output_dir": ("train_file", "max_minutes", "attention_only"),
+    "counts": (),
+    None: ("train_file", "save_counts"),
+}
 
 logger = logging.getLogger(__name__)
 
@@ -24,24 +38,53 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--output", type=Path, help="the file to write (default: standard output)")
     parser.add_argument("--gold", type=Path, help="a line of true links for each pair, to score against")
+    parser.add_argument("--symmetrize", choices=METHODS, help="how to join the two directions (default: agree)")
+    parser.add_argument("--lexicon", type=Path, help="also write a TSV file of the linked words, with probabilities")
+    parser.add_argument("--train_file", help="the pairs to learn from (default: the input)", **CORPUS)
+    parser.add_argument("--save_counts", type=Path, help="a file in which to keep what is learned, for --counts")
+    parser.add_argument("--counts", type=Path, action=Once, help="align by this file, and learn nothing")
+    parser.add_argument("--output_dir", type=Path, help="train a network for each direction too, and keep them here")
+    parser.add_argument("--max_minutes", type=float, help=f"for all that training (default: {ALIGNER_MINUTES})")
     parser.add_argument("--model", **ONE_MODEL)
     parser.add_argument("--reverse_model", action=Once, help="one for the other direction, to join the two")
     parser.add_argument("--attention_only", action="store_true", help="do not use the models' link counts")
-    parser.add_argument("--train_file", help="without --model, the pairs to learn from (default: the input)", **CORPUS)
-    parser.add_argument("--output_dir", type=Path, help="without --model, where to keep the two models")
-    parser.add_argument("--max_minutes", type=float, help=f"for all the training (default: {ALIGNER_MINUTES})")
     add_layout_options(parser)
 
 
 def _check(arguments: Namespace) -> None:
-    if arguments.model is None and arguments.reverse_model is not None:
-        raise InputError("--reverse_model needs --model.")
-    if arguments.model is None and arguments.output_dir is None:
-        raise InputError("Give --model, or an --output_dir in which to train one.")
-    for name in ("train_file", "output_dir", "max_minutes") if arguments.model is not None else ():
-        if getattr(arguments, name) is not None:
+    given = [name for name, value in vars(arguments).items() if value is not None and value is not False]
+    way = next(name for name in _WAYS if name is None or name in given)
+    for name in (name for name in given if name != way and name not in _WAYS[way]):
+        takers = [f"--{other}" for other, own in _WAYS.items() if other and name in own]
+        if way == "model" and name in ("train_file", "output_dir", "max_minutes"):
             raise InputError(f"--{name} is for training an aligner, so it cannot be used with --model.")
-    check_output(arguments.output, [*arguments.input, *(arguments.train_file or ()), *filter(None, [arguments.gold])])
+        if takers and way in (None, "output_dir"):
+            raise InputError(f"--{name} needs {' or '.join(takers)}.")
+        if takers or name in (*_WAYS, *_WAYS[None]):
+            raise InputError(f"--{name} cannot be used with --{way}. Leave one out.")
+    files = [*arguments.input, *(arguments.train_file or ()), *filter(None, [arguments.gold, arguments.counts])]
+    outputs = {f"--{name}": getattr(arguments, name) for name in ("output", "lexicon", "save_counts") if name in given}
+    for flag, path in outputs.items():
+        check_output(path, files, flag)
+    if len({path.resolve() for path in outputs.values()}) < len(outputs):
+        raise InputError(f"Give {' and '.join(outputs)} different files.")
+
+
+def _count(arguments: Namespace, corpus: "Corpus") -> "CountAligner":
+    from ..alignment.count_aligner import CountAligner
+    from ..data.corpus import read_corpus
+    from ..data.report import inspect_corpus
+
+    if arguments.counts:
+        return CountAligner.load(arguments.counts)
+    if arguments.train_file:
+        corpus = read_corpus(arguments.train_file, **layout_options(arguments))
+        if (report := inspect_corpus(corpus)).dropped:
+            logger.info(report)
+    aligner = CountAligner.learn(corpus)
+    if arguments.save_counts:
+        aligner.save(arguments.save_counts)
+    return aligner
 
 
 def _train(arguments: Namespace) -> "Aligner":
@@ -62,38 +105,53 @@ def _train(arguments: Namespace) -> "Aligner":
     return Aligner.from_pretrained(*(arguments.output_dir / name for name in DIRECTIONS), attention_only=True)
 
 
+def _load(arguments: Namespace) -> "Aligner":
+    from ..alignment.aligner import Aligner
+    from ..data.languages import contradicts
+
+    aligner = Aligner.from_pretrained(arguments.model, arguments.reverse_model, attention_only=arguments.attention_only)
+    if contradicts(aligner.languages, (arguments.source_lang, arguments.target_lang)):
+        source, target = aligner.languages
+        raise InputError(f"{arguments.model} translates {source} to {target}. Check --source_lang and --target_lang.")
+    return aligner
+
+
+def _pairs(corpus: "Corpus") -> Iterator[tuple[str, str]]:
+    return (("", "") if row.problem else (row.source, row.target) for row in corpus.rows())
+
+
+def _listed(found: Iterable[list["Link"]], corpus: "Corpus", lexicon: "Lexicon") -> Iterator[list["Link"]]:
+    for pair, links in zip(_pairs(corpus), found, strict=True):
+        lexicon.add(*pair, links)
+        yield links
+
+
 def run(arguments: Namespace) -> None:
     _check(arguments)
 
     from tqdm import tqdm
 
-    from ..alignment.aligner import Aligner
+    from ..alignment.lexicon import Lexicon, lexicon_lines
     from ..alignment.pharaoh import evaluate_alignment, format_links, read_gold
-    from ..data.corpus import read_corpus
-    from ..data.languages import contradicts
+    from ..data.corpus import read_corpus, remembered
     from ..data.report import inspect_corpus
 
-    aligner, layout = None, layout_options(arguments)
-    if arguments.model is not None:
-        aligner = Aligner.from_pretrained(
-            arguments.model, arguments.reverse_model, attention_only=arguments.attention_only
-        )
-        if contradicts(aligner.languages, (arguments.source_lang, arguments.target_lang)):
-            source, target = aligner.languages
-            raise InputError(
-                f"{arguments.model} translates {source} to {target}. Check --source_lang and --target_lang."
-            )
-        layout = layout_options(arguments, aligner.languages)
-    corpus = read_corpus(arguments.input, **layout)
+    loaded = None if arguments.model is None else _load(arguments)
+    layout = layout_options(arguments, loaded.languages) if loaded else layout_options(arguments)
+    corpus = remembered(read_corpus(arguments.input, **layout))
     report = inspect_corpus(corpus)  # a bad line is found now, not after the training
     gold = arguments.gold and read_gold(arguments.gold, corpus.rows())
     for why, where in report.dropped.items():
         logger.warning(f"{corpus.name}: dropped, {why}: {list_lines(where)}. Each gets a blank line.")
-    found = (aligner or _train(arguments)).align(("", "") if row.problem else row[1:3] for row in corpus.rows())
+    aligner = loaded or (_train(arguments) if arguments.output_dir else _count(arguments, corpus))
+    found, lexicon = aligner.align(_pairs(corpus), arguments.symmetrize), Lexicon()
+    found = _listed(found, corpus, lexicon) if arguments.lexicon else found
     found, scored = itertools.tee(found) if gold else (found, iter(()))
     rows = report.pairs + sum(map(len, report.dropped.values()))
     quiet = arguments.output is None and sys.stdout.isatty()
     write_lines(map(format_links, tqdm(found, "Aligning", rows, leave=False, disable=quiet or None)), arguments.output)
+    if arguments.lexicon:
+        write_lines(lexicon_lines(lexicon), arguments.lexicon)
     if gold:
         scores = evaluate_alignment(scored, *zip(*gold, strict=True))
         print("AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**scores), file=sys.stderr)

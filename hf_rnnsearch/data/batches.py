@@ -73,4 +73,5 @@ class PaddedPairs(torch.utils.data.Dataset[Any]):
     def __getitems__(self, indices: list[int]) -> dict[str, Tensor]:
         # A process whose share of a small batch is empty must still take the step. Its pair counts for nothing.
         pairs = self.dataset[indices] if indices else {"input_ids": [[self.eos_token_id]], "labels": [[IGNORED]]}
-        return {"input_ids": pad(pairs["input_ids"], self.pad_token_id), "labels": pad(pairs["labels"], IGNORED)}
+        fillers = {"input_ids": self.pad_token_id, "labels": IGNORED, "links": IGNORED}
+        return {name: pad(pairs[name], filler) for name, filler in fillers.items() if name in pairs}

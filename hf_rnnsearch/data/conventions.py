@@ -17,6 +17,7 @@ from ..text.rules import FORM_KINDS, WORD_KINDS, TextRules
 from ..text.spans import PATTERN_KINDS, PROTECTED_KINDS, blanked, find_spans
 
 _MOST_READ, _MOST_MASKED = 120_000, 10_000  # pairs, spread evenly over a larger corpus
+_WORDS_READ = 1_000_000  # or fewer pairs, if they are long
 _MOST_WORDS = 60_000
 # The corpus shows a habit if so many of its pairs have it, or such a share of them.
 _ENOUGH, _ENOUGH_SHARE = 20, 0.2
@@ -145,14 +146,17 @@ def _count_slots(rules: TextRules, sample: Sequence[tuple[str, str]], count: int
     return {role: number for role, number in slots.items() if number}
 
 
-def learn_rules(pairs: Iterable[tuple[str, str]], count: int, before: TextRules | None = None) -> TextRules:
-    """The rules for a corpus of `count` pairs, which is read once. A kind that it says nothing about is kept.
+def learn_rules(
+    pairs: Iterable[tuple[str, str]], count: int, before: TextRules | None = None, words: int = 1
+) -> TextRules:
+    """The rules for `count` pairs with so many source `words`, read once. A kind that it says nothing about is kept.
 
     A model that goes on training has rules from `before`. It keeps their slots, and the words that it knew.
     """
     evidence, sample = _Evidence(), []
-    every = max(1, min(count, _MOST_READ) // _MOST_MASKED)
-    for number, pair in enumerate(_spread(pairs, count, _MOST_READ)):
+    most = max(1, min(_MOST_READ, count * _WORDS_READ // words))
+    every = max(1, min(count, most) // _MOST_MASKED)
+    for number, pair in enumerate(_spread(pairs, count, most)):
         if pair[0]:
             evidence.add(*pair)
         sample += [pair] * (number % every == 0)

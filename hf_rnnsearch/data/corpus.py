@@ -36,6 +36,7 @@ _UNREAD = {
     ),
     ".xml": "Name it .tmx or .xliff, after its format.",
 }
+_MOST_REMEMBERED, _ROW_SIZE = 2**27, 250  # in characters, and so roughly in bytes
 
 
 class Corpus:
@@ -70,6 +71,26 @@ class Corpus:
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return ((row.source, row.target) for row in self.kept())
+
+
+def remembered(corpus: Corpus) -> Corpus:
+    """The same, but read from its files only once if it is small enough to keep in memory."""
+    kept: list[Row] = []
+
+    def read() -> Iterator[Row]:
+        if kept:
+            yield from kept
+            return
+        rows, size = [], 0
+        for row in corpus.rows():
+            if (size := size + len(row.source) + len(row.target) + _ROW_SIZE) <= _MOST_REMEMBERED:
+                rows.append(row)
+            else:
+                rows.clear()
+            yield row
+        kept[:] = rows
+
+    return Corpus(corpus.name, read)
 
 
 def as_corpus(pairs: Pairs) -> Corpus:

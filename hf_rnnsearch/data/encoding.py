@@ -9,11 +9,14 @@ from typing import Any
 import datasets
 import numpy as np
 import pyarrow
+from tokenizers import Tokenizer
 
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from .corpus import Corpus
 from .masked import COPY
+from .vocabulary import is_by_words, words_of
 
+_REMEMBERED_WORDS = 2**18
 _SCHEMA = pyarrow.schema(
     [(name, pyarrow.list_(pyarrow.int32())) for name in ("input_ids", "labels")]
     + [(name, pyarrow.int32()) for name in ("source_length", "target_length")]
@@ -38,6 +41,25 @@ def _chunks(corpus: Corpus) -> Iterator[list[Any]]:
     return iter(lambda: list(itertools.islice(rows, 1000)), [])
 
 
+class WordEncoder:
+    """Gives a tokenizer's ids, but encodes each word only once."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer, self._by_words, self._known = tokenizer, is_by_words(tokenizer), dict[str, list[int]]()
+        self._end = tokenizer.encode("").ids
+
+    def __call__(self, texts: list[str]) -> list[list[int]]:
+        if not self._by_words:
+            return [one.ids for one in self._tokenizer.encode_batch_fast(texts)]
+        if len(known := self._known) > _REMEMBERED_WORDS:
+            known.clear()
+        sentences = list(map(words_of, texts))
+        new = list(set().union(*sentences).difference(known))
+        encoded = self._tokenizer.encode_batch_fast(new, add_special_tokens=False)
+        known.update(zip(new, (one.ids for one in encoded), strict=True))
+        return [[*itertools.chain.from_iterable(map(known.__getitem__, words)), *self._end] for words in sentences]
+
+
 def encode_corpus(corpus: Corpus, tokenizer: RNNSearchTokenizer, path: Path, limits: tuple[int, int]) -> Encoded:
     """Write an Arrow file for `open_encoded`, leaving out the pairs with more source or target tokens than `limits`."""
     seen, sides = Encoded(), (tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer)
@@ -45,10 +67,11 @@ def encode_corpus(corpus: Corpus, tokenizer: RNNSearchTokenizer, path: Path, lim
         side.no_padding()
         side.no_truncation()
         side.encode_special_tokens = True
+    encoders = list(map(WordEncoder, sides))
     with path.open("wb") as stream, pyarrow.ipc.new_stream(stream, _SCHEMA) as writer:
         for rows in _chunks(corpus):
             texts = [row.source for row in rows], [row.target for row in rows]
-            ids = [[one.ids for one in side.encode_batch_fast(text)] for side, text in zip(sides, texts, strict=True)]
+            ids = [encode(text) for encode, text in zip(encoders, texts, strict=True)]
             fits = [
                 len(source) - 1 <= limits[0] and len(target) - 1 <= limits[1]
                 for source, target in zip(*ids, strict=True)

@@ -1,11 +1,14 @@
 """A corpus as the network learns it: with slots for its protected spans, and its sources in ordinary case."""
 
-import json
+import pickle
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
+from ..text.casing import WORD
 from ..text.examples import mask_pair
 from ..text.masking import Masker
+from ..text.spans import is_suspect
 from .corpus import Corpus
 from .layout import Row
 
@@ -14,21 +17,48 @@ COPY = 0  # the line of a pair that is only another form of the one before
 _ALL_COPIED, _THEN_ONE_IN = 2000, 10
 
 
+_REMEMBERED_WORDS = 2**18
+
+
+class Shortcut:
+    """Tells from its words alone that masking would leave a source as it is, as it leaves most."""
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker, self._is_inert = masker, lru_cache(_REMEMBERED_WORDS)(self._check)
+
+    def _check(self, word: str, first: bool = False) -> bool:
+        if (is_suspect(word) and word != "-") or self._masker.find(word):
+            return False
+        sentence = f"{word} ordinary" if first else f"ordinary {word}"
+        masked = self._masker.read(sentence, [])
+        return not masked.spans and "".join(masked.plain) == sentence
+
+    def is_unchanged(self, source: str) -> bool:
+        first, *others = source.split(" ")
+        if not (all(map(self._is_inert, others)) and self._is_inert(first, True)):
+            return False
+        # Neither capitals nor Title Case has such a word.
+        return any(
+            word[0][0].islower() and not self._masker.lexicon.is_small(word[0]) for word in WORD.finditer(source)
+        )
+
+
 def mask_corpus(corpus: Corpus, masker: Masker, path: Path) -> Corpus:
     """The masked pairs, which are kept at `path` because they are read several times."""
-    changed = 0
-    with path.open("w", encoding="utf-8") as file:
+    changed, shortcut = 0, Shortcut(masker)
+    with path.open("wb") as file:
         for line, source, target, *_ in corpus.kept():
-            masked = mask_pair(masker, source, target)
-            print(json.dumps([line, *masked]), file=file)
-            if masked[0].split() != source.split():
+            masked = (source, target) if shortcut.is_unchanged(source) else mask_pair(masker, source, target)
+            pickle.dump((line, *masked), file)
+            if masked[0] != source and masked[0].split() != source.split():
                 changed += 1
                 spelled = masker.target is None or masker.target.knows(target)  # or it would learn to write <unk>
                 if spelled and (changed <= _ALL_COPIED or changed % _THEN_ONE_IN == 0):
-                    print(json.dumps([COPY, source, target]), file=file)
+                    pickle.dump((COPY, source, target), file)
 
     def read() -> Iterator[Row]:
-        with path.open(encoding="utf-8") as file:
-            yield from (Row(*json.loads(row)) for row in file)
+        with path.open("rb") as file:
+            while file.peek(1):
+                yield Row(*pickle.load(file))
 
     return Corpus(corpus.name, read)

@@ -1,7 +1,9 @@
 """Learns the two vocabularies from a corpus."""
 
 import itertools
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -15,12 +17,14 @@ from .conventions import learn_kinds
 
 Tokenization = Literal["bpe", "word", "char"]
 
+_BY_WORDS: tuple[Tokenization, ...] = "bpe", "word"
 _SPECIALS = list(SPECIAL_TOKENS.values())
 _UNKNOWN, _END = SPECIAL_TOKENS["unk_token"], SPECIAL_TOKENS["eos_token"]
 
 # A space becomes "▁" on the token after it, so decoding restores the spacing of raw and of tokenised text alike.
 # No-break and ideographic spaces are part of a language's typography, and stay as they are.
 _WHITESPACE = r"[^\S\u00a0\u202f\u3000]+"
+_BESIDE_SPACE = re.compile(r"\s\s")
 # Joiners belong to their word, and so do the escapes of Moses-tokenised text ("l&apos;").
 _LETTER = r"(?:[\p{L}\p{M}\p{N}\u200c\u200d]|&#?\w+;)"
 _SPACED_LETTER = f"(?:(?![{UNSPACED}]){_LETTER})"
@@ -33,6 +37,7 @@ _UNITS = {
 # A piece seen only a few times gets a poor embedding. This floor also fits the vocabulary to a small corpus.
 _BPE_MIN_FREQUENCY = 8
 _SAMPLE = 2000  # the first pairs, which show the habits of the corpus
+_WORDS_READ = 500_000  # subwords are learned from one in so many uses of each word that about this many are left
 
 
 def train_tokenizer(
@@ -81,27 +86,32 @@ def _is_mostly_lower_case(text: str) -> bool:
     return 0 < sum(map(str.isupper, text)) < sum(map(str.islower, text)) / 2
 
 
-def _train(
-    texts: Iterable[str],
-    option: str,
-    size: int,
-    kind: Tokenization,
-    min_frequency: int | None,
-    lowercase: bool,
-    marks: bool,
-) -> Tokenizer:
-    if size <= len(_SPECIALS):
-        raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
-    common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
-    if kind == "word":
-        tokenizer = Tokenizer(models.WordLevel(unk_token=_UNKNOWN))
-        trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
-    else:
-        tokenizer = Tokenizer(models.BPE(unk_token=_UNKNOWN))
-        trainer = trainers.BpeTrainer(
-            min_frequency=min_frequency or _BPE_MIN_FREQUENCY, initial_alphabet=list(CASE_MARKS) * marks, **common
-        )
+def words_of(text: str) -> list[str]:
+    """Parts of a text whose subwords or words, one after another, are the text's own."""
+    kept = "\u00a0" in text or "\u202f" in text or "\u3000" in text  # these are stripped from a text's ends alone
+    return [text] if _SPACE in text or (kept and _BESIDE_SPACE.search(text)) else text.split(" ")
 
+
+def is_by_words(tokenizer: Tokenizer) -> bool:
+    """Whether it cuts text as this module's subword and word tokenizers do, so that `words_of` holds for it."""
+    own = [_untrained(kind, *case) for kind in _BY_WORDS for case in itertools.product((False, True), repeat=2)]
+    steps = [
+        [step and step.__getstate__() for step in (each.normalizer, each.pre_tokenizer, each.post_processor)]
+        for each in (tokenizer, *own)
+    ]
+    return steps[0] in steps[1:] and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
+
+
+def _thinned(counts: Counter[str], every: int) -> Iterator[str]:
+    """One in `every` uses of each word. What a word has left over goes to the next, so rare words get their share."""
+    left = 0
+    for word, count in counts.items():
+        uses, left = divmod(left + count, every)
+        yield from [word] * uses
+
+
+def _untrained(kind: Tokenization, lowercase: bool, marks: bool) -> Tokenizer:
+    tokenizer = Tokenizer((models.WordLevel if kind == "word" else models.BPE)(unk_token=_UNKNOWN))
     # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
     steps = [normalizers.NFC(), normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
     steps += [normalizers.Replace(Regex(place), mark) for mark, place in MARK_PLACES if marks]
@@ -115,6 +125,37 @@ def _train(
     tokenizer.post_processor = processors.TemplateProcessing(
         f"$A {_END}", special_tokens=[(_END, _SPECIALS.index(_END))]
     )
+    return tokenizer
+
+
+def _train(
+    texts: Iterable[str],
+    option: str,
+    size: int,
+    kind: Tokenization,
+    min_frequency: int | None,
+    lowercase: bool,
+    marks: bool,
+) -> Tokenizer:
+    if size <= len(_SPECIALS):
+        raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
+    tokenizer = _untrained(kind, lowercase, marks)
+    common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
+    if kind == "word":
+        trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
+    else:
+        alphabet, every = set(CASE_MARKS if marks else ()), 1
+        if kind == "bpe":
+            counts = Counter(itertools.chain.from_iterable(map(words_of, texts)))
+            every = max(1, counts.total() // _WORDS_READ)
+            alphabet.update(
+                tokenizer.normalizer.normalize_str(" ".join(counts)).replace(" ", _SPACE) if every > 1 else ()
+            )
+            texts = _thinned(counts, every)
+        fewest = -(-(min_frequency or _BPE_MIN_FREQUENCY) // every)
+        trainer = trainers.BpeTrainer(
+            min_frequency=max(fewest, min(every, 2)), initial_alphabet=sorted(alphabet), **common
+        )
     tokenizer.train_from_iterator(texts, trainer)
 
     if (needed := tokenizer.get_vocab_size()) > size:

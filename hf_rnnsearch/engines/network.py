@@ -25,6 +25,7 @@ _OTHER_FIELDS = {
     *("tie_word_embeddings", "max_length_ratio", "initialization", "dropout", "source_lang", "target_lang"),
     *("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id", "is_encoder_decoder"),
     *("format_version", "architectures", "auto_map", "dtype", "model_type", "transformers_version", "use_cache"),
+    "guided_alignment",
 }
 # The layers whose input begins with an embedding. All other inputs are averages of tanh values, within [−1, 1].
 _READS_WORDS = {

@@ -1,6 +1,5 @@
 """Runs the two graphs on ONNX Runtime, with a worker for each core. It is copied into every exported folder."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import onnxruntime
 
+from ..hardware import workers
 from ..text.engine import Candidate, Scored, batches
 
 _Found = TypeVar("_Found")
@@ -26,13 +26,6 @@ class Facts:
     beams: int
     length_penalty: float
     is_exact: bool  # whether the search's scores are the model's own
-
-
-def workers() -> int:
-    """The cores that this process may use, or fewer if `OMP_NUM_THREADS` says so."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(wanted) or 1) if wanted.isdecimal() else cores
 
 
 def padded_length(length: int) -> int:

@@ -82,6 +82,7 @@ class RNNSearchConfig(PreTrainedConfig):
     initialization: Initialization = _option("default, or the paper's.", "default")
     tie_word_embeddings: bool = _option("Share the target embedding with the output layer.", False)
     dropout: float = _option("Rate on both embeddings, the annotations and the readout.", 0.0)
+    guided_alignment: float = _option("Weight of a loss that draws attention to counted word links.", 0.0)
     max_length_ratio: float = _option(
         "With no length argument, an output has at most this many tokens per source token, plus ten.", 3.0
     )
@@ -120,6 +121,10 @@ class RNNSearchConfig(PreTrainedConfig):
                 raise ValueError(f"{name} must be a positive integer; got {size!r}.")
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1; got {self.dropout}.")
+        if not 0 <= self.guided_alignment < math.inf:
+            raise ValueError(f"guided_alignment must be zero or more; got {self.guided_alignment}.")
+        if self.guided_alignment and self.attention == "none":
+            raise ValueError("guided_alignment needs a model with attention; set it to 0.")
         if not 0 < self.max_length_ratio < math.inf:
             raise ValueError(f"max_length_ratio must be positive; got {self.max_length_ratio}.")
         if self.tie_word_embeddings and self.readout_size != self.embedding_size:

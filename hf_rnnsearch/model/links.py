@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from .text_layer import Link, Sentence, word_spans
 
+_LEAST_WEIGHT = 1e-8
+
 
 def _membership(sentence: Sentence) -> Tensor:
     """[tokens, words + 1]: 1 at each token's word. The last column takes the tokens that belong to none."""
@@ -24,6 +26,13 @@ def word_weights(weights: Tensor, source: Sentence, target: Sentence) -> Tensor:
     targets = _membership(target)[:, :-1]
     weights = weights[: len(target.ids), : len(source.ids)].float().cpu()
     return (targets / targets.sum(0).clamp(min=1)).T @ weights @ _membership(source)
+
+
+def link_loss(weights: Tensor, mask: Tensor, links: Tensor) -> Tensor:
+    """Guided alignment (Chen et al. 2016): −log α at the linked source token, summed over the steps with one."""
+    linked = (mask.cumsum(-1) - 1 == links[..., None]) & mask
+    given = (weights.to(torch.promote_types(weights.dtype, torch.float32)) * linked).sum(-1)
+    return -((given + _LEAST_WEIGHT).log() * linked.any(-1)).sum()
 
 
 def best_links(weights: Tensor) -> list[Link]:

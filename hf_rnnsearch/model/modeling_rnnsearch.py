@@ -18,6 +18,7 @@ from .decoder import Decoder
 from .encoder import Encoder
 from .generation import CACHE_NAME, DecoderCache, RNNSearchGenerationMixin
 from .initialization import initial_weight
+from .links import link_loss
 from .padding import IGNORED
 from .search import Search
 
@@ -59,17 +60,20 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         num_items_in_batch: Tensor | int | None = None,
         smoothing: float = 0.0,
         loss_only: bool = False,
+        links: Tensor | None = None,
     ) -> Any:
         """Run the decoder over `decoder_input_ids`, or over `labels` shifted right.
 
         The arguments are those of any Transformers encoder-decoder. `cache` and `past_key_values` are two names for
-        one. The last three are for training:
+        one. The last four are for training:
 
         Args:
             num_items_in_batch: Divide the summed loss by this, instead of by the real target tokens in this batch.
             smoothing: The share of each label's probability to spread over the vocabulary. (The Trainer would take
                 an argument called `label_smoothing` for a second set of labels.)
             loss_only: Return the loss alone, which lets the tuned path compute it.
+            links: [B, T], for each label the source token that it translates, counted from 0 without padding, or −100.
+                The loss draws attention to them, with the weight `config.guided_alignment`.
 
         Returns:
             A `Seq2SeqLMOutput`. `encoder_last_hidden_state` is h, `cross_attentions[0]` is α [B, 1, T, S], and
@@ -79,6 +83,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         if decoder_attention_mask is not None and (decoder_attention_mask.long().diff() > 0).any():
             raise ValueError("The decoder's input must be padded on the right, or not at all.")
         count: Tensor | int = 1
+        links = links if self.config.guided_alignment else None
         if labels is not None:
             labels = labels.masked_fill(labels == self.config.pad_token_id, IGNORED)  # as the tokenizer pads them
             if decoder_input_ids is None and decoder_inputs_embeds is None:
@@ -86,7 +91,9 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
             count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
             from_ids = all(other is None for other in (encoder_outputs, cache, inputs_embeds, decoder_inputs_embeds))
             if loss_only and from_ids and input_ids is not None and "loss" in self.faster:
-                summed = self.faster["loss"](self, input_ids, attention_mask, decoder_input_ids, labels, smoothing)
+                summed = self.faster["loss"](
+                    self, input_ids, attention_mask, decoder_input_ids, labels, smoothing, links
+                )
                 if summed is not None:
                     return self._package(Seq2SeqLMOutput(loss=summed / count), return_dict)
         elif loss_only:
@@ -113,6 +120,9 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         logits = self.lm_head(self.decoder.read_out(words, states, contexts))
 
         loss = None if labels is None else _summed_loss(logits, labels, smoothing) / count
+        if loss is not None and links is not None:
+            alpha = torch.stack([step.weights for step in steps if step.weights is not None], 1)
+            loss = loss + self.config.guided_alignment * link_loss(alpha, cache.source.mask[:, None], links) / count
         if loss_only:
             return self._package(Seq2SeqLMOutput(loss=loss), return_dict)
         weights = [step.weights for step in steps if output_attentions and step.weights is not None]

@@ -17,6 +17,7 @@ _PACKAGE, _TEMPLATES = Path(__file__).parents[1], Path(__file__).with_name("expo
 _RUNTIME = (
     "errors.py",
     "files.py",
+    "hardware.py",
     "text/*.py",
     "data/text.py",
     "cli/streams.py",

@@ -7,20 +7,17 @@ import time
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from ..alignment.aligner import MOST_ALIGNED, Aligner
-from ..alignment.counting import count_links
-from ..data.batches import LengthBatches
+from ..alignment.aligner import Aligner
+from ..alignment.table import MOST_ALIGNED, TABLE_FILE
 from ..data.corpus import Corpus, Pairs, as_corpus, read_corpus
-from ..data.encoding import encode_corpus, lengths_of, open_encoded
+from ..data.encoding import encode_corpus
 from ..data.languages import UNNAMED
 from ..data.report import inspect_corpus
 from ..engines.loading import load_model
 from ..errors import InputError
-from ..model.padding import pad
 from .checks import ALIGNER_MINUTES, check_language
 from .folder import SINCE_FORMAT_2, RunFolder, explained_write_errors
+from .guiding import count_encoded
 from .run import train
 
 logger = logging.getLogger(__name__)
@@ -31,7 +28,7 @@ _MODEL_SHARE, _COUNTING_SHARE = 0.3, 0.35
 # A small corpus is learned long before the time is up: stop after one step for so many words, about 20 epochs.
 _WORDS_A_STEP, _FEWEST_STEPS = 30, 200
 _VOCABULARY, _FEWEST_MERGES = 8000, 1000
-_COUNTED_TOKENS = 12_000  # in a batch
+_GUIDED = {"guided_alignment": 1.0}
 # These models take only a few hundred steps, so they use small batches and no warm-up of dropout.
 _LEARNING: dict[str, Any] = {
     "optim": "adamw_torch_fused",
@@ -91,6 +88,9 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
     sizes = [max(_VOCABULARY, len(alphabet) + _FEWEST_MERGES) for alphabet in alphabets]
     for name, order in zip(DIRECTIONS, (1, -1), strict=True):
         logger.info(f"Training the {name} model")
+        # A model that was begun without guidance is finished without.
+        begun = RunFolder(folder.path / name).record.get("identity", _GUIDED)
+        guidance: dict[str, Any] = _GUIDED if _GUIDED.keys() <= begun.keys() else {}
         train(
             started=started if name == "forward" else None,
             output_dir=folder.path / name,
@@ -110,6 +110,7 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             disable_tqdm=True,
             logging_steps=0.1,
             **_LEARNING,
+            **guidance,
         )
     left = started + 60 * minutes - time.monotonic()
     _count(read_corpus(files), folder, min(60 * minutes * _COUNTING_SHARE, 0.9 * left))
@@ -134,20 +135,12 @@ def _count(corpus: Corpus, folder: RunFolder, seconds: float) -> None:
     deadline, path = time.monotonic() + seconds, folder.prepared / "pairs.arrow"
     # Each side's vocabulary depends on its text alone, so the reverse model has the same two, exchanged.
     model, tokenizer = load_model(folder.path / "forward")
-    encode_corpus(corpus, tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED))
-    pairs, padding = open_encoded(path), model.config.pad_token_id
-    batches = list(LengthBatches(lengths_of(pairs), _COUNTED_TOKENS, True, 0))
-
-    def read(batch: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
-        rows = pairs[batch]
-        return pad(rows["input_ids"], padding), pad(rows["labels"], padding)
-
-    sizes = model.config.source_vocab_size, model.config.vocab_size
-    forward, reverse, counted = count_links(batches, read, sizes, padding, deadline - time.monotonic())
-    if counted < len(batches):
+    pairs = encode_corpus(corpus, tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED)).pairs
+    table, counted = count_encoded(path, model.config, deadline - time.monotonic())
+    if counted < pairs:
         logger.warning(
-            f"There was time to count links in {sum(map(len, batches[:counted])):,} of {len(pairs):,} pairs. "
+            f"There was time to count links in {counted:,} of {pairs:,} pairs. "
             "A new run with more --max_minutes will align better."
         )
-    forward.save(folder.path / "forward")
-    reverse.save(folder.path / "reverse")
+    table.save(folder.path / "forward" / TABLE_FILE)
+    table.turned().save(folder.path / "reverse" / TABLE_FILE)

@@ -1,11 +1,13 @@
 """The optimisers that the Trainer lacks: the paper's Adadelta, and Muon."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from . import workers
 from .devices import asks_for_fp16
 from .tuned.matrix import product
 
@@ -44,23 +46,29 @@ class Muon(torch.optim.AdamW):
     `torch.optim.Muon` takes only matrices, and multiplies in bf16, which most processors can only emulate.
     """
 
-    @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         groups = self.param_groups
         self.param_groups = [group for group in groups if not group.get("orthogonal")]
+        jobs: list[Callable[[], Any]] = [
+            partial(_turn, weight, self.state[weight], group)
+            for group in groups
+            for weight in sorted(group["params"], key=lambda weight: -weight.numel() * min(weight.shape))
+            if group.get("orthogonal") and weight.grad is not None
+        ]
         try:
-            super().step()
+            workers.each(lambda job: job(), [*jobs[:1], super().step, *jobs[1:]])  # the longest first
         finally:
             self.param_groups = groups
-        for group in (group for group in groups if group.get("orthogonal")):
-            for weight in (weight for weight in group["params"] if weight.grad is not None):
-                if not (state := self.state[weight]):
-                    state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))  # AdamW loads by `step`
-                direction = orthogonalise(
-                    weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-                )
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(direction, alpha=group["lr"] * _MATRIX_STEP * max(weight.shape) ** 0.5)
+
+
+@torch.no_grad()
+def _turn(weight: Tensor, state: dict[str, Tensor], group: dict[str, Any]) -> None:
+    assert weight.grad is not None
+    if not state:
+        state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))  # AdamW loads by `step`
+    direction = orthogonalise(weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM))
+    weight.mul_(1 - group["lr"] * group["weight_decay"])
+    weight.sub_(direction, alpha=group["lr"] * _MATRIX_STEP * max(weight.shape) ** 0.5)
 
 
 def optimizer_for(model: nn.Module, name: str | None, args: Any) -> torch.optim.Optimizer | None:

@@ -12,7 +12,7 @@ import numpy as np
 from transformers import set_seed
 
 from ..data.conventions import learn_rules
-from ..data.corpus import Corpus, read_corpus
+from ..data.corpus import Corpus, read_corpus, remembered
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.hub import read_dataset
 from ..data.layout import READING_OPTIONS, Layout
@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 _HIGH_UNKNOWN_RATE = 0.05
 _SHORTEST_SOURCE_LIMIT = 128
+_COUNTING_SHARE = 0.1  # of `max_minutes`, at most
 
 
 @dataclass
@@ -77,7 +78,7 @@ def survey(settings: Settings, seed: int) -> Corpora:
     reports = {}
     for role, most in (("test", None), ("validation", run.max_eval_samples), ("train", run.max_train_samples)):
         if role in corpora:  # the small ones first, so that a fault in them is found at once
-            corpora[role] = head(corpora[role], most)
+            corpora[role] = remembered(head(corpora[role], most))
             reports[role] = inspect_corpus(corpora[role])
             reports[role].require_pairs()
     logger.info(f"Training corpus {reports['train']}")
@@ -106,12 +107,17 @@ class Prepared:
         """The line, source and target of each validation or test pair."""
         return read_json(self.path / f"{role}.json") or []
 
-    def build(self, settings: Settings, found: Corpora, start: Loaded | None, seed: int) -> None:
-        """Learn the vocabulary, encode the corpus and save the first model, unless that has been done."""
+    def build(
+        self, settings: Settings, found: Corpora, start: Loaded | None, seed: int, last: Path | None = None
+    ) -> None:
+        """Learn the vocabulary, encode the corpus and save the first model, unless that has been done.
+
+        A run that has a `last` checkpoint keeps its vocabulary, which another version might not learn alike.
+        """
         if not self.notes:
             shutil.rmtree(self.path, ignore_errors=True)
             self.path.mkdir()
-            write_json(self._notes, self._build(settings, found, start, seed))
+            write_json(self._notes, self._build(settings, found, start, seed, last and load_model(last)[1]))
         notes = self.notes
         if notes["too_long"]:
             logger.warning(f"Left out, over --max_source_length or --max_target_length: {notes['too_long']}")
@@ -123,18 +129,21 @@ class Prepared:
                 fix = "Train a new model for this text." if start else "Raise its size, or use --tokenization bpe."
                 logger.warning(f"The {side.lower()} vocabulary does not know {rate:.0%} of this text. {fix}")
 
-    def _build(self, settings: Settings, found: Corpora, start: Loaded | None, seed: int) -> dict[str, Any]:
+    def _build(
+        self, settings: Settings, found: Corpora, start: Loaded | None, seed: int, resumed: Any
+    ) -> dict[str, Any]:
         run, corpus = settings.run, found.corpora["train"]
         rules = _rules_for(settings, found, start)
         if rules:
+            rules = (resumed and resumed.text_rules) or rules
             layer = text_layer_for(*start) if start else None
             source, target = (layer.source, layer.target) if layer else (None, None)
             masker = Masker(rules, source, target, settings.model["source_lang"])
-            corpus = mask_corpus(corpus, masker, self.path / "masked.jsonl")
+            corpus = mask_corpus(corpus, masker, self.path / "masked")
         if start is None:
             texts = (source for source, _ in corpus), (target for _, target in corpus)
             sizes = {name: settings.model[name] for name in ("source_vocab_size", "vocab_size")}
-            tokenizer = train_tokenizer(
+            tokenizer = resumed or train_tokenizer(
                 *texts,
                 run.tokenization,
                 **sizes,
@@ -155,9 +164,14 @@ class Prepared:
             (self.path / f"{role}.json").write_text(json.dumps(rows), encoding="utf-8")
 
         seen = encode_corpus(corpus, tokenizer, self.pairs, (run.max_source_length, run.max_target_length))
-        (self.path / "masked.jsonl").unlink(missing_ok=True)
+        (self.path / "masked").unlink(missing_ok=True)
         if not seen.pairs:
             raise InputError("Every pair is over --max_source_length or --max_target_length. Raise them.")
+        if model.config.guided_alignment:
+            from .guiding import add_links  # Numba is slow to import
+
+            logger.info("Counting the links that will guide attention")
+            add_links(self.pairs, model.config, 60 * _COUNTING_SHARE * (run.max_minutes or math.inf))
         _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(self.pairs)), settings)
         if start is None or "num_beams" in settings.given:
             model.generation_config.num_beams = run.num_beams
@@ -179,7 +193,9 @@ def _rules_for(settings: Settings, found: Corpora, start: Loaded | None) -> Text
     before = start and start[1].text_rules
     if not settings.run.protect or (start and not before):
         return None
-    return learn_rules(found.corpora["train"], found.reports["train"].pairs, before)
+    report = found.reports["train"]
+    words = sum(length * count for length, count in report.source_words.items())
+    return learn_rules(found.corpora["train"], report.pairs, before, words)
 
 
 def _refuse_overlong(rows: list[Any], tokenizer: RNNSearchTokenizer, name: str) -> None:

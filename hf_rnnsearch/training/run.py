@@ -2,7 +2,7 @@
 
 import logging
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,6 @@ from ..publishing.card import model_card
 from ..publishing.hub import open_repository, push_model, require_token
 from ..publishing.privacy import RECIPE_FILE
 from ..publishing.staging import staged
-from ..translation.translator import Translator
 from ..views.plots import save_learning_curves
 from .budget import Budget
 from .callbacks import DropoutWarmup
@@ -38,7 +37,7 @@ from .resuming import set_aside_damaged
 from .settings import Settings
 from .shortlisting import SHORTLIST_SECONDS, can_shortlist, fit_shortlist
 from .trainer import RNNSearchTrainer
-from .validation import Validation
+from .validation import Validation, fast_translator
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +99,7 @@ def _set_up(
         logger.info(f"This run has already finished. Its model is in {folder.path}.")
         return
     set_aside_damaged(folder, args.world_size)
-    Prepared(folder.prepared).build(settings, found, start, args.seed)
+    Prepared(folder.prepared).build(settings, found, start, args.seed, next(reversed(folder.checkpoints()), None))
 
 
 def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> None:
@@ -172,16 +171,16 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
     if can_fit(model.generation_config.num_beams, fitted := trainer.budget.fitted_pairs):
         pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
         metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"
-        searcher = _translator(model, tokenizer, length_penalty=1.0)
+        searcher = fast_translator(model, tokenizer, length_penalty=1.0)
         penalty = fit_length_penalty(searcher._layer, searcher._engine, pairs, metric, tokenize)
         result["length_penalty"] = penalty
         model.generation_config.length_penalty = None if penalty == 1 else penalty
     texts = [source for _, source, _ in trainer.eval_dataset.pairs[:_SHORTLIST_SENTENCES]]
-    greedy = _translator(model, tokenizer, num_beams=1)
+    greedy = fast_translator(model, tokenizer, num_beams=1)
     shortlist = fit_shortlist(trainer.train_dataset, greedy._layer, greedy._engine, texts, greedy.model)
     if test := prepared.held_out("test"):
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
-        result["test"] = evaluate_model(_translator(model, tokenizer), corpus, tokenize=tokenize)
+        result["test"] = evaluate_model(fast_translator(model, tokenizer), corpus, tokenize=tokenize)
     result["minutes"] = trainer.budget.spent / 60
 
     with staged(folder.path) as staging:
@@ -198,10 +197,3 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
         Path(staging, "README.md").write_text(card, encoding="utf-8")
     folder.update(settings=settings.used(), result=result)
     logger.info(f"Saved the model of step {step} to {folder.path}")
-
-
-def _translator(model: Any, tokenizer: Any, **options: Any) -> Translator:
-    """In fp32, by the faster engine if it serves."""
-    with suppress(InputError):
-        return Translator(model, tokenizer, engine="onnx", **options)
-    return Translator(model, tokenizer, **options)

@@ -1,6 +1,7 @@
 """The `Seq2SeqTrainer` with length-sorted batches, the tuned loss, a time budget and safe checkpoints."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 from ..data.batches import LengthBatches, PaddedPairs
 from ..data.encoding import lengths_of
 from ..files import replacing
+from . import compiled, workers
 from .budget import Budget, deferred_signals, timed_schedule
 from .callbacks import Progress, Supervisor, diverged
 from .checks import METRICS
@@ -65,7 +67,8 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         self._saved_step = 0
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        with deferred_signals() as self.supervisor.signals:
+        shared = self.tuned and compiled.serves(self.model)
+        with deferred_signals() as self.supervisor.signals, workers.working() if shared else nullcontext():
             try:
                 return super().train(*args, **kwargs)
             finally:

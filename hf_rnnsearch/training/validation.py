@@ -4,12 +4,13 @@ import logging
 import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
 
+from ..errors import InputError
 from ..evaluation.metrics import score_translations
 from ..model.padding import IGNORED, pad
 from ..text.layer import MOST_TOKENS
@@ -38,6 +39,13 @@ def _without_notices() -> Iterator[None]:
         stream.logger.disabled = before
 
 
+def fast_translator(model: Any, tokenizer: Any, **options: Any) -> Translator:
+    """In fp32, by the faster engine if it serves."""
+    with suppress(InputError):
+        return Translator(model, tokenizer, engine="onnx", **options)
+    return Translator(model, tokenizer, **options)
+
+
 class Validation:
     """Scores a model on `pairs` against their references as written, never as the vocabulary would spell them."""
 
@@ -51,7 +59,7 @@ class Validation:
     def score(self, model: Any, tokenizer: Any, args: Any) -> dict[str, Any]:
         """The scores of `score_translations`, and the unsmoothed `loss`."""
         started, budget = time.monotonic(), self.budget
-        translator = Translator(
+        translator = fast_translator(
             model,
             tokenizer,
             num_beams=args.generation_num_beams,
@@ -74,7 +82,7 @@ class Validation:
             with _without_notices():
                 translations = translator.translate(source for _, source, _ in own)
             outputs += [(text, target) for text, (_, _, target) in zip(translations, own, strict=True)]
-            for batch_loss, batch_tokens in _losses(translator, own, args.per_device_eval_batch_size):
+            for batch_loss, batch_tokens in _losses(model.eval(), translator, own, args.per_device_eval_batch_size):
                 loss, tokens = loss + batch_loss, tokens + batch_tokens
             late = limit is not None and largest_of_all([time.monotonic() - started], args)[0] > limit
             if late and start + size < len(pairs):
@@ -91,8 +99,8 @@ class Validation:
 
 
 @torch.no_grad()
-def _losses(translator: Translator, pairs: Sequence[Pair], size: int) -> Iterator[tuple[float, int]]:
-    model, pairs = translator.model, sorted(pairs, key=lambda pair: len(pair[2]))
+def _losses(model: Any, translator: Translator, pairs: Sequence[Pair], size: int) -> Iterator[tuple[float, int]]:
+    pairs = sorted(pairs, key=lambda pair: len(pair[2]))
     for start in range(0, len(pairs), size):
         sources, targets = zip(
             *(encode_pair(translator, *pair[1:]) for pair in pairs[start : start + size]), strict=True

@@ -1,18 +1,16 @@
 """Word links for a whole corpus, from the aligner's counts alone."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import regex
-import torch
 
-from hf_rnnsearch.alignment import hmm
 from hf_rnnsearch.alignment.counting import count_links
-from hf_rnnsearch.data.batches import LengthBatches
-from hf_rnnsearch.model.padding import pad
+from hf_rnnsearch.alignment.evidence import Evidence
+from hf_rnnsearch.alignment.joining import by_pair, link_chunk
+from hf_rnnsearch.alignment.methods import AGREE
+from hf_rnnsearch.alignment.table import Side
 
 # English puts its apostrophe with the second word ("I 'm"), and French with the first ("l' eau").
 _WORDS = regex.compile(r"'?\w+|\S"), regex.compile(r"aujourd'hui|\w+'?|\S", regex.IGNORECASE)
@@ -66,19 +64,10 @@ def link_words(pairs: Sequence[tuple[str, str]]) -> list[Linked]:
     rows, sizes = [], []
     for side in (0, 1):
         counts = Counter(word for pair in linked for word in pair.words[side])
-        ids = {word: id for id, word in enumerate((word for word, count in counts.items() if count > 1), 2)}
-        rows.append([[ids.get(word, 1) for word in pair.words[side]] for pair in linked])  # 0 pads, and 1 is any other
-        sizes.append(len(ids) + 2)
-    lengths = [np.array(list(map(len, side))) for side in rows]
-    batches = list(LengthBatches((lengths[0], lengths[1]), 12_000, True, 0))
-    tensors = [[pad([side[index] for index in batch], 0) for side in rows] for batch in batches]
-    *tables, _ = count_links(tensors, lambda sides: (sides[0], sides[1]), (sizes[0], sizes[1]), 0, math.inf)
-
-    for batch, sides in zip(batches, tensors, strict=True):
-        forward, reverse = (
-            hmm.posteriors(*table.probabilities(given, made), given != 0, made != 0, table.jumps)[0]
-            for table, (given, made) in zip(tables, (sides, sides[::-1]), strict=True)
-        )
-        for row, source, target in torch.nonzero((forward.mT * reverse).sqrt() > _AGREED).tolist():
-            linked[batch[row]].links.append((source, target))
+        ids = {word: id for id, word in enumerate((word for word, count in counts.items() if count > 1), 1)}
+        rows.append(Side.of([[ids.get(word, 0) for word in pair.words[side]] for pair in linked]))  # 0 is any other
+        sizes.append(len(ids) + 1)
+    evidence = Evidence.of(count_links(rows[0], rows[1], (sizes[0], sizes[1]))[0])
+    for own, links in zip(linked, by_pair(link_chunk(evidence, *rows, AGREE, _AGREED), len(linked)), strict=True):
+        own.links = links
     return linked

@@ -21,35 +21,8 @@ from hf_rnnsearch.alignment import aligner as aligning
 from hf_rnnsearch.model.links import best_links, word_weights
 from hf_rnnsearch.text import Sentence
 from hf_rnnsearch.training import aligning as training
+from tests.alignment.task import known_links, parse, write_task
 from tests.helpers import model_for
-
-
-def known_links(count, seed=0):
-    """Pairs with their links. Neighbours swap, `the` has no translation, and some words become two."""
-    rng, rows = random.Random(1), []
-    names = ["".join(rng.choices(letters, k=6)) for letters in ["abcdefgh"] * 40 + ["бгджзклм"] * 45]
-    lexicon = {word: names[40 + n : 41 + n] + names[80 + n : 81 + n] for n, word in enumerate(names[:40])}
-    rng.seed(seed)
-    for _ in range(count):
-        words = rng.sample(list(lexicon), rng.randint(3, 8))
-        words.insert(rng.randrange(len(words)), "The")
-        order = list(range(len(words)))
-        place = rng.randrange(len(words) - 1)
-        order[place : place + 2] = place + 1, place
-        made = [(index, part) for index in order for part in lexicon.get(words[index], [])]
-        links = sorted((index, position) for position, (index, _) in enumerate(made))
-        rows.append((" ".join(words), " ".join(part for _, part in made), links))
-    return rows
-
-
-def write_task(folder, rows):
-    (folder / "pairs.txt").write_text("".join(f"{s} ||| {t}\n" for s, t, _ in rows), encoding="utf-8")
-    (folder / "gold").write_text("".join(" ".join(f"{i}-{j}" for i, j in links) + "\n" for *_, links in rows))
-    return folder / "pairs.txt", folder / "gold"
-
-
-def parse(output):
-    return [[tuple(map(int, link.split("-"))) for link in line.split()] for line in output.splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -223,7 +196,16 @@ def test_bad_files_are_refused_before_training(command, tmp_path, pairs, gold, m
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("", "Give --model, or an --output_dir"),
+        ("--max_minutes 3", "--max_minutes needs --output_dir"),
+        ("--attention_only", "needs --model or --output_dir"),
+        ("--counts gold --train_file pairs.txt", "--train_file cannot be used with --counts"),
+        ("--output_dir new --save_counts c", "--save_counts cannot be used with --output_dir"),
+        ("--model run/forward --counts gold", "--counts cannot be used with --model"),
+        ("--model run/forward --symmetrize union", "needs both directions"),
+        ("--counts gold", "Cannot load gold"),
+        ("--counts run/forward/alignment.safetensors", "that --save_counts wrote"),
+        ("--lexicon pairs.txt", "--lexicon would overwrite the input"),
+        ("--lexicon a --output ./a", "different files"),
         ("--reverse_model run/reverse", "needs --model"),
         ("--model run/forward --max_minutes 3", "--max_minutes is for training"),
         ("--model run/forward --reverse_model run/forward", "Give a reverse model from tgt to src"),

@@ -3,12 +3,11 @@ import random
 
 import numpy as np
 import pytest
-import torch
 
-from hf_rnnsearch.alignment import hmm
-from hf_rnnsearch.alignment.counting import count_links
-from hf_rnnsearch.alignment.table import LinkTable
-from hf_rnnsearch.model.padding import pad
+from hf_rnnsearch.alignment import counting, hmm, joining
+from hf_rnnsearch.alignment.evidence import SMOOTHING, Evidence, probabilities
+from hf_rnnsearch.alignment.methods import METHODS
+from hf_rnnsearch.alignment.table import REACH, LinkTable, Side
 
 
 def by_enumeration(emitted, empty, jumps):
@@ -16,10 +15,10 @@ def by_enumeration(emitted, empty, jumps):
     steps, length = emitted.shape
 
     def kind(start, end):
-        return max(-hmm.REACH, min(hmm.REACH, end - start)) + hmm.REACH
+        return max(-REACH, min(REACH, end - start)) + REACH
 
     def weight(start, end):
-        return jumps[kind(start, end)] / (hmm.REACH if abs(end - start) >= hmm.REACH else 1)
+        return jumps[kind(start, end)] / (REACH if abs(end - start) >= REACH else 1)
 
     links, taken, total = np.zeros((steps, length)), np.zeros(len(jumps)), 0
     for path in itertools.product([None, *range(length)], repeat=steps):
@@ -39,60 +38,110 @@ def by_enumeration(emitted, empty, jumps):
     return links / total, taken / total
 
 
-def ragged_batch(seed):
-    generator, sources, targets = torch.Generator().manual_seed(seed), [3, 1, 15], [4, 3, 2]
-    masks = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None] for lengths in (sources, targets))
-    evidence = torch.rand(3, 4, 15, generator=generator), torch.rand(3, 4, generator=generator), *masks
-    return evidence, torch.rand(2 * hmm.REACH + 1, generator=generator), list(zip(sources, targets, strict=True))
+def evidence_for(steps, length):
+    rng = np.random.default_rng([steps, length])
+    return rng.random((steps, length), np.float32), rng.random(steps, np.float32), rng.random(2 * REACH + 1, np.float32)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_posteriors_equal_the_sum_over_all_alignments(seed):
-    evidence, jumps, lengths = ragged_batch(seed)
-    found, taken = hmm.posteriors(*evidence, jumps)
-    wanted, all_taken = np.zeros(found.shape), 0
-    for row, (s, t) in enumerate(lengths):
-        emitted, empty = evidence[0][row, :t, :s].numpy(), evidence[1][row, :t].numpy()
-        wanted[row, :t, :s], counts = by_enumeration(emitted, empty, jumps.numpy())
-        all_taken += counts
-    np.testing.assert_allclose(found, wanted, atol=1e-5)
+@pytest.mark.parametrize("shape", [(4, 3), (3, 1), (1, 7), (2, 8), (2, 12), (3, 13), (2, 15), (2, 30)])
+def test_posteriors_equal_the_sum_over_all_alignments(shape):
+    evidence, taken = evidence_for(*shape), np.zeros(2 * REACH + 1)
+    wanted, all_taken = by_enumeration(*(each.astype(float) for each in evidence))
+    np.testing.assert_allclose(hmm.posteriors(*evidence, taken), wanted, atol=1e-5)
     np.testing.assert_allclose(taken, all_taken, atol=1e-5)
 
 
 def test_model_1_is_the_hmm_with_even_jumps():
-    evidence, _, _ = ragged_batch(0)
-    even = torch.ones(2 * hmm.REACH + 1)
-    even[[0, -1]] = hmm.REACH
-    torch.testing.assert_close(hmm.unordered_posteriors(*evidence), hmm.posteriors(*evidence, even)[0])
+    emitted, empty, _ = evidence_for(5, 30)
+    even = np.array([REACH, *[1] * (2 * REACH - 1), REACH], np.float32)
+    wanted = hmm.posteriors(emitted, empty, even, np.empty(0))
+    np.testing.assert_allclose(hmm.unordered_posteriors(emitted, empty), wanted, atol=1e-6)
 
 
 def test_a_long_unlikely_pair_neither_overflows_nor_vanishes():
-    emitted, mask = torch.full((1, 600, 600), 1e-9) + 0.5 * torch.eye(600).flip(0), torch.ones(1, 600, dtype=torch.bool)
-    found, _ = hmm.posteriors(emitted, torch.full((1, 600), 1e-9), mask, mask, torch.ones(2 * hmm.REACH + 1))
-    assert found[0].flip(0).diagonal().min() > 0.99
+    emitted = (1e-9 + 0.5 * np.eye(600)[::-1]).astype(np.float32)
+    found = hmm.posteriors(emitted, np.full(600, 1e-9, np.float32), np.ones(2 * REACH + 1, np.float32), np.empty(0))
+    assert found[::-1].diagonal().min() > 0.99
 
 
-def substituted_batches(count):
+def test_the_sparse_table_gives_the_probabilities_of_the_dense_one():
+    rng = np.random.default_rng(0)
+    dense = np.pad(rng.random((40, 300), np.float32) * (rng.random((40, 300)) < rng.random((40, 1)) ** 3), (0, 1))
+    sources, targets = (ids.astype(np.int32) for ids in dense.nonzero())
+    ones = [np.ones(size, np.float32) for size in (300, 2 * REACH + 1, 40, 2 * REACH + 1)]
+    evidence = Evidence.of(LinkTable(sources, targets, dense[sources, targets], *ones))
+    forward, reverse, _ = probabilities(evidence, np.arange(41, dtype=np.int32), np.arange(301, dtype=np.int32))
+    np.testing.assert_allclose(forward.T, (dense + SMOOTHING) / (dense.sum(1)[:, None] + 300 * SMOOTHING), rtol=1e-5)
+    np.testing.assert_allclose(reverse, (dense + SMOOTHING) / (dense.sum(0) + 40 * SMOOTHING), rtol=1e-5)
+
+
+def substituted(count, words=16):
     """Source token n is always target token n + 2, in shuffled order."""
-    rng, batches = random.Random(0), []
-    for _ in range(count):
-        sources = [rng.sample(range(4, 20), rng.randint(2, 6)) for _ in range(8)]
-        batches.append((pad(sources, 0), pad([[n + 2 for n in rng.sample(row, len(row))] for row in sources], 0)))
-    return batches
+    rng = random.Random(0)
+    sources = [rng.sample(range(words), rng.randint(2, 6)) for _ in range(count)]
+    return Side.of(sources), Side.of([[n + 2 for n in rng.sample(row, len(row))] for row in sources])
 
 
-def test_counting_finds_a_substitution_and_survives_saving(tmp_path):
-    forward, reverse, counted = count_links(substituted_batches(40), lambda batch: batch, (20, 22), 0, 1e9)
-    assert counted == 40
-    assert forward.links[4:].argmax(1).tolist() == list(range(6, 22))
-    assert not forward.links[0].any() and not forward.links[:, 0].any() and not forward.unlinked[0]
-    reverse.save(tmp_path)
-    loaded = LinkTable.load(tmp_path, (22, 20))
-    torch.testing.assert_close(loaded.links, forward.links.T, atol=1e-4, rtol=0)
-    assert loaded.jumps.equal(reverse.jumps) and loaded.unlinked.equal(reverse.unlinked)
+def likeliest(table):
+    dense = np.zeros(table.sizes)
+    dense[table.sources, table.targets] = table.links
+    return dense.argmax(1).tolist()
 
 
-def test_counting_says_how_far_it_got_when_time_runs_out():
-    forward, _, counted = count_links(substituted_batches(40), lambda batch: batch, (20, 22), 0, -1)
-    assert counted == 30
-    assert forward.links[4:].argmax(1).tolist() == list(range(6, 22))
+def test_counting_finds_a_substitution_whatever_the_number_of_cores(monkeypatch):
+    monkeypatch.setattr(counting, "CHUNK_CELLS", 200)
+    tables = []
+    for cores in (1, 3):
+        monkeypatch.setattr("hf_rnnsearch.compiling.workers", lambda cores=cores: cores)
+        table, counted = counting.count_links(*substituted(300), (16, 18))
+        assert counted == 300
+        assert likeliest(table) == list(range(2, 18))
+        tables.append(vars(table))
+    np.testing.assert_equal(*tables)
+
+
+def test_a_table_grows_with_the_links_and_not_with_the_vocabularies():
+    table, _ = counting.count_links(*substituted(300), (10**6, 10**6))
+    assert len(Evidence.of(table).links) < 2 * 10**6
+    assert len(table.links) <= 16 * 16
+
+
+def test_counting_says_how_far_it_got_when_time_runs_out(monkeypatch):
+    monkeypatch.setattr(counting, "CHUNK_CELLS", 200)
+    table, counted = counting.count_links(*substituted(900), (16, 18), -1)
+    assert 100 < counted < 200
+    assert likeliest(table) == list(range(2, 18))
+
+
+def grown(forward, reverse):
+    """Grow-diag-final-and on sets, after the pseudocode of Koehn et al. (2005)."""
+    links, union = forward & reverse, forward | reverse
+    around = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
+
+    def free(link):
+        return [all(own[side] != link[side] for own in links) for side in (0, 1)]
+
+    before = None
+    while before != links:
+        before = set(links)
+        for j, i in itertools.product(range(9), repeat=2):
+            for link in [(j + down, i + right) for down, right in around] if (j, i) in links else ():
+                links |= {link} if link in union and any(free(link)) else set()
+    for link in [*sorted(forward), *sorted(reverse)]:
+        links |= {link} if all(free(link)) else set()
+    return links
+
+
+def test_each_joining_equals_its_definition():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        weights = rng.random(rng.integers(1, 9, 2), np.float32)
+        there, back = (weights + rng.random(weights.shape, np.float32) / 2 for _ in range(2))
+        forward = {(int(row.argmax()), i) for i, row in enumerate(there.T) if row.max() >= 0.9}
+        reverse = {(j, int(row.argmax())) for j, row in enumerate(back) if row.max() >= 0.8}
+        wanted = {"forward": forward, "reverse": reverse, "intersect": forward & reverse, "union": forward | reverse}
+        wanted["grow-diag-final-and"] = grown(forward, reverse)
+        wanted["agree"] = set(map(tuple, np.argwhere(there * back > 0.72).tolist()))
+        for number, name in enumerate(METHODS):
+            found = joining.join(there.T.copy(), back, number, 0.9, 0.8)
+            assert set(map(tuple, np.argwhere(found).tolist())) == wanted[name], name

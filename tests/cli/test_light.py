@@ -44,7 +44,8 @@ def test_these_import_neither_torch_nor_transformers(trained, tmp_path):
         [1, "translate", "a", "--n_best", "9"],
         [1, "explain", "a", "--output", "page.doc"],
         [1, "demo", "--port", "0"],
-        [1, "align", "--input", corpus],
+        [0, "align", "--input", corpus],
+        [1, "align", "--input", corpus, "--attention_only"],
         [1, "evaluate", "--test_file", corpus, "--model", "absent"],
     ]
     assert run_python("-c", PROGRAM, json.dumps(runs)).endswith("light\n")

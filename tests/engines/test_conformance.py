@@ -54,7 +54,7 @@ def random_settings(rng):
 
 def test_this_suite_varies_every_field_of_the_config():
     own = {field.name for field in fields(RNNSearchConfig)} - {field.name for field in fields(PreTrainedConfig)}
-    no_effect = {"initialization", "dropout", "source_lang", "target_lang", "format_version"}
+    no_effect = {"initialization", "dropout", "guided_alignment", "source_lang", "target_lang", "format_version"}
     tokens = {"pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"}  # fixed at 0 to 2
     assert own - no_effect - tokens == {*SIZES, *STRUCTURE, "tie_word_embeddings", "max_length_ratio"}
 

@@ -72,7 +72,7 @@ def test_frozen_weights():
 def test_dropout_is_applied_in_the_same_places(monkeypatch):
     """With masks that depend only on the feature, the two paths' layouts no longer matter."""
 
-    def by_feature(x, layer):
+    def by_feature(x, layer, generator=None):
         return x * torch.linspace(0.5, 1.5, x.shape[-1], dtype=x.dtype)
 
     monkeypatch.setattr(torch.nn.Dropout, "forward", lambda layer, x: by_feature(x, layer))

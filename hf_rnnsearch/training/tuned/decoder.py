@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...model.decoder import Decoder, Source, Step
 from .cells import TUNED_CELLS, Saved, add_to_first_rows, first_rows, recurrent_layers
-from .encoder import Packing, scatter
+from .encoder import Packing
 from .matrix import Matrix
 
 
@@ -26,7 +26,10 @@ class _FixedContext:
     def attend(self, hidden: Tensor) -> Tensor:
         return self.summary[: hidden.shape[0]]
 
-    def start_backward(self) -> None:
+    def alpha(self) -> Tensor:
+        return self.summary.new_zeros(0)
+
+    def start_backward(self, d_alpha: Tensor) -> None:
         self.d_summary = torch.zeros_like(self.summary)
 
     def back(self, step: int, d_context: Tensor, d_hidden: Tensor) -> Tensor:
@@ -76,7 +79,11 @@ class _Attention:
         self.notes.append((hidden, query, weights))
         return torch.bmm(weights[:, None], self.annotations[:rows])[:, 0]
 
-    def start_backward(self) -> None:
+    def alpha(self) -> Tensor:
+        return torch.cat([note[2] for note in self.notes])
+
+    def start_backward(self, d_alpha: Tensor) -> None:
+        self.d_alpha = d_alpha.split(self.packing.sizes)
         self.d_keys, self.d_v = torch.zeros_like(self.keys), torch.zeros_like(self.v)
         self.d_contexts: list[Tensor] = []
 
@@ -85,7 +92,9 @@ class _Attention:
         hidden, query, weights = self.notes[step]
         rows = hidden.shape[0]
         self.d_contexts.append(d_context)
-        weighted = torch.bmm(d_context[:, None], self.annotations[:rows].mT)[:, 0].mul_(weights)
+        weighted = (
+            torch.bmm(d_context[:, None], self.annotations[:rows].mT)[:, 0].add_(self.d_alpha[step]).mul_(weights)
+        )
         d_energies = weighted.addcmul_(weights, weighted.sum(1, keepdim=True), value=-1)
         layer = self._layer(query)
         self.d_v.addmv_(layer.flatten(0, 1).T, d_energies.flatten(), alpha=2)
@@ -95,10 +104,7 @@ class _Attention:
         return self.query.back(hidden, layer.sum(1).mul_(self.v), d_hidden)
 
     def gradients(self) -> list[Tensor | None]:
-        shape = len(self.keys), len(self.notes)
-        places = self.packing.ranks * shape[1] + self.packing.steps
-        weights = scatter(torch.cat([note[2] for note in self.notes]), places, *shape)
-        d_annotations = weights.mT @ scatter(torch.cat(self.d_contexts[::-1]), places, *shape)
+        d_annotations = self.packing.padded(self.alpha()).mT @ self.packing.padded(torch.cat(self.d_contexts[::-1]))
         return [d_annotations, self.d_keys.mul_(self.v), self.d_v[None], *self.query.gradients()]
 
 
@@ -121,7 +127,7 @@ class _Loop:
         self.weights = [first.state[0], *self.attention.weights, *(part for layer in layers for part in layer)]
         self.notes: list[tuple[Tensor, Saved]] = []
 
-    def forward(self, word_gates: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, word_gates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         state, context = self.first.state, self.first.context
         states, contexts = [], []
         for gates in word_gates.split_with_sizes(self.sizes):
@@ -133,10 +139,10 @@ class _Loop:
                 context = self.attention.attend(state[0])
             states.append(state[0])
             contexts.append(context)
-        return torch.cat(states), torch.cat(contexts)
+        return torch.cat(states), torch.cat(contexts), self.attention.alpha()
 
-    def backward(self, d_states: Tensor, d_contexts: Tensor) -> list[Tensor | None]:
-        self.attention.start_backward()
+    def backward(self, d_states: Tensor, d_contexts: Tensor, d_alpha: Tensor) -> list[Tensor | None]:
+        self.attention.start_backward(d_alpha)
         d_state_steps, d_context_steps = d_states.clone().split(self.sizes), d_contexts.clone().split(self.sizes)
         d_gates, d_hidden, d_memory, d_fed = [], None, None, None
         for step, (context, saved) in reversed(list(enumerate(self.notes))):
@@ -154,19 +160,19 @@ class _Loop:
 
 class _Decode(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, loop: _Loop, word_gates: Tensor, *weights: Any) -> tuple[Tensor, Tensor]:
+    def forward(ctx: Any, loop: _Loop, word_gates: Tensor, *weights: Any) -> tuple[Tensor, Tensor, Tensor]:
         ctx.loop = loop
         return loop.forward(word_gates)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, d_states: Tensor, d_contexts: Tensor) -> Any:
-        return None, *ctx.loop.backward(d_states, d_contexts)
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        return None, *ctx.loop.backward(*gradients)
 
 
 def decode(
     decoder: Decoder, source: Source, first: Step, word_gates: Tensor, packing: Packing, dtype: torch.dtype
-) -> tuple[Tensor, Tensor]:
-    """States [N, H] and contexts [N, C], from each input word's share of the gates. Rows are in `packing.order`."""
+) -> tuple[Tensor, Tensor, Tensor]:
+    """States [N, H], contexts [N, C] and α [N, S], from each input word's share of the gates, in `packing`'s order."""
     loop = _Loop(decoder, source, first, packing, dtype)
     return _Decode.apply(loop, word_gates, *loop.weights)

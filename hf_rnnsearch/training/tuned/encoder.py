@@ -1,5 +1,6 @@
 """The encoder over real tokens only, with both directions in one time loop."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -7,9 +8,10 @@ from torch import Tensor
 
 from ...model.cells import Cell, State
 from ...model.decoder import Source, Step
+from .. import compiled
 from .cells import TUNED_CELLS, Saved, TunedCell, add_to_first_rows, first_rows, recurrent_layers
 from .dropout import dropout
-from .matrix import Matrix, product
+from .matrix import Matrix, linear
 
 
 class Packing(NamedTuple):
@@ -26,6 +28,10 @@ class Packing(NamedTuple):
         real = torch.arange(int(lengths[0]), device=lengths.device)[:, None] < lengths
         steps, ranks = real.nonzero(as_tuple=True)
         return cls(order, steps, ranks, real.sum(1).tolist())
+
+    def padded(self, packed: Tensor) -> Tensor:
+        """[N, *] as [B, steps, *], with the sentences in `order`."""
+        return scatter(packed, self.ranks * len(self.sizes) + self.steps, len(self.order), len(self.sizes))
 
 
 def scatter(packed: Tensor, places: Tensor, rows: int, columns: int) -> Tensor:
@@ -62,45 +68,52 @@ class _Scan(torch.autograd.Function):
         return None, None, None, torch.cat(d_gates[::-1], 1), *d_weights
 
 
-class TunedEncoder:
-    """Computes what `Encoder` and `Decoder.start` do, from the model's weights as they are when it is made."""
+def _states(
+    cells: list[Cell], kind: str, gates: list[Tensor], sizes: list[int], dtype: torch.dtype
+) -> Sequence[Tensor]:
+    weights: list[Tensor | None] = []
+    matrices = []
+    for layers in zip(*map(recurrent_layers, cells), strict=True):
+        weight = torch.stack([layer.weight for layer in layers])
+        bias = None if layers[0].bias is None else torch.stack([layer.bias for layer in layers])[:, None]
+        weights += [weight, bias]
+        matrices.append(Matrix(weight.detach(), bias, dtype).lay_out())
+    first = cells[0].start(gates[0].new_zeros(len(cells), sizes[0], cells[0].recurrent.in_features))
+    return _Scan.apply(TUNED_CELLS[kind](matrices), first, sizes, torch.stack(gates), *weights).unbind()
 
-    def __init__(self, model: Any, dtype: torch.dtype) -> None:
-        self.model, self.dtype = model, dtype
-        cells: list[Cell] = [cell for cell in model.encoder.children() if isinstance(cell, Cell)]
-        self.inputs = [cell.input for cell in cells]
-        self.weights: list[Tensor | None] = []
-        matrices = []
-        for layers in zip(*map(recurrent_layers, cells), strict=True):
-            weight = torch.stack([layer.weight for layer in layers])
-            bias = None if layers[0].bias is None else torch.stack([layer.bias for layer in layers])[:, None]
-            self.weights += [weight, bias]
-            matrices.append(Matrix(weight.detach(), bias, dtype).lay_out())
-        self.cell = TUNED_CELLS[model.config.cell](matrices)
 
-    def __call__(self, input_ids: Tensor, mask: Tensor) -> tuple[Source, Step]:
-        """The source, now padded on the right, and step 0."""
-        encoder, decoder = self.model.encoder, self.model.decoder
-        lengths = mask.sum(1)
-        packing = Packing.of(lengths)
-        rows, width = packing.order[packing.ranks], len(packing.sizes)
-        ids = input_ids[mask][(lengths.cumsum(0) - lengths)[rows] + packing.steps]
-        words = [dropout(encoder.embedding(ids), encoder.dropout)]
-        if len(self.inputs) == 2:
-            # Reversing each sentence keeps the packing's shape, so both directions share its steps.
-            mirror = torch.searchsorted(packing.steps.contiguous(), lengths[rows] - 1 - packing.steps) + packing.ranks
-            words.append(words[0].index_select(0, mirror))
+def encode(
+    model: Any, input_ids: Tensor, mask: Tensor, dtype: torch.dtype, generator: torch.Generator | None
+) -> tuple[Source, Step]:
+    """What `Encoder` and `Decoder.start` compute: the source, now padded on the right, and step 0."""
+    encoder, decoder = model.encoder, model.decoder
+    cells: list[Cell] = [cell for cell in encoder.children() if isinstance(cell, Cell)]
+    lengths = mask.sum(1)
+    packing = Packing.of(lengths)
+    rows, width = packing.order[packing.ranks], len(packing.sizes)
+    ids = input_ids[mask][(lengths.cumsum(0) - lengths)[rows] + packing.steps]
+    words = [dropout(encoder.embedding(ids), encoder.dropout, generator)]
+    if len(cells) == 2:
+        # Reversing each sentence keeps the packing's shape, so both directions share its steps.
+        mirror = torch.searchsorted(packing.steps.contiguous(), lengths[rows] - 1 - packing.steps) + packing.ranks
+        words.append(words[0].index_select(0, mirror))
 
-        gates = torch.stack(
-            [product(x, w.weight.T, self.dtype, w.bias) for x, w in zip(words, self.inputs, strict=True)]
-        )
-        first = encoder.forward_cell.start(gates.new_zeros(len(words), len(mask), encoder.config.encoder_hidden_size))
-        states = _Scan.apply(self.cell, first, packing.sizes, gates, *self.weights).unbind()
-        annotations = states[0] if len(words) == 1 else torch.cat([states[0], states[1].index_select(0, mirror)], 1)
-        annotations = dropout(annotations, encoder.dropout)
+    gates = [linear(x, cell.input.weight, cell.input.bias, dtype) for x, cell in zip(words, cells, strict=True)]
+    if compiled.serves(model):
+        from ..compiled.gru import Scan
 
-        places, keys = rows * width + packing.steps, None
-        if decoder.attention is not None:
-            keys = scatter(product(annotations, decoder.attention.key.weight.T, self.dtype), places, len(mask), width)
-        mask = torch.arange(width, device=mask.device) < lengths[:, None]
-        return decoder.start(scatter(annotations, places, len(mask), width), mask, keys)
+        layers = (cell.recurrent for cell in cells)
+        states: Sequence[Tensor] = [
+            Scan.apply(x, layer.weight, layer.bias, packing.sizes, dtype)
+            for x, layer in zip(gates, layers, strict=True)
+        ]
+    else:
+        states = _states(cells, model.config.cell, gates, packing.sizes, dtype)
+    annotations = states[0] if len(words) == 1 else torch.cat([states[0], states[1].index_select(0, mirror)], 1)
+    annotations = dropout(annotations, encoder.dropout, generator)
+
+    places, keys = rows * width + packing.steps, None
+    if decoder.attention is not None:
+        keys = scatter(linear(annotations, decoder.attention.key.weight, None, dtype), places, len(mask), width)
+    mask = torch.arange(width, device=mask.device) < lengths[:, None]
+    return decoder.start(scatter(annotations, places, len(mask), width), mask, keys)

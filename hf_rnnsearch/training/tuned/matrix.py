@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 _HAS_MKL = hasattr(torch.ops.mkl, "_mkl_linear") and torch.backends.mkldnn.is_available()
-# torch multiplies fp32 with MKL, which keeps its best kernels for Intel's processors. oneDNN does not.
-_PREFERS_ONEDNN = _HAS_MKL and "AMD" in getattr(torch.cpu, "get_capabilities", dict[str, str])().get("cpu_name", "")
+_PROCESSOR = getattr(torch.cpu, "get_capabilities", dict[str, str])().get("cpu_name", "")
+# torch multiplies fp32 with MKL, which uses AVX-512 only on Intel's processors. oneDNN uses it on any.
+_PREFERS_ONEDNN = _HAS_MKL and "AMD" in _PROCESSOR and torch.backends.cpu.get_cpu_capability() == "AVX512"
 # Multiplications below which a call into oneDNN costs more than it saves.
 _ONEDNN_WORK = 2**22
 
@@ -32,6 +33,11 @@ def product(a: Tensor, b: Tensor, dtype: torch.dtype, add: Tensor | None = None)
     else:
         return torch.addmm(add, a, b) if a.ndim == 2 else torch.baddbmm(add, a, b)
     return result if add is None else result.add_(add)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:
+    """A linear layer outside the time loops."""
+    return product(x, weight.T, dtype, bias)
 
 
 class Matrix:

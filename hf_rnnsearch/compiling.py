@@ -1,0 +1,27 @@
+"""How tight loops are compiled, and spread over the cores."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+
+from .hardware import workers
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Numba renews its cache when a function's own file changes, but not when one that it calls does.
+compiled: Callable[..., Any] = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """The results in order, so that no sum depends on the number of cores. Only a few jobs are taken ahead."""
+    cores, waiting = workers(), deque[Future[Result]]()
+    with ThreadPoolExecutor(cores) as pool:
+        for job in jobs:
+            waiting.append(pool.submit(work, job))
+            if len(waiting) > 2 * cores:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
