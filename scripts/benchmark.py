@@ -2,7 +2,10 @@
 
 import argparse
 import statistics
+import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +16,13 @@ import torch
 from benchmarks import matched, workload
 from benchmarks.turns import Worker, rate, take_turns
 
-from hf_rnnsearch import InputError, read_corpus
+from hf_rnnsearch import InputError, Translator, read_corpus
 from hf_rnnsearch.hardware import has_fast_bf16
 from hf_rnnsearch.views.tables import table
 
 PEER, TRANSFORMER = "OpenNMT-py", "CTranslate2, Transformer, int8"
 PARTS = ("training", "decoding", "paper", "scaling")
+_LONGEST_RACE = 30  # minutes
 
 Laps = Sequence[dict[str, Any]]
 
@@ -114,6 +118,35 @@ class Benchmark:
             rows.append([name, *(beside_peer(setting, name) for setting in settings), *quality])
         show(["Sentences/s", *workload.DECODING, "BLEU", "Words out"], rows)
 
+    def _bleu(self, outputs: list[str]) -> float:
+        return sacrebleu.corpus_bleu(outputs, [[target for _, target in self.test]], tokenize="none", force=True).score
+
+    def race(self) -> None:
+        """Minutes to reach `--goal`. Our schedule depends on the budget, so each budget is a run of its own."""
+        options, rows, (source, target) = self.options, [], self.languages
+        for minutes in (1, 1.5, 2, 3, 4, 6, 10, 20):
+            with tempfile.TemporaryDirectory(dir=self.folder) as run:
+                flags = ["--train_file", *options.train_file, "--source_lang", source, "--target_lang", target]
+                flags += ["--output_dir", run, "--max_minutes", str(minutes), "--eval_strategy", "no"]
+                started = time.perf_counter()
+                subprocess.run([sys.executable, "-m", "hf_rnnsearch", "train", *flags], check=True, capture_output=True)
+                seconds = time.perf_counter() - started
+                bleu = self._bleu(Translator.from_pretrained(run, split=False).translate(s for s, _ in self.test))
+            rows.append([f"`rnnsearch train --max_minutes {minutes}`", f"{seconds / 60:.1f}", f"{bleu:.1f}"])
+            if bleu >= options.goal:
+                break
+        if options.opennmt_python:
+            worker = self._matched("race", {})[PEER].start()
+            lap, seconds = worker.report(), 0.0
+            while True:
+                seconds, bleu = seconds + lap["seconds"], self._bleu(list(map(matched.untokenize, lap["outputs"])))
+                rows.append([f"{PEER}, step {lap['work']:,}", f"{seconds / 60:.1f}", f"{bleu:.1f}"])
+                if bleu >= options.goal or seconds > 60 * _LONGEST_RACE:
+                    break
+                lap = worker.turn()
+            worker.stop()
+        show(["Race", "Minutes", "BLEU"], rows)
+
     def _sizes(self, title: str, workers: dict[str, Worker], rounds: int) -> None:
         laps = take_turns(workers, rounds)
         rows = [[name, f"{1 / rate(laps[name]):.2f}", f"{laps[name][-1]['peak_mb']:,.0f}"] for name in laps]
@@ -161,7 +194,8 @@ def main() -> None:
     parser.add_argument("--target_lang", required=True)
     parser.add_argument("--opennmt_python", help="the Python of an environment with OpenNMT-py 3.5 and CTranslate2")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
-    parser.add_argument("--parts", nargs="+", default=PARTS, choices=(*PARTS, "preparation", "models"))
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=(*PARTS, "race", "preparation", "models"))
+    parser.add_argument("--goal", type=float, default=50, help="the BLEU that ends the race")
     parser.add_argument("--rounds", type=int, default=6, help="turns that each path takes at training")
     parser.add_argument("--steps", type=int, default=500, help="that the models to decode with are trained for")
     parser.add_argument("--work_dir", type=Path, default=Path("runs/benchmark"), help="keeps them: one for each corpus")

@@ -3,6 +3,7 @@
 import tempfile
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ from hf_rnnsearch.cli.main import main
 from hf_rnnsearch.data.batches import LengthBatches
 from hf_rnnsearch.data.encoding import lengths_of, open_encoded
 from hf_rnnsearch.hardware import tune_process
+from hf_rnnsearch.training import compiled, workers
 from hf_rnnsearch.training.preparation import Prepared, survey
 from hf_rnnsearch.training.settings import Settings
 
@@ -31,12 +33,13 @@ def update(device: str, pairs: int, source: int, target: int, words: int, paper:
     parameters = list(model.parameters())
     optimizer = torch.optim.Adadelta(parameters, rho=0.95) if paper else torch.optim.AdamW(parameters, fused=True)
     ids, labels = (torch.randint(4, words, (pairs, length), device=device) for length in (source, target))
-    while True:
-        model(ids, labels=labels, loss_only=True).loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        clock.lap(1, norm=float(norm))
+    with workers.working() if compiled.serves(model) else nullcontext():
+        while True:
+            model(ids, labels=labels, loss_only=True).loss.backward()
+            norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            clock.lap(1, norm=float(norm))
 
 
 def search(device: str, pairs: int, source: int, target: int, words: int) -> None:
