@@ -12,8 +12,15 @@ from .hardware import workers
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# Numba renews its cache when a function's own file changes, but not when one that it calls does.
-compiled: Callable[..., Any] = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Numba renews its cache when a function's own file changes, but not when one that it calls does."""
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # it can write nowhere, as in a read-only container
+        return numba.njit(function, **_OPTIONS)
 
 
 def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:

@@ -90,6 +90,7 @@ TINY_RUN = {
     "use_cpu": True,
     "bf16": False,
 }
+COMPILED = dict.fromkeys(["encoder_hidden_size", "hidden_size", "attention_size"], 32)  # sizes for the compiled loops
 
 
 def history(folder, key):

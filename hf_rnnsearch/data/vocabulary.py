@@ -37,7 +37,8 @@ _UNITS = {
 # A piece seen only a few times gets a poor embedding. This floor also fits the vocabulary to a small corpus.
 _BPE_MIN_FREQUENCY = 8
 _SAMPLE = 2000  # the first pairs, which show the habits of the corpus
-_WORDS_READ = 500_000  # subwords are learned from one in so many uses of each word that about this many are left
+# From a large corpus, subwords are learned on one in so many uses of each word that this many are left for a token.
+_WORDS_A_TOKEN, _USUAL_SIZE = 60, 8000
 
 
 def train_tokenizer(
@@ -60,6 +61,7 @@ def train_tokenizer(
         source_vocab_size: The most source tokens, the four special ones included. A small corpus gives fewer.
         vocab_size: The same for the target.
         min_frequency: How often a word or merge must occur to be kept: by default 1 for words and 8 for merges.
+            Without it, a corpus of a million words or more is sampled, which is faster.
         lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
     """
@@ -100,6 +102,13 @@ def is_by_words(tokenizer: Tokenizer) -> bool:
         for each in (tokenizer, *own)
     ]
     return steps[0] in steps[1:] and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
+
+
+def _characters(words: Iterable[str], tokenizer: Tokenizer) -> set[str]:
+    found, words = set[str](), iter(words)
+    while some := list(itertools.islice(words, 1000)):
+        found.update(tokenizer.normalizer.normalize_str(" ".join(some)).replace(" ", _SPACE))
+    return found
 
 
 def _thinned(counts: Counter[str], every: int) -> Iterator[str]:
@@ -145,13 +154,11 @@ def _train(
         trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
     else:
         alphabet, every = set(CASE_MARKS if marks else ()), 1
-        if kind == "bpe":
+        if kind == "bpe" and min_frequency is None:
             counts = Counter(itertools.chain.from_iterable(map(words_of, texts)))
-            every = max(1, counts.total() // _WORDS_READ)
-            alphabet.update(
-                tokenizer.normalizer.normalize_str(" ".join(counts)).replace(" ", _SPACE) if every > 1 else ()
-            )
+            every = max(1, counts.total() // (_WORDS_A_TOKEN * max(size, _USUAL_SIZE)))
             texts = _thinned(counts, every)
+            alphabet |= _characters(counts, tokenizer) if every > 1 else set()
         fewest = -(-(min_frequency or _BPE_MIN_FREQUENCY) // every)
         trainer = trainers.BpeTrainer(
             min_frequency=max(fewest, min(every, 2)), initial_alphabet=sorted(alphabet), **common

@@ -30,6 +30,8 @@ def word_weights(weights: Tensor, source: Sentence, target: Sentence) -> Tensor:
 
 def link_loss(weights: Tensor, mask: Tensor, links: Tensor) -> Tensor:
     """Guided alignment (Chen et al. 2016): −log α at the linked source token, summed over the steps with one."""
+    if (links >= mask.sum(-1)).any():
+        raise ValueError("links must count the real tokens of each source from 0; one lies past the end.")
     linked = (mask.cumsum(-1) - 1 == links[..., None]) & mask
     given = (weights.to(torch.promote_types(weights.dtype, torch.float32)) * linked).sum(-1)
     return -((given + _LEAST_WEIGHT).log() * linked.any(-1)).sum()

@@ -113,7 +113,7 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             **guidance,
         )
     left = started + 60 * minutes - time.monotonic()
-    _count(read_corpus(files), folder, min(60 * minutes * _COUNTING_SHARE, 0.9 * left))
+    _count(files, folder, min(60 * minutes * _COUNTING_SHARE, 0.9 * left))
 
 
 def _write_sides(corpus: Corpus, folder: Path) -> tuple[list[Path], list[set[str]]]:
@@ -130,17 +130,17 @@ def _write_sides(corpus: Corpus, folder: Path) -> tuple[list[Path], list[set[str
     return files, alphabets
 
 
-def _count(corpus: Corpus, folder: RunFolder, seconds: float) -> None:
+def _count(files: list[Path], folder: RunFolder, seconds: float) -> None:
     logger.info("Counting links")
     deadline, path = time.monotonic() + seconds, folder.prepared / "pairs.arrow"
-    # Each side's vocabulary depends on its text alone, so the reverse model has the same two, exchanged.
-    model, tokenizer = load_model(folder.path / "forward")
-    pairs = encode_corpus(corpus, tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED)).pairs
-    table, counted = count_encoded(path, model.config, deadline - time.monotonic())
-    if counted < pairs:
-        logger.warning(
-            f"There was time to count links in {counted:,} of {pairs:,} pairs. "
-            "A new run with more --max_minutes will align better."
-        )
-    table.save(folder.path / "forward" / TABLE_FILE)
-    table.turned().save(folder.path / "reverse" / TABLE_FILE)
+    vocabularies, table = None, None
+    for name, order in zip(DIRECTIONS, (1, -1), strict=True):
+        model, tokenizer = load_model(folder.path / name)
+        own = [tokenizer.source.get_vocab(), tokenizer.get_vocab()][::order]
+        # The two models have the same vocabularies, exchanged, unless another version trained one of them.
+        if table and own == vocabularies:
+            table = table.turned()
+        else:
+            encode_corpus(read_corpus(files[::order]), tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED))
+            vocabularies, table = own, count_encoded(path, model.config, deadline - time.monotonic())
+        table.save(folder.path / name / TABLE_FILE)

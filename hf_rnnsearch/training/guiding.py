@@ -1,6 +1,6 @@
 """Counts the links of an encoded corpus, and stores them with it for guided alignment."""
 
-import math
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from ..alignment.table import LinkTable, Side
 from ..compiling import on_all_cores
 from ..files import replacing
 from ..model.padding import IGNORED
+
+logger = logging.getLogger(__name__)
 
 
 def _sides(pairs: pyarrow.Table) -> Chunk:
@@ -31,14 +33,21 @@ def _read(path: Path) -> pyarrow.Table:
         return pyarrow.ipc.open_stream(stream).read_all()
 
 
-def count_encoded(path: Path, config: Any, seconds: float = math.inf) -> tuple[LinkTable, int]:
+def count_encoded(path: Path, config: Any, seconds: float) -> LinkTable:
     """`count_links`, on a file from `encode_corpus`."""
-    return count_links(*_sides(_read(path)), (config.source_vocab_size, config.vocab_size), seconds)
+    pairs = _read(path)
+    table, counted = count_links(*_sides(pairs), (config.source_vocab_size, config.vocab_size), seconds)
+    if counted < len(pairs):
+        logger.warning(
+            f"There was time to count links in {counted:,} of {len(pairs):,} pairs. "
+            "A new run with more --max_minutes will align better."
+        )
+    return table
 
 
 def add_links(path: Path, config: Any, seconds: float) -> None:
     """Give that file a column `links`: each target token's source position, or `IGNORED` if it has none."""
-    evidence, pairs = Evidence.of(count_encoded(path, config, seconds)[0]), _read(path)
+    evidence, pairs = Evidence.of(count_encoded(path, config, seconds)), _read(path)
 
     def positions(chunk: Chunk) -> pyarrow.Array:
         pair, source, target = link_chunk(evidence, *chunk, FORWARD, THRESHOLD).T

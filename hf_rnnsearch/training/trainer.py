@@ -12,6 +12,7 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 
 from ..data.batches import LengthBatches, PaddedPairs
 from ..data.encoding import lengths_of
+from ..engines.stock import has_stock_layers
 from ..files import replacing
 from . import compiled, workers
 from .budget import Budget, deferred_signals, timed_schedule
@@ -67,7 +68,8 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         self._saved_step = 0
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        shared = self.tuned and compiled.serves(self.model)
+        shared = self.tuned and compiled.serves(self.model) and has_stock_layers(self.model)
+        shared &= self.accelerator.mixed_precision != "fp16"
         with deferred_signals() as self.supervisor.signals, workers.working() if shared else nullcontext():
             try:
                 return super().train(*args, **kwargs)
@@ -110,6 +112,7 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         # On a CPU a dot product is twice as fast as a norm, and a small gradient need not be touched at all.
         gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
         norm = torch.stack([gradient.flatten() @ gradient.flatten() for gradient in gradients]).sum().sqrt()
+        self.supervisor.losses += 0 * norm  # a compiled loop can hide a NaN from the loss, but not from its gradient
         if norm > self.args.max_grad_norm:
             torch.nn.utils.clip_grads_with_norm_(model.parameters(), self.args.max_grad_norm, norm)
         return norm

@@ -254,6 +254,17 @@ def test_a_run_stopped_before_its_counts_resumes(task, tmp_path, monkeypatch):
     ).read_bytes()
 
 
+def test_models_with_other_vocabularies_each_get_their_own_counts(task, tmp_path):
+    run, pairs = shutil.copytree(task / "run", tmp_path / "run"), list(read_corpus(task / "pairs.txt"))
+    tokenizer = train_tokenizer(*list(zip(*pairs, strict=True))[::-1], "word", lowercase=True)
+    for part in (model_for(tokenizer, scale=0.01), tokenizer):
+        part.save_pretrained(run / "reverse")
+    folder = training.RunFolder(run)
+    training._count(training._write_sides(pairs, folder.prepared)[0], folder, 99)
+    found = Aligner.from_pretrained(run / "forward", run / "reverse").align(pairs)
+    assert evaluate_alignment(found, [row[2] for row in known_links(600)])["aer"] < 10
+
+
 def test_fast_align_files_are_read_back_unchanged(tmp_path):
     rng, atoms = random.Random(0), ["a", "en", "fr", '"', ",", "a|||b", "||", "é", "#", "NA", "1\t2"]
     for _ in range(50):

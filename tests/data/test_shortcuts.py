@@ -49,11 +49,11 @@ def test_encoding_by_words_gives_the_tokenizers_own_ids(kind, case, monkeypatch,
 
 
 def test_a_thinned_corpus_keeps_its_common_words_and_every_character(monkeypatch):
-    monkeypatch.setattr(vocabulary, "_WORDS_READ", 200)
-    sentences = ["the black cat sleeps"] * 1000 + [f"Ж{chr(0x4E00 + number)}" for number in range(50)]
+    monkeypatch.setattr(vocabulary, "_WORDS_A_TOKEN", 1)
+    sentences = ["the black cat sleeps"] * 9000 + [f"Ж{chr(0x4E00 + number)}" for number in range(50)]
     tokenizer = train_tokenizer(sentences, sentences, case_marks=True)
     assert tokenizer.tokenize(sentences[0]) == ["▁the", "▁black", "▁cat", "▁sleeps"]
-    assert tokenizer.unk_token_id not in tokenizer(" ".join(sentences[999:]))["input_ids"]
+    assert tokenizer.unk_token_id not in tokenizer(" ".join(sentences[8999:]))["input_ids"]
 
 
 def test_a_source_that_the_shortcut_passes_is_one_that_masking_leaves_alone():

@@ -14,6 +14,7 @@ from hf_rnnsearch.training.compiled import functions
 from hf_rnnsearch.training.compiled.products import add_product, panels
 from hf_rnnsearch.training.tuned import loss as tuned_loss
 from tests.helpers import (
+    COMPILED,
     EVERY_COMBINATION,
     TINY_RUN,
     history,
@@ -21,6 +22,7 @@ from tests.helpers import (
     option_id,
     random_ids,
     random_model,
+    run_python,
     write_tsv,
 )
 
@@ -109,10 +111,24 @@ def test_functions_equal_numpy_and_saturate():
     np.testing.assert_allclose(list(map(functions.exp, values[:-5])), np.exp(values[:-5]), rtol=3e-6)
 
 
+def test_validation_does_not_advance_the_generator(threads):
+    threads(2)
+    model, before = random_model(**WIDE), torch.get_rng_state()
+    with workers.working():
+        model(loss_only=True, **batch(random.Random(0)))
+    assert torch.get_rng_state().equal(before)
+
+
+def test_loops_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "own.py").write_text("from hf_rnnsearch.compiling import compiled\n@compiled\ndef f(x): return x + 1")
+    home = str(tmp_path / "own.py")
+    assert run_python("-c", "import own; print(own.f(1))", cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home) == "2\n"
+
+
 def test_a_run_with_workers_resumes_exactly_and_keeps_its_vocabulary(tmp_path, threads, monkeypatch):
     threads(2)
-    sizes = dict.fromkeys(["encoder_hidden_size", "hidden_size", "attention_size"], 32)
-    settings = TINY_RUN | sizes | {"train_file": write_tsv(tmp_path / "a.tsv", number_pairs(300)), "max_steps": 20}
+    settings = TINY_RUN | COMPILED | {"train_file": write_tsv(tmp_path / "a.tsv", number_pairs(300)), "max_steps": 20}
     settings |= {"max_tokens": 100, "save_total_limit": 20, "dropout_warmup_epochs": 0, "guided_alignment": 1.0}
     train(output_dir=(run := tmp_path / "run"), **settings)
     whole, losses = (run / "checkpoint-20/model.safetensors").read_bytes(), history(run, "loss")

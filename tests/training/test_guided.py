@@ -21,6 +21,12 @@ def test_the_loss_gains_the_log_weight_of_each_link(cell, step_order):
         torch.testing.assert_close(found, (expected, *gradients), atol=1e-5, rtol=1e-5)
 
 
+def test_a_link_past_the_source_is_refused():
+    model = random_model(guided_alignment=1.0)
+    with pytest.raises(ValueError, match="past the end"):
+        model(random_ids([3, 2]), labels=random_ids([1, 1]), links=torch.tensor([[2], [2]]))
+
+
 def test_guided_attention_aligns_before_unguided_attention_does(tmp_path):
     corpus, rows, rates = write_tsv(tmp_path / "a.tsv", [row[:2] for row in known_links(600)]), known_links(50, 5), []
     for weight in (0.0, 1.0):

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from hf_rnnsearch import train
-from tests.helpers import ROOT, environment, flags
+from tests.helpers import COMPILED, ROOT, environment, flags
 
 
 @pytest.mark.parametrize("machines", [1, 2])
@@ -26,6 +26,7 @@ def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path
         "save_steps": 20,
     }
     del settings["per_device_train_batch_size"]
+    settings |= COMPILED if machines == 2 else {}
     name, size = ("per_device_train_batch_size", 4) if machines == 1 else ("max_tokens", 20)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -12,7 +12,7 @@ from hf_rnnsearch import InputError, Translator, train
 from hf_rnnsearch.training import run
 from hf_rnnsearch.training.folder import RunFolder
 from hf_rnnsearch.training.trainer import RNNSearchTrainer
-from tests.helpers import ROOT, environment, flags, history, number_pairs, write_tsv
+from tests.helpers import COMPILED, ROOT, environment, flags, history, number_pairs, write_tsv
 
 
 def assert_resumes_exactly(settings, tmp_path):
@@ -41,6 +41,7 @@ def during_step(monkeypatch, step, action):
     [
         (signal.SIGINT, 5, {}),
         (signal.SIGTERM, 8, {}),
+        (signal.SIGINT, 6, COMPILED),
         (signal.SIGTERM, 12, {}),
         (signal.SIGINT, 9, {"per_device_train_batch_size": None, "max_tokens": 30, "gradient_accumulation_steps": 2}),
         (signal.SIGINT, 8, {"eval_strategy": "epoch", "save_strategy": "epoch"}),

@@ -129,7 +129,8 @@ def tuned_loss(
     if shares <= 1:
         with torch.autocast(model.device.type, enabled=False):
             return _loss(model, smoothing, dtype, None, *batch)
-    seeds = torch.randint(2**31, (shares,)).tolist()  # from torch's own generator, which a checkpoint saves
+    # From torch's own generator, which a checkpoint saves, and which validation must not advance.
+    seeds = torch.randint(2**31, (shares,)).tolist() if model.training else [0] * shares
 
     def loss_of(share: int) -> Tensor:
         own: Any = (None if part is None else part[share::shares] for part in batch)
