@@ -16,18 +16,19 @@ CARDS = Path(__file__).parents[1] / "model_cards"
 
 # What a sentence asks of the model, the sentence, and what is wrong with the output. Check these for new weights.
 FAILURES = [
-    ("One word", "Hello", "An order to greet each other, not a greeting"),
-    ("A number", "The invoice comes to 4,387 euros.", "The amount changes, and the invoice becomes a guest"),
-    ("Names", "Mrs. Okonkwo flew to Ouagadougou.", "Both are garbled"),
-    ("A rare word", "The mitochondria produce most of the cell's energy.", "It makes words up"),
+    ("An unknown word", "The invoice comes to 4,387 euros.", "The amount is kept, but the invoice becomes the police"),
+    ("A title", "Mrs. Okonkwo flew to Ouagadougou.", "The names are kept, but the title is garbled"),
+    ("A telephone number", "Call me at 555-0199.", "It is taken for a time of day"),
+    ("A label", "Room 12", "It makes a word up"),
+    ("An instruction", "Save changes before closing", "The verb's form is wrong, and an article is missing"),
+    ("A rare word", "The mitochondria produce most of the cell's energy.", "Nonsense"),
     ("Two senses", "We sat on the bank of the river.", "A *banque* holds money; this is a *rive*"),
     ("An idiom", "It's raining cats and dogs.", "Word for word"),
-    ("Capitals", "TURN OFF THE LIGHT.", "Nonsense, though it gets this right in small letters"),
     (
         "A long sentence",
         "Although the committee had promised to publish its report before the end of the year, several members who "
         "disagreed with its conclusions refused to sign it.",
-        "The disagreement is negated, and the refusal is lost",
+        "The sense comes through, but *pubrer* is no word",
     ),
 ]
 

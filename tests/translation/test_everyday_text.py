@@ -26,7 +26,7 @@ def translate():
         ),
         ("Write to help@example.com today.", r"Écri\w+ (à )?help@example\.com aujourd'hui ?[.!]"),
         ("You have %d new messages.", r"(Tu as|Vous avez) %d nouveaux messages\."),
-        ("Good morning, {name}.", r"Bonjour,? \{name\} ?[.!]"),
+        ("Good morning, {name}.", r"(Bonjour|Bon matin),? \{name\} ?[.!]"),
         ("I gave %1$s to %2$s.", r"J'ai donné %1\$s à %2\$s\."),
         ("bread", "(du )?pain"),
         ("water", "(de l')?eau"),

@@ -1,35 +1,20 @@
-format_version: 1
+format_version: 2
 train_file:
-- en-fr.train.tsv.gz
+- en-fr.derived.tsv
 validation_file:
 - en-fr.valid.tsv
 test_file:
 - en-fr.test.tsv
-data_notes: Everyday sentences by Tatoeba's contributors, as packaged by manythings.org, under CC BY 2.0.
+data_notes: Everyday sentences by Tatoeba's contributors, as packaged by manythings.org, under CC BY 2.0, and pairs that scripts/derive.py made from them.
 max_source_length: 1024
 max_target_length: 1024
-tokenization: bpe
-lowercase: false
+protect: true
+fit_length_penalty: true
+model_name_or_path: sentences-with-slots
 max_tokens: 2400
 summed_loss: false
-dropout_warmup_epochs: 3.0
-num_beams: 5
+dropout_warmup_epochs: 0.0
 tuned: true
-source_vocab_size: 6000
-vocab_size: 6000
-embedding_size: 160
-encoder_hidden_size: 160
-hidden_size: 320
-attention_size: 128
-readout_size: 160
-cell: gru
-readout: tanh
-attention: additive
-bidirectional: true
-step_order: update_first
-initialization: default
-tie_word_embeddings: true
-dropout: 0.1
 source_lang: en
 target_lang: fr
 seed: 42
@@ -46,7 +31,7 @@ logging_nan_inf_filter: false
 label_smoothing_factor: 0.1
 weight_decay: 0.05
 optim: muon
-learning_rate: 0.02
+learning_rate: 0.012
 adam_beta2: 0.98
 warmup_steps: 0.05
-num_train_epochs: 5.0
+num_train_epochs: 6.0
