@@ -36,7 +36,11 @@ def replacing(file: str | os.PathLike[str], keep_partial: bool = False) -> Itera
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     target = path.resolve()  # a link stays a link
-    partial = _new_beside(target.with_suffix(path.suffix))
+    try:
+        partial = _new_beside(target.with_suffix(path.suffix))
+    except OSError as error:
+        error.filename = str(path)  # the name that the caller knows
+        raise
     try:
         if target.exists():
             shutil.copymode(target, partial)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..compiling import on_all_cores
-from ..data.corpus import Pairs, as_corpus
-from ..errors import InputError, list_lines, whole_text
+from ..data.corpus import Pairs, as_corpus, checked
+from ..errors import InputError, list_lines
 from ..text.tokens import Link
 from .counting import CHUNK_CELLS, count_links
 from .evidence import Evidence
@@ -51,7 +51,7 @@ class CountAligner:
         words, (sources, targets) = zip(*(collector.finish() for collector in collectors), strict=True)
         del collectors
         if not (pairs := len(sources.starts) - 1):
-            raise InputError(f"No pairs found in {corpus.name}. Each needs both a source and a target.")
+            raise InputError(f"{corpus.name}: No pairs found. Each needs both a source and a target.")
         if pairs < _FEW_PAIRS:
             logger.warning(f"Counts from {pairs} pair(s) give poor links. Learn from more, with --train_file.")
         return cls(count_links(sources, targets, (len(words[0].tokens), len(words[1].tokens)))[0], words)
@@ -79,23 +79,28 @@ class CountAligner:
         return (links for chunk in on_all_cores(link, self._encoded(pairs)) for links in chunk)
 
     def _encoded(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[Side]]:
-        noticed = False
-        for chunk in _chunks(pairs):
-            sides = [words.encode([pair[index] for pair in chunk]) for index, words in enumerate(self._words)]
-            tokens = sum(len(side.tokens) for side in sides)
-            unknown = sum((side.tokens == size).sum() for side, size in zip(sides, self._table.sizes, strict=True))
-            if not noticed and tokens >= _FEWEST_JUDGED and unknown > _MOST_UNKNOWN * tokens:
-                noticed = True
-                logger.warning(
-                    f"The counts do not know {unknown / tokens:.0%} of the words. Check the languages' order."
-                )
-            yield sides
+        for number, chunk in enumerate(_chunks(pairs)):
+            sentences = [[pair[side] for pair in chunk] for side in (0, 1)]
+            if not number:
+                self._check_languages(sentences)
+            yield [words.encode(own) for words, own in zip(self._words, sentences, strict=True)]
+
+    def _check_languages(self, sides: list[list[list[str]]]) -> None:
+        def unknown(order: int) -> int:
+            both = zip(self._words[::order], sides, strict=True)
+            return sum(int((words.encode(own).tokens == len(words.tokens)).sum()) for words, own in both)
+
+        straight, total = unknown(1), sum(len(words) for side in sides for words in side)
+        if straight > 2 * unknown(-1) + 1:
+            logger.warning("These pairs seem to run the other way from those that were counted. Exchange their sides.")
+        elif total >= _FEWEST_JUDGED and straight > _MOST_UNKNOWN * total:
+            logger.warning(f"The counts do not know {straight / total:.0%} of the words. Check the languages.")
 
 
 def _chunks(pairs: Iterable[tuple[str, str]]) -> Iterator[list[list[list[str]]]]:
     chunk, cells = [], 0
-    for number, (source, target) in enumerate(pairs, 1):
-        if (sides := _split(whole_text(source, f"Pair {number}"), whole_text(target, f"Pair {number}"))) is None:
+    for number, (source, target) in enumerate(checked(pairs), 1):
+        if (sides := _split(source, target)) is None:
             logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} words and gets no links. Split it.")
             sides = [[], []]
         chunk.append(sides)

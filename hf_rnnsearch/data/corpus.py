@@ -93,17 +93,21 @@ def remembered(corpus: Corpus) -> Corpus:
     return Corpus(corpus.name, read)
 
 
+def checked(pairs: Pairs) -> Iterator[tuple[str, str]]:
+    """A caller's pairs, each of which must be two texts."""
+    for line, pair in enumerate([pairs] if isinstance(pairs, str | os.PathLike) else pairs, 1):
+        match pair:
+            case [str(source), str(target)]:
+                yield whole_text(source, f"Pair {line}"), whole_text(target, f"Pair {line}")
+            case _:
+                raise InputError(f"Pair {line} is not two strings: {pair!r:.80}. To open files, use read_corpus.")
+
+
 def as_corpus(pairs: Pairs) -> Corpus:
     """A corpus as it is, or any other pairs held in memory, where each counts as a line."""
     if isinstance(pairs, Corpus):
         return pairs
-    rows = []
-    for line, pair in enumerate([pairs] if isinstance(pairs, str | os.PathLike) else pairs, 1):
-        match pair:
-            case [str(source), str(target)]:
-                rows.append(Row(line, whole_text(source, f"Pair {line}"), whole_text(target, f"Pair {line}")))
-            case _:
-                raise InputError(f"Pair {line} is not two strings: {pair!r:.80}. To open files, use read_corpus.")
+    rows = [Row(line, *pair) for line, pair in enumerate(checked(pairs), 1)]
     return Corpus("The given pairs", partial(iter, rows))
 
 

@@ -128,5 +128,6 @@ def missing_columns(names: Sequence[str], layout: Layout, place: str) -> InputEr
     target = layout.target_column or layout.target_lang or "the target"
     return InputError(
         f"{place}: cannot find {source} and {target} among {', '.join(repr(name[:30]) for name in names[:12])}. "
-        "Check --source_lang and --target_lang, or give --source_column and --target_column (names, or numbers from 1)."
+        f"{'Check' if any(layout.languages) else 'Give'} --source_lang and --target_lang, "
+        "or give --source_column and --target_column (names, or numbers from 1)."
     )

@@ -18,6 +18,7 @@ from .tokens import END, UNKNOWN, Sentence, Vocabulary, word_spans
 # An unknown word does not say whether a space came before it. After an elision or an opening mark, none did.
 _JOINS_NEXT = regex.compile(r"(\w['’]|[(\[“¿¡])$")
 _ADDED_STOP = regex.compile(r"(?<![.!])\s?[.!。！।]$")
+_ELLIPSIS = regex.compile(r"(?:\.\.\.|…)$")
 
 
 class Piece:
@@ -103,6 +104,8 @@ class Reading:
         """Give the output its spans, and the source's form. `capitals` is whether the target has any."""
         masked, output = self.piece.masked, self.output
         pause = masked.text[-1] if masked.text[-1] in ",:;" and not _ends_with_span(masked) else ""
+        if (dots := _ELLIPSIS.search(masked.text[-3:])) and not _ends_with_span(masked):
+            pause = dots[0]
         if (masked.open_ended or pause) and "no_stop" in rules.kept:
             tail = "".join("X" if cell.span else cell.text for cell in output.cells[-3:])
             if (stop := _ADDED_STOP.search(tail)) and len(output.cells) > len(stop[0]):

@@ -35,7 +35,7 @@ _OPEN_END = regex.compile(r"[\p{L}\p{M}\p{N}%]")
 
 
 def _filler(span: Span) -> str:
-    if span.kind == "tag" and _BLOCK_TAG.fullmatch(span.tag()[0]):
+    if (span.kind == "tag" and _BLOCK_TAG.fullmatch(span.tag()[0])) or span.text in (r"\n", r"\r", r"\t"):
         return "\n"
     if span.kind == "bracket" and not span.partner and is_single_quote(span):
         return span.text

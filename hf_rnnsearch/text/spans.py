@@ -20,6 +20,8 @@ _HOST = r"[\p{Latin}\d-]++(?:\.[\p{Latin}\d-]++)"
 _PRINTF = r"[-+#0']*+(?:\d++|\*(?:\d++\$)?)?(?:\.(?:\d++|\*(?:\d++\$)?))?"
 _ATTRIBUTE = r"""\s++[\w:.@-]++\s*+=\s*+(?:"[^"]{0,9999}"|'[^']{0,9999}'|[^\s<>"']+)"""
 _FLAGS = r"(?:\s++[\w:.@-]++(?!\s*+=)){0,2}+"  # more would be a sentence in angle brackets
+# Units that are written against their number. A network that saw a slot before them would drop them.
+_UNIT = r"km/h|[kcmµn]?[mg]|[mcd]l|[mµn]s|min|k?Hz|px|pt|dpi|fps|mph|lbs?|oz|ft|[ap]m|°[CF]?"
 _BRACES = ""
 for _ in range(5):  # as deep as ICU messages go
     _BRACES = r"\{(?:[^{}]{1,2000}+" + (_BRACES and f"|{_BRACES}") + r"){0,30}+\}"
@@ -45,7 +47,7 @@ _PATTERNS = {
     rf"|(?=\p{{Latin}}++(?:_[\p{{Latin}}\d]|\d)|\p{{Latin}}*?\p{{Ll}}\p{{Lu}}|\d++\p{{Lu}}){_IN_WORD}++(?:\.\d++)*+)",
     "number": r"(?:(?<![^\s(\[])[-+−#])?\p{Sc}?\p{N}++"
     r"(?:[.,:/'’–-]\p{N}++|\p{Zs}\d{3}(?!\d)|(?:\p{Zs}\d++){2,}+)*+"  # after a space: thousands, or a phone number
-    r"(?:\p{Zs}?\p{Sc}(?![\w({]))?",
+    rf"(?:\p{{Zs}}?\p{{Sc}}(?![\w({{])|(?:{_UNIT})(?!{LETTER}|\d))?",
 }
 PATTERN_KINDS = frozenset(_PATTERNS)
 # What `protect=False` turns off. A proper noun is a known word with a capital that the corpus never gave it.

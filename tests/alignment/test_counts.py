@@ -84,7 +84,11 @@ def test_too_little_text_and_the_wrong_languages_are_warned_of(aligner, caplog):
     CountAligner.learn([("a", "b")])
     list(aligner.align(row[1::-1] for row in ROWS))
     assert "Counts from 1 pair" in caplog.text
-    assert caplog.text.count("do not know 100%") == 1
+    assert caplog.text.count("the other way") == 1
+    list(aligner.align([("x y", "z")] * 9))
+    assert "do not know 100%" in caplog.text
+    with pytest.raises(InputError, match="Pair 1 is not two strings"):
+        list(aligner.align(("the dog", "le chien")))
     assert list(aligner.align([])) == []
     with pytest.raises(InputError, match="No pairs found"):
         CountAligner.learn([("a", " ")])

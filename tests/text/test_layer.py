@@ -36,6 +36,7 @@ def run(text, outputs=None, layer=LAYER):
         ("placeholder", ["%s", "%-5.2f", "%lld", "%2$s", "%(a)s", "%@", "%1$@", "%#@n@", "%1", "%L2", "%n", "%NAME"]),
         ("placeholder", ["{}", "{0:>4}", "{a.b}", "{{a}}", "${a}", "%{a}", "$(A1)", "{n, plural, one {a} other {b}}"]),
         ("placeholder", ["%'d", "%I64d", "%2$*1$d", "%(user name)s", "%username", "{ $count }"]),
+        ("number", ["70kg", "1.5km", "5pm", "20°C", "90km/h"]),
         ("number", ["5€", "5\u00a0€"]),
         ("tag", ["<b>", "</b>", "<br />", '<a href="a>b" c>', "<0>", "<!-- a -->", '<g id="1">']),
         ("entity", ["&amp;", "&#8212;", "&#x1F44D;"]),
@@ -70,6 +71,7 @@ def test_ordinary_text_has_no_spans():
         ('"Open it!" is here.', ['"Open it!" is here.']),
         ("  - 1. <b>Open it.</b> 👍 Yes.\tRed\n\ndog", ["Open it.", "Yes.", "Red", "dog"]),
         ("<p>Red</p><p>dog<br>cat</p>", ["Red", "dog", "cat"]),
+        (r"Red\ndog.\n\nOpen it", ["Red", "dog.", "Open it"]),
         ("We saw plan B\u00a0.", ["We saw plan <word1> ."]),
     ],
 )
@@ -117,6 +119,7 @@ def test_a_lone_space_between_sentences_follows_the_targets_script():
 def test_a_phrase_gets_no_full_stop():
     assert run("the red dog", ["a dog."])[0] == "a dog"
     assert run("the red dog:", ["a dog."])[0] == "a dog:"
+    assert [run("the dog...", [output])[0] for output in ("a dog.", "a dog", "a dog...")] == ["a dog..."] * 3
     assert run("the red dog.", ["a dog."])[0] == "a dog."
     assert run("the red dog", ["a dog."], layer_for(replace(RULES, stop="."))) == ("a dog", [], ["the red dog."])
 
