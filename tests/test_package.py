@@ -14,7 +14,7 @@ PACKAGE = ROOT / "hf_rnnsearch"
 LEVELS = {
     "text": -1,
     "model": 0,
-    **dict.fromkeys(["bundled", "errors", "hardware", "registration", "started"], 1),
+    **dict.fromkeys(["bundled", "errors", "files", "hardware", "registration", "started"], 1),
     **dict.fromkeys(["compiling", "data", "engines"], 2),
     "translation": 3,
     **dict.fromkeys(["alignment", "evaluation"], 4),

@@ -29,7 +29,7 @@ class CorpusReport:
 
     def overlap(self, other: "CorpusReport") -> int:
         """How many of this corpus's pairs have a source that `other` has too."""
-        return int(np.isin(self.source_keys, other.source_keys).sum())
+        return int(np.isin(self.source_keys, other.source_keys, kind="sort").sum())
 
     def describe(self, most_lines: int | None = LINES_SHOWN, training: "CorpusReport | None" = None) -> str:
         """The report as text, with the overlap if this is the validation corpus of `training`."""

@@ -23,7 +23,7 @@ def hold_out(corpus: Corpus, report: CorpusReport, seed: int) -> tuple[Corpus, C
     candidates = np.flatnonzero(counts <= max(wanted // 10, counts.min()))
     drawn = np.random.default_rng(seed).choice(candidates, min(wanted, len(candidates), len(keys) - 1), replace=False)
     drawn = drawn[: np.searchsorted(counts[drawn].cumsum(), wanted) + 1]
-    held = np.isin(report.source_keys, keys[drawn])
+    held = np.isin(report.source_keys, keys[drawn], kind="sort")  # NumPy 2.0.0's other kind overflows
     return (
         Corpus(corpus.name, lambda: compress(corpus.kept(), ~held)),
         Corpus(f"held out from {corpus.name}", lambda: compress(corpus.kept(), held)),

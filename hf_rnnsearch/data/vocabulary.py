@@ -116,7 +116,8 @@ def _thinned(counts: Counter[str], every: int) -> Iterator[str]:
     left = 0
     for word, count in counts.items():
         uses, left = divmod(left + count, every)
-        yield from [word] * uses
+        # A call for each use would cost more than the use. Only an ordinary word reads the same beside itself.
+        yield from [" ".join([word] * uses)] if word.isprintable() and _SPACE not in word else [word] * uses
 
 
 def _untrained(kind: Tokenization, lowercase: bool, marks: bool) -> Tokenizer:
