@@ -22,6 +22,7 @@ from hf_rnnsearch.views.tables import table
 
 PEER, TRANSFORMER = "OpenNMT-py", "CTranslate2, Transformer, int8"
 PARTS = ("training", "decoding", "paper", "scaling")
+_BF16 = "tuned, bf16"
 _LONGEST_RACE = 30  # minutes
 
 Laps = Sequence[dict[str, Any]]
@@ -44,8 +45,7 @@ class Benchmark:
         self.corpus = read_corpus(options.train_file, *self.languages)
         self.test = read_corpus(options.test_file, *self.languages)
         self.folder.mkdir(parents=True, exist_ok=True)
-        native = self.device != "cpu" or has_fast_bf16()
-        self.bf16 = "tuned, bf16" if native else "tuned, bf16 (emulated)"
+        self.bf16 = self.device != "cpu" or has_fast_bf16()  # emulated, a lap can take many minutes
 
     @cached_property
     def _operations(self) -> float:
@@ -74,14 +74,15 @@ class Benchmark:
             worker.stop()
 
     def training(self) -> None:
-        workers = self._matched("train", {"plain": {"tuned": False}, "tuned, fp32": {}, self.bf16: {"bf16": True}})
+        paths: dict[str, dict[str, Any]] = {"plain": {"tuned": False}, "tuned, fp32": {}}
+        workers = self._matched("train", paths | ({_BF16: {"bf16": True}} if self.bf16 else {}))
         peaks = {
-            f"{bf16}": self._worker("matched", "multiply", device=self.device, bf16=bf16) for bf16 in (False, True)
+            f"{bf16}": self._worker("matched", "multiply", device=self.device, bf16=bf16) for bf16 in {False, self.bf16}
         }
         laps: dict[str, Laps] = dict(take_turns(workers | peaks, self.options.rounds))
         rows = []
         for name in workers:
-            peak = rate(laps[f"{name == self.bf16}"])
+            peak = rate(laps[f"{name == _BF16}"])
             share = f"{rate(laps[name]) * self._operations / peak:.0%} of {peak / 1e9:.0f} GFLOPS"
             rows.append(
                 [name, beside_peer(laps, name), "" if name == PEER else share, f"{laps[name][-1]['peak_mb']:,.0f}"]

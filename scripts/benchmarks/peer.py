@@ -10,7 +10,7 @@ from typing import Any
 from . import workload
 from .turns import Clock, serve
 
-# For the race: the sizes of our default recipe, and the best of the few settings that docs/benchmarks.md lists.
+# For the race: the sizes of our default recipe, and a schedule for a short run.
 _RACING = {
     "word_vec_size": 128,
     "hidden_size": 256,
