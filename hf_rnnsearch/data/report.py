@@ -56,6 +56,11 @@ class CorpusReport:
             raise InputError(f"No pairs found. Each needs both a source and a target.\n{self}")
 
 
+def total_words(lengths: Counter[int]) -> int:
+    """From a report's `source_words` or `target_words`."""
+    return sum(length * count for length, count in lengths.items())
+
+
 def _start(text: str) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 

@@ -12,7 +12,7 @@ from ..alignment.table import MOST_ALIGNED, TABLE_FILE
 from ..data.corpus import Corpus, Pairs, as_corpus, read_corpus
 from ..data.encoding import encode_corpus
 from ..data.languages import UNNAMED
-from ..data.report import inspect_corpus
+from ..data.report import inspect_corpus, total_words
 from ..engines.loading import load_model
 from ..errors import InputError
 from .checks import ALIGNER_MINUTES, check_language
@@ -76,7 +76,7 @@ def train_aligner(
         else:
             if report.dropped:
                 logger.info(report)
-            words = sum(length * count for length, count in report.target_words.items())
+            words = total_words(report.target_words)
             _train(corpus, folder, list(languages.values()), max_minutes, words, started)
             folder.update(result={"pairs": report.pairs})
             folder.discard_prepared()

@@ -35,11 +35,14 @@ def _read(path: Path) -> pyarrow.Table:
 
 def count_encoded(path: Path, config: Any, seconds: float) -> LinkTable:
     """`count_links`, on a file from `encode_corpus`."""
-    pairs = _read(path)
-    table, counted = count_links(*_sides(pairs), (config.source_vocab_size, config.vocab_size), seconds)
-    if counted < len(pairs):
+    return _count(_sides(_read(path)), config, seconds)
+
+
+def _count(sides: Chunk, config: Any, seconds: float) -> LinkTable:
+    table, counted = count_links(*sides, (config.source_vocab_size, config.vocab_size), seconds)
+    if counted < (pairs := len(sides[0].starts) - 1):
         logger.warning(
-            f"There was time to count links in {counted:,} of {len(pairs):,} pairs. "
+            f"There was time to count links in {counted:,} of {pairs:,} pairs. "
             "A new run with more --max_minutes will align better."
         )
     return table
@@ -47,7 +50,9 @@ def count_encoded(path: Path, config: Any, seconds: float) -> LinkTable:
 
 def add_links(path: Path, config: Any, seconds: float) -> None:
     """Give that file a column `links`: each target token's source position, or `IGNORED` if it has none."""
-    evidence, pairs = Evidence.of(count_encoded(path, config, seconds)), _read(path)
+    pairs = _read(path)
+    sides = _sides(pairs)
+    evidence = Evidence.of(_count(sides, config, seconds))
 
     def positions(chunk: Chunk) -> pyarrow.Array:
         pair, source, target = link_chunk(evidence, *chunk, FORWARD, THRESHOLD).T
@@ -55,7 +60,7 @@ def add_links(path: Path, config: Any, seconds: float) -> None:
         links[chunk[1].starts[pair] + target] = source
         return pyarrow.ListArray.from_arrays(chunk[1].starts.astype(np.int32), links)
 
-    pairs = pairs.append_column("links", pyarrow.chunked_array(on_all_cores(positions, chunks_of(*_sides(pairs)))))
+    pairs = pairs.append_column("links", pyarrow.chunked_array(on_all_cores(positions, chunks_of(*sides))))
     with (
         replacing(path) as partial,
         partial.open("wb") as stream,

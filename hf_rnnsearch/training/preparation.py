@@ -17,7 +17,7 @@ from ..data.encoding import encode_corpus, lengths_of, open_encoded
 from ..data.hub import read_dataset
 from ..data.layout import READING_OPTIONS, Layout
 from ..data.masked import mask_corpus
-from ..data.report import CorpusReport, inspect_corpus
+from ..data.report import CorpusReport, inspect_corpus, total_words
 from ..data.splits import head, hold_out
 from ..data.vocabulary import train_tokenizer
 from ..engines.loading import Loaded, load_model
@@ -194,8 +194,7 @@ def _rules_for(settings: Settings, found: Corpora, start: Loaded | None) -> Text
     if not settings.run.protect or (start and not before):
         return None
     report = found.reports["train"]
-    words = sum(length * count for length, count in report.source_words.items())
-    return learn_rules(found.corpora["train"], report.pairs, before, words)
+    return learn_rules(found.corpora["train"], report.pairs, before, total_words(report.source_words))
 
 
 def _refuse_overlong(rows: list[Any], tokenizer: RNNSearchTokenizer, name: str) -> None:

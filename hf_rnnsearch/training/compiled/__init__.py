@@ -12,9 +12,6 @@ def serves(model: Any) -> bool:
     """Whether these loops compute this model. The rest of the tuned path serves any other."""
     config = model.config
     widths = config.encoder_hidden_size, config.hidden_size, config.attention_size
-    return (model.device.type, model.dtype, config.cell, config.attention) == (
-        "cpu",
-        torch.float32,
-        "gru",
-        "additive",
-    ) and all(width % _MULTIPLE == 0 and width <= _WIDEST for width in widths)
+    fits = all(width % _MULTIPLE == 0 and width <= _WIDEST for width in widths)
+    in_fp32_on_cpu = model.device.type == "cpu" and model.dtype == torch.float32
+    return fits and in_fp32_on_cpu and config.cell == "gru" and config.attention == "additive"

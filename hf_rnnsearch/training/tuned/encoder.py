@@ -11,7 +11,7 @@ from ...model.decoder import Source, Step
 from .. import compiled
 from .cells import TUNED_CELLS, Saved, TunedCell, add_to_first_rows, first_rows, recurrent_layers
 from .dropout import dropout
-from .matrix import Matrix, linear
+from .matrix import Matrix, product
 
 
 class Packing(NamedTuple):
@@ -98,7 +98,7 @@ def encode(
         mirror = torch.searchsorted(packing.steps.contiguous(), lengths[rows] - 1 - packing.steps) + packing.ranks
         words.append(words[0].index_select(0, mirror))
 
-    gates = [linear(x, cell.input.weight, cell.input.bias, dtype) for x, cell in zip(words, cells, strict=True)]
+    gates = [product(x, cell.input.weight.T, dtype, cell.input.bias) for x, cell in zip(words, cells, strict=True)]
     if compiled.serves(model):
         from ..compiled.gru import Scan
 
@@ -114,6 +114,6 @@ def encode(
 
     places, keys = rows * width + packing.steps, None
     if decoder.attention is not None:
-        keys = scatter(linear(annotations, decoder.attention.key.weight, None, dtype), places, len(mask), width)
+        keys = scatter(product(annotations, decoder.attention.key.weight.T, dtype), places, len(mask), width)
     mask = torch.arange(width, device=mask.device) < lengths[:, None]
     return decoder.start(scatter(annotations, places, len(mask), width), mask, keys)

@@ -14,7 +14,7 @@ from .. import compiled, workers
 from . import decoder as tuned_decoder
 from .dropout import dropout
 from .encoder import Packing, encode
-from .matrix import linear, product
+from .matrix import product
 
 # Logits are computed this many at a time, so memory does not grow with N × V.
 _CHUNK = 2**22
@@ -157,10 +157,10 @@ def _loss(
     places = packing.order[packing.ranks], packing.steps
     source, first = encode(model, input_ids[packing.order], mask[packing.order], dtype, generator)
     words = dropout(decoder.embedding(decoder_input_ids[places]), decoder.dropout, generator)
-    word_gates = linear(words, decoder.cell.input.weight[:, : words.shape[1]], decoder.cell.input.bias, dtype)
+    word_gates = product(words, decoder.cell.input.weight[:, : words.shape[1]].T, dtype, decoder.cell.input.bias)
     states, contexts, weights = decode(decoder, source, first, word_gates, packing, dtype)
 
-    units = linear(torch.cat([words, states, contexts], 1), decoder.readout.weight, decoder.readout.bias, dtype)
+    units = product(torch.cat([words, states, contexts], 1), decoder.readout.weight.T, dtype, decoder.readout.bias)
     labels = labels[places]
     scored = (labels != IGNORED).nonzero()[:, 0]
     readout = dropout(decoder.activate(units).index_select(0, scored), decoder.dropout, generator)

@@ -35,11 +35,6 @@ def product(a: Tensor, b: Tensor, dtype: torch.dtype, add: Tensor | None = None)
     return result if add is None else result.add_(add)
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:
-    """A linear layer outside the time loops."""
-    return product(x, weight.T, dtype, bias)
-
-
 class Matrix:
     """A linear layer inside a time loop: `weight` is [out, in], or [directions, out, in] to run several at once.
 
