@@ -15,9 +15,10 @@ from ..text.spans import UNSPACED
 from ..text.tokens import SPACE as _SPACE
 from .conventions import learn_kinds
 
-Tokenization = Literal["bpe", "word", "char"]
+Tokenization = Literal["bpe", "word", "char", "letter", "symbol"]
 
 _BY_WORDS: tuple[Tokenization, ...] = "bpe", "word"
+_WHOLE = "word", "symbol"  # never cut into pieces
 _SPECIALS = list(SPECIAL_TOKENS.values())
 _UNKNOWN, _END = SPECIAL_TOKENS["unk_token"], SPECIAL_TOKENS["eos_token"]
 
@@ -33,6 +34,8 @@ _UNITS = {
     "bpe": rf"{_SPACE}?(?:{_LETTER}+|\X)",
     "word": rf"{_SPACE}?(?:{_SPACED_LETTER}+(?:-{_SPACED_LETTER}+)*|\X)",
     "char": ".",
+    "letter": ".",
+    "symbol": f"{_SPACE}?[^{_SPACE}]+",
 }
 # A piece seen only a few times gets a poor embedding. This floor also fits the vocabulary to a small corpus.
 _BPE_MIN_FREQUENCY = 8
@@ -46,6 +49,7 @@ def train_tokenizer(
     targets: Iterable[str],
     tokenization: Tokenization = "bpe",
     *,
+    target_tokenization: Tokenization | None = None,
     source_vocab_size: int = 8000,
     vocab_size: int = 8000,
     min_frequency: int | None = None,
@@ -57,7 +61,9 @@ def train_tokenizer(
     Args:
         sources: Source sentences.
         targets: Target sentences.
-        tokenization: `"bpe"` for subwords, `"word"` or `"char"`.
+        tokenization: `"bpe"` for subwords, `"word"`, `"char"`, `"letter"` for characters with their accents and Hangul
+            syllables taken apart (a target keeps them whole), or `"symbol"` for whatever spaces separate.
+        target_tokenization: The target's, if it differs.
         source_vocab_size: The most source tokens, the four special ones included. A small corpus gives fewer.
         vocab_size: The same for the target.
         min_frequency: How often a word or merge must occur to be kept: by default 1 for words and 8 for merges.
@@ -65,19 +71,18 @@ def train_tokenizer(
         lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
     """
-    if tokenization not in get_args(Tokenization):
-        raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {tokenization!r}.")
+    kinds = tokenization, target_tokenization or tokenization
+    for kind in (kind for kind in kinds if kind not in get_args(Tokenization)):
+        raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
     sides, samples = [], []
-    for texts, option, size in (
-        (iter(sources), "source_vocab_size", source_vocab_size),
-        (iter(targets), "vocab_size", vocab_size),
+    for texts, option, size, kind in (
+        (iter(sources), "source_vocab_size", source_vocab_size, kinds[0]),
+        (iter(targets), "vocab_size", vocab_size, "char" if kinds[1] == "letter" else kinds[1]),
     ):
         texts = (whole_text(text, f"Sentence {number}") for number, text in enumerate(texts, 1))
         samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
-        marks = case_marks and tokenization == "bpe" and not lowercase and _is_mostly_lower_case("".join(sample))
-        sides.append(
-            _train(itertools.chain(sample, texts), option, size, tokenization, min_frequency, lowercase, marks)
-        )
+        marks = case_marks and kind == "bpe" and not lowercase and _is_mostly_lower_case("".join(sample))
+        sides.append(_train(itertools.chain(sample, texts), option, size, kind, min_frequency, lowercase, marks))
     tokenizer = RNNSearchTokenizer(source_tokenizer_object=sides[0], tokenizer_object=sides[1])
     tokenizer.text_rules = learn_kinds(list(zip(*samples, strict=False)))
     return tokenizer
@@ -121,14 +126,15 @@ def _thinned(counts: Counter[str], every: int) -> Iterator[str]:
 
 
 def _untrained(kind: Tokenization, lowercase: bool, marks: bool) -> Tokenizer:
-    tokenizer = Tokenizer((models.WordLevel if kind == "word" else models.BPE)(unk_token=_UNKNOWN))
+    tokenizer = Tokenizer((models.WordLevel if kind in _WHOLE else models.BPE)(unk_token=_UNKNOWN))
     # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
-    steps = [normalizers.NFC(), normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
+    composing = normalizers.NFD() if kind == "letter" else normalizers.NFC()
+    steps = [composing, normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
     steps += [normalizers.Replace(Regex(place), mark) for mark, place in MARK_PLACES if marks]
     tokenizer.normalizer = normalizers.Sequence(steps + [normalizers.Lowercase()] * (lowercase or marks))
-    spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind == "char" else "always")
+    spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind in ("char", "letter") else "always")
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(Regex(_UNITS[kind]), "isolated")])
-    unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind == "word" else []
+    unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind in _WHOLE else []
     tokenizer.decoder = decoders.Sequence(
         [*unknown_word, decoders.Replace(_SPACE, " "), decoders.Fuse(), decoders.Strip(" ", left=1)]
     )
@@ -151,7 +157,7 @@ def _train(
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
     tokenizer = _untrained(kind, lowercase, marks)
     common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
-    if kind == "word":
+    if kind in _WHOLE:
         trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
     else:
         alphabet, every = set(CASE_MARKS if marks else ()), 1

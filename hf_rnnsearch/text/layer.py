@@ -4,7 +4,7 @@ import itertools
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import regex
@@ -16,14 +16,16 @@ from .engine import MOST_TOKENS, Candidate, Engine
 from .marks import CAPITAL
 from .masking import Masked, Masker, within
 from .notices import Notice, Translation, quoted
-from .piece import Piece, Reading
+from .piece import Piece, Reading, cased_term
 from .rules import TextRules
 from .sentences import Layout, cut_points, is_unspaced
 from .spans import INVISIBLE, Span, blanked
+from .terms import Glossary, Memory
 from .tokens import UNKNOWN, Link, Vocabulary, word_spans
 
 MOST_CHARACTERS = 1_000_000  # in one line
 
+_ATTEMPTS = 2  # further searches, for a sentence whose output lost a span
 _DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
 _READS_THE_SAME = str.maketrans("’‘“”", "''\"\"", INVISIBLE)
 _SPACE_BY_MARK = regex.compile(r"\s+(?=[?!:;»])|(?<=«)\s+")
@@ -79,6 +81,8 @@ class TextLayer:
     ) -> None:
         self.source, self.target = Vocabulary(source), Vocabulary(target)
         self.copies_unknown = copies_unknown
+        self.glossary: Glossary | None = None
+        self.memory: Memory | None = None
         rules = rules or TextRules.inferred(self.source, self.target)
         self._has_bullets = {"symbols", "number"} <= rules.kept  # or "3. May" and "- 5" are for the network
         self.rules = rules if protect else rules.unprotected()
@@ -88,29 +92,38 @@ class TextLayer:
         self._writes_capitals = any(letter.isupper() or letter == CAPITAL for letter in self.target.characters)
 
     def read(self, text: str, whole: bool = False) -> Line:
-        """Find what to translate in a line. If `whole`, that is one piece at most."""
+        """Find what to translate in a line. If `whole`, that is one piece at most, with no glossary or memory."""
         if len(text) > MOST_CHARACTERS:
             raise UnusableLine(f"has more than {MOST_CHARACTERS:,} characters. Break it into shorter lines.")
         if broken := _NO_TEXT.search(text):
             raise UnusableLine(f"holds {broken[0]!r}, which is half of a character. Decode the text again.")
         text = text.removesuffix("\n").removesuffix("\r")  # as a file gives its lines
-        line, spans = Line(text), self.masker.find(text)
+        glossary, memory = (None, None) if whole else (self.glossary, self.memory)
+        if memory and (answer := memory.answer(text)):
+            return Line(text, [self._answered(len(text) - len(text.lstrip()), text.strip(), answer)])
+        line, spans = Line(text), self.masker.find(text, glossary)
         layout, starts = Layout(text, spans), [span.start for span in spans]
         bracketed = any(span.kind == "bracket" for span in spans)
 
         copied: dict[str, None] = {}
 
         def pieces(start: int, end: int) -> Iterator[Piece]:
+            if memory and (answer := memory.answer(text[start:end])):
+                yield self._answered(start, text[start:end], answer)
+                return
             own = within(spans[bisect_left(starts, start) : bisect_left(starts, end)], start)
             masked = self.masker.read(text[start:end], own)
             copied.update(dict.fromkeys(untranslated(masked)))
-            if self._has_words(masked):
+            terms = [span for span in own if span.kind == "term"]
+            if len(terms) == 1 and not self._has_words(masked):
+                yield self._answered(start + terms[0].start, terms[0].text, cased_term(terms[0], masked, True))
+            elif terms or self._has_words(masked):
                 masked.shown = self.masker.show(masked.spans)
                 yield self._piece(start, masked, bracketed)
 
         for sentence in layout.sentences(self.language, self.split and not whole, self._has_bullets):
             for piece in pieces(*sentence):
-                if whole or (length := len(piece.source.ids) - 1) <= self.longest:
+                if whole or piece.is_answered or (length := len(piece.source.ids) - 1) <= self.longest:
                     line.pieces.append(piece)
                     continue
                 parts = [part for bounds in self._parts(piece) for part in pieces(*layout.trim(*bounds))]
@@ -126,6 +139,11 @@ class TextLayer:
     def unmasked(self, text: str) -> Piece:
         """A piece that shows the network the text just as it is."""
         return self._piece(0, Masked(text, [], [], Casing(), False, list(text), {}), bracketed=False)
+
+    def _answered(self, start: int, text: str, answer: str) -> Piece:
+        piece = self.unmasked(text).answer(answer, self.rules)
+        piece.start, piece.end = start, start + len(text)
+        return piece
 
     def _piece(self, start: int, masked: Masked, bracketed: bool) -> Piece:
         return Piece(start, masked, self.source, self.rules.stop * masked.open_ended, bracketed)
@@ -153,7 +171,7 @@ class TextLayer:
         copied = [text for text in dict.fromkeys(unknown) if text not in outer and not self.source.knows(text)]
         if copied:
             yield Notice("unknown", f"the model never saw {quoted(copied)}, which is copied.")
-        sources = (piece.source for piece in line.pieces if UNKNOWN in piece.source.ids)
+        sources = (piece.source for piece in line.pieces if UNKNOWN in piece.source.ids and not piece.is_answered)
         unread = [
             s.text[slice(*span)].strip()
             for s in sources
@@ -165,19 +183,27 @@ class TextLayer:
 
     def search(self, lines: Sequence[Line], engine: Engine, returned: int = 1) -> None:
         """Give each piece its `readings`, best first. The first `returned` are finished."""
-        self._search([piece for line in lines for piece in line.pieces], engine, returned)
-        # A span that the network could not copy spoils the words around it too, so try again without it.
-        again = []
-        for line in lines:
-            for index, piece in enumerate(line.pieces):
-                masked = piece.masked
-                if lost := [span for span in piece.readings[0].output.lost if masked.shown[span] == span.text]:
-                    lost += [span.partner for span in lost if span.partner]
-                    line.pieces[index] = self._piece(piece.start, masked.hiding(lost), piece.bracketed)
-                    line.pieces[index].continues = piece.continues
-                    again.append(line.pieces[index])
-        self._search(again, engine, returned)
+        self._search([piece for line in lines for piece in line.pieces if not piece.is_answered], engine, returned)
+        for attempt in range(_ATTEMPTS):
+            again = []
+            for line in lines:
+                for index, piece in enumerate(line.pieces):
+                    if (masked := self._masked_anew(piece, hide=not attempt)).shown != piece.masked.shown:
+                        line.pieces[index] = self._piece(piece.start, masked, piece.bracketed)
+                        line.pieces[index].continues = piece.continues
+                        again.append(line.pieces[index])
+            self._search(again, engine, returned)
         self.finish([r for line in lines for piece in line.pieces for r in piece.readings[:returned]])
+
+    def _masked_anew(self, piece: Piece, hide: bool) -> Masked:
+        """A span that the network could not copy spoils the words around it, so hide it. Give a lost term its slot."""
+        masked = piece.masked
+        lost = [span for span in piece.readings[0].output.lost if masked.shown[span] == span.text]
+        if any(span.kind == "term" for span in lost):
+            slots = self.masker.show(masked.spans, [*lost, *(s for s in masked.spans if masked.shown[s] != s.text)])
+            masked = replace(masked, shown={span: shown and slots[span] for span, shown in masked.shown.items()})
+        lost = [span for span in lost if hide and span.kind != "term"]
+        return masked.hiding([*lost, *(span.partner for span in lost if span.partner)]) if lost else masked
 
     def _search(self, pieces: Sequence[Piece], engine: Engine, returned: int) -> None:
         def has_choice(piece: Piece) -> bool:
@@ -218,7 +244,9 @@ class TextLayer:
         piece.readings = sorted(readings, key=order)
         if self.rules.from_training and is_short(piece.readings[0], self.rules):
             piece.readings.sort(key=lambda reading: (*order(reading)[:2], is_short(reading, self.rules)))
-        piece.passed_over = [] if piece.readings[0].output.faults else readings[0].output.faults
+        terms = {span.text for span in piece.masked.spans if span.kind == "term"}
+        broken = [text for text in readings[0].output.faults if text not in terms]
+        piece.passed_over = [] if piece.readings[0].output.faults else broken
 
     def finish(self, readings: Sequence[Reading]) -> None:
         for reading in (reading for reading in readings if not reading.finished):
@@ -269,7 +297,7 @@ class TextLayer:
             )
         elif faults := reading.piece.passed_over:
             yield Notice("repaired", f"the best output broke {quoted(faults)}, so another was taken.")
-        yield from doubts(reading, self.rules)
+        yield from () if reading.piece.is_answered else doubts(reading, self.rules)
 
 
 def score(readings: Sequence[Reading], engine: Engine) -> None:

@@ -5,17 +5,20 @@ All are noncharacters, which Unicode sets aside for a program's own use. They ar
 
 import regex
 
-SLOT_ROLES = ("word", "number", "time", "open", "close")
+TERM_ROLES = ("term", "vowel")  # a glossary's translation. One that begins with a vowel may change the word before it
+SLOT_ROLES = ("word", "number", "time", "open", "close", *TERM_ROLES)
 MOST_SLOTS = 5  # of each role. A sentence with more spans uses them again, in turn
-SLOTS = {
-    role: "".join(chr(0xFDD0 + MOST_SLOTS * row + number) for number in range(MOST_SLOTS))
-    for row, role in enumerate(SLOT_ROLES)
-}
+_SLOT_CODES = [*range(0xFDD0, 0xFDE9), *(plane << 16 | last for plane in range(1, 6) for last in (0xFFFE, 0xFFFF))]
+SLOTS = {role: "".join(map(chr, _SLOT_CODES[MOST_SLOTS * row :][:MOST_SLOTS])) for row, role in enumerate(SLOT_ROLES)}
 ALL_SLOTS = "".join(SLOTS.values())
 
 # Each follows lowercased letters: "Tom" is "tom" and CAPITAL, and "iPOD" is "i", SMALL, "pod" and CAPITALS.
 CAPITAL, CAPITALS, SMALL = CASE_MARKS = "\ufded", "\ufdee", "\ufdef"
-RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS)
+# Begins the name of a tag that stands for a document's own markup. It never reaches the network.
+INLINE = "\ufdec"
+INLINE_TAG = regex.compile(rf"<(/?){INLINE}([a-z]?\d++)(/?)>")
+AS_WORD, AS_BREAK = f"<{INLINE}w", f"<{INLINE}b"  # how such a tag begins if it reads as a word, or ends a sentence
+RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS, INLINE)
 
 # Where a tokenizer puts each mark before it lowercases, in this order, and in the dialect of `tokenizers`.
 MARK_PLACES = (

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from .casing import Casing, Lexicon, read_casing, spelling
+from .casing import Casing, Lexicon, Word, read_casing, spelling
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
 from .sentences import is_open_ended
-from .spans import INVISIBLE, PATTERN_KINDS, Span, blanked, find_spans, find_unknown
+from .spans import INVISIBLE, PATTERN_KINDS, Span, blanked, find_spans, find_unknown, term_role
+from .terms import UNIT, Glossary
 from .tokens import SPACE, Vocabulary
 
 _ALIKE = {**dict.fromkeys("'‘’‚‛", "'’"), **dict.fromkeys('"“”„‟', '"'), **dict.fromkeys("‐‑", "-")}
@@ -102,9 +103,10 @@ class Masker:
         shown = "".join(map(self._shown.__getitem__, text))
         return self._known.issuperset(text) or (self._has(shown) and not any(c in self.rules.rare for c in shown))
 
-    def find(self, line: str) -> list[Span]:
+    def find(self, line: str, glossary: Glossary | None = None) -> list[Span]:
         """The spans that can be told without regard to case, and all brackets, in order."""
         spans = [span for span in find_spans(line, self._patterns) if not self._is_ordinary(span)]
+        spans = glossary.among(line, spans) if glossary else spans
         rest = blanked(line, spans, lambda _: "\0")
         spans = sorted(spans + find_brackets(rest.replace("\0", "X")), key=lambda span: span.start)
         if "unknown" in self.rules.kept and not self.knows(rest := blanked(line, spans, lambda _: "\n")):
@@ -124,9 +126,12 @@ class Masker:
 
     def read(self, text: str, spans: Sequence[Span]) -> Masked:
         """A sentence whose spans are yet to be `shown`. `spans` are those of `find`."""
-        outline = blanked(text, [s for s in spans if s.kind != "bracket"], lambda s: " " if s.role in _SILENT else "0")
+        wordless = [span for span in spans if span.kind not in ("bracket", "term")]
+        outline = blanked(text, wordless, lambda span: " " if span.role in _SILENT else "0")
         open_ended = is_open_ended(text, spans)
         casing = read_casing(outline, self.lexicon, self.rules.kept, open_ended)
+        if terms := [span for span in spans if span.kind == "term"]:
+            casing = casing._replace(names=_outside(casing.names, terms), stressed=_outside(casing.stressed, terms))
         plain = list(map(self._shown.__getitem__, text))
         for word, form in casing.recased:
             places = [place for place in range(word.start, word.end) if text[place].isalpha()]
@@ -147,13 +152,20 @@ class Masker:
                 kept.append(span)
         return Masked(text, sorted(kept, key=lambda span: span.start), brackets, casing, open_ended, plain, {})
 
-    def show(self, spans: Sequence[Span]) -> dict[Span, str]:
-        """Give each span a slot if the network has learned one, and else let it try to copy those that it can spell."""
+    def show(self, spans: Sequence[Span], disobeyed: Collection[Span] = ()) -> dict[Span, str]:
+        """Give each span a slot if the network has learned one, and else let it try to copy those that it can spell.
+
+        A term stays text until the network has `disobeyed` it, since only its own words agree with those around them.
+        """
         shown: dict[Span, str] = {}
         used: Counter[str] = Counter()
         for span in spans:
             role = "number" if span.role == "time" and "time" not in self.rules.slots else span.role
-            if role == "close" and span.partner and role in self.rules.slots:
+            if span.kind == "term":
+                role = self._term_role(span, span in disobeyed)
+            if role == "text":
+                shown[span] = span.text
+            elif role == "close" and span.partner and role in self.rules.slots:
                 shown[span] = SLOTS[role][SLOTS["open"].index(shown[span.partner])]
             elif role in self.rules.slots:
                 shown[span] = SLOTS[role][used[role] % self.rules.slots[role]]
@@ -162,9 +174,21 @@ class Masker:
                 shown[span] = span.text if self._can_copy(span) else ""
         return shown
 
+    def _term_role(self, term: Span, disobeyed: bool) -> str:
+        """The role of its slot, or "text"."""
+        taught = next((role for role in (term_role(term.written), "term") if role in self.rules.slots), None)
+        if not (self.knows(term.text) and all(map(self._is_known, UNIT.findall(term.text)))):
+            return "word" if term.written == term.text or not taught else taught
+        return taught if taught and disobeyed else "text"
+
+    def _is_known(self, unit: str) -> bool:
+        return len(unit) == 1 or not self.rules.words or self.lexicon.usual(unit) is not None
+
     def _can_copy(self, span: Span) -> bool:
         if self.source is None or self.target is None:
             return span.role != "mark"
+        if span.kind == "term":
+            return self.knows(span.text)
         if self.source.by_words and span.kind in ("unknown", "name", "number") and span.text.isalnum():
             return True  # it is one token, which is copied by attention if it is unknown
         if span.role == "mark" or span.kind in ("unknown", "bracket") or len(span.text) > _LONGEST_LITERAL:
@@ -173,6 +197,10 @@ class Masker:
 
 
 _SILENT = ("mark", "open", "close")
+
+
+def _outside(words: Sequence[Word], spans: Sequence[Span]) -> list[Word]:
+    return [word for word in words if not any(word.start < span.end and span.start < word.end for span in spans)]
 
 
 def _names(text: str, casing: Casing) -> Iterator[Span]:
@@ -187,7 +215,7 @@ def _names(text: str, casing: Casing) -> Iterator[Span]:
 
 def within(spans: Sequence[Span], start: int) -> list[Span]:
     """Copies of a sentence's spans that count from its `start`, and pair only with each other."""
-    copies = {span: Span(span.start - start, span.end - start, span.kind, span.text) for span in spans}
+    copies = {span: replace(span, start=span.start - start, end=span.end - start) for span in spans}
     for span, copy in copies.items():
         copy.partner = span.partner and copies.get(span.partner)
     return list(copies.values())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .marks import INLINE_TAG
 from .tokens import Link
 
 LINES_SHOWN = 10
@@ -50,6 +51,7 @@ class Translation(_Fields):
 
 def quoted(texts: Iterable[str], most: int = 5) -> str:
     """A few of the user's `texts`, short and escaped, for a message."""
+    texts = (INLINE_TAG.sub("<markup>", text) for text in texts)
     shown = [repr(text if len(text) <= 40 else f"{text[:37]}...") for text in dict.fromkeys(texts)]
     return ", ".join(shown[:most]) + " and more" * (len(shown) > most)
 

@@ -13,6 +13,7 @@ from .placing import Attention, Cell, best_stretch
 from .restoring import Output
 from .rules import TextRules
 from .sentences import is_unspaced
+from .spans import Span
 from .tokens import END, UNKNOWN, Sentence, Vocabulary, word_spans
 
 # An unknown word does not say whether a space came before it. After an elision or an opening mark, none did.
@@ -29,8 +30,17 @@ class Piece:
         self._cells = masked.cells()
         self.source: Sentence = vocabulary.encode("".join(self._cells) + stop)
         self.continues = False  # whether it is a later part of a long sentence
+        self.is_answered = False  # by the glossary or the memory, so that the network is not asked
         self.readings: list[Reading] = []  # best first
         self.passed_over: list[str] = []  # what the search's own best broke, if another candidate was taken for that
+
+    def answer(self, translation: str, rules: TextRules) -> "Piece":
+        """Give it a reading that the user wrote."""
+        weights = np.full((1, len(self.source.ids)), 1 / len(self.source.ids))
+        reading = Reading(self, Candidate([END], 0.0, weights=weights, is_exact=True), finished=True)
+        reading.output = Output(self.masked, [translation], rules, bracketed=False, given=True)
+        self.readings, self.is_answered = [reading], True
+        return self
 
     def at(self, rank: int) -> "Reading":
         """The reading of this rank, or else the last."""
@@ -114,6 +124,8 @@ class Reading:
                 output.cells.append(Cell(pause))
         if output.missing:
             output.repair(self.attention, by_characters)
+        if any(span.kind == "term" for span in masked.spans):
+            _case_terms(output.cells, masked)
         if capitals:
             shouted = [(0, len(output.cells))] if masked.casing.capitals else []
             shouted += [
@@ -139,6 +151,24 @@ class Reading:
                 yield start, source_words[min(cell.span.start + inside, cell.span.end - 1)]
             elif steps and len(attended):
                 yield start, int(np.bincount(attended, self.attention.weights[steps].sum(0)).argmax())
+
+
+def cased_term(term: Span, masked: Masked, first: bool) -> str:
+    """A translation in small letters takes the capitals of its sentence. Any other stays as it is given."""
+    if (translation := term.written) == term.text:
+        return translation
+    if masked.casing.capitals and translation.islower():
+        return translation.upper()
+    begins = first and translation.partition(" ")[0].islower() and next(filter(str.isalpha, masked.text), "").isupper()
+    return translation[0].upper() + translation[1:] if begins else translation
+
+
+def _case_terms(cells: list[Cell], masked: Masked) -> None:
+    first = True
+    for cell in cells:
+        if cell.span and cell.span.kind == "term":
+            cell.text = cased_term(cell.span, masked, first)
+        first &= cell.span.role in ("open", "mark") if cell.span else not cell.text.isalnum()
 
 
 def _ends_with_span(masked: Masked) -> bool:

@@ -14,6 +14,7 @@ _CLOSING = regex.compile(r"[\s\p{Term}…]")
 _QUOTE = regex.compile(r"\p{Quotation_Mark}")
 _NEIGHBOUR_GAIN = 1.5  # for a place beside the punctuation that the span has beside it, in tokens of attention
 _OUTSIDE_COST = 0.7  # of attention outside a pair, for a token inside it
+_LEAST_SUBSTITUTED = 0.3  # tokens of attention
 
 
 @dataclass(eq=False)
@@ -108,12 +109,23 @@ def insert(cells: list[Cell], place: int, span: Span, source: str) -> None:
     before, after = source[span.start - 1 : span.start], source[span.end : span.end + 1]
     at_space = place < len(cells) and cells[place].text.isspace()
     if span.role == "open" or (at_space and before.isspace() and after.isalnum()):
-        cells.insert(place + at_space, Cell(span.text, span=span))
+        cells.insert(place + at_space, Cell(span.written, span=span))
         return
     unspaced = len(cells) > 1 and not any(_INSIDE_WORD.match(cell.text) for cell in cells if not cell.span)
     left = place > 0 and before.isspace() and not unspaced
     right = not at_space and place < len(cells) and after.isspace() and not _CLOSING.match(cells[place].text)
-    cells[place:place] = [*[Cell(" ")] * left, Cell(span.text, span=span), *[Cell(" ")] * (right and not unspaced)]
+    cells[place:place] = [*[Cell(" ")] * left, Cell(span.written, span=span), *[Cell(" ")] * (right and not unspaced)]
+
+
+def substitute(cells: list[Cell], span: Span, source: str, attention: Attention) -> bool:
+    """Put a term in place of the words that the network wrote for it. False if it wrote none."""
+    start, end = best_stretch(cells, span.start, span.end, source, attention)
+    start += start < end and cells[start].text.isspace()
+    own = cells[start:end]
+    if any(cell.span for cell in own) or attention.share(own, span.start, span.end).sum() < _LEAST_SUBSTITUTED:
+        return False
+    cells[start:end] = [Cell(span.written, own[0].step, span)]
+    return True
 
 
 def remove(cells: list[Cell], start: int, end: int) -> None:

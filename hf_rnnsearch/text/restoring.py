@@ -7,9 +7,10 @@ import regex
 from .marks import ALL_SLOTS, apply_case_marks, cased_characters, readable
 from .masking import Masked
 from .pairs import find_brackets, is_quote, is_single_quote, nested_alike, pair_up
-from .placing import Attention, Cell, best_place, best_stretch, insert, owners, remove, stripped, text_of
+from .placing import Attention, Cell, best_place, best_stretch, insert, owners, remove, stripped, substitute, text_of
 from .rules import TextRules
 from .spans import LETTER, Span, find_spans, is_suspect
+from .terms import pattern_of
 
 _IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
 _SPELLED = ("name", "code", "unknown")  # the kinds that no pattern finds in an output
@@ -18,6 +19,8 @@ _SLOT = regex.compile(f"[{ALL_SLOTS}]")
 
 def _pattern(span: Span) -> str:
     """What counts as the network's own copy of a span. It may write a number's separators in its language's way."""
+    if span.kind == "term":
+        return pattern_of(span.written)
     if span.kind != "number":
         return regex.escape(span.text)
     sign, *parts, unit = regex.split(r"(\p{N}+)", span.text)
@@ -35,15 +38,17 @@ def _pattern(span: Span) -> str:
 class Output:
     """One candidate on its way to text. `faults` says what the network got wrong, and `repair` mends it."""
 
-    def __init__(self, masked: Masked, texts: list[str], rules: TextRules, bracketed: bool) -> None:
-        """`texts` are those of its tokens."""
+    def __init__(
+        self, masked: Masked, texts: list[str], rules: TextRules, bracketed: bool, given: bool = False
+    ) -> None:
+        """`texts` are those of its tokens, or else a text that is `given` by the user, and needs no check."""
         self.masked, self.rules, self._texts, self._kinds = masked, rules, texts, rules.found_in_outputs
         self._as_written: str | None = apply_case_marks("".join(texts)).strip()
         self.faults: list[str] = []  # the text of each span that was lost, moved or made up
         self.missing: list[Span] = []
         self.added: list[str] = []  # numbers that the network wrote beside the source's own
         self.lost: list[Span] = []  # those of the missing that the network was shown
-        if masked.spans or bracketed or is_suspect(self._as_written):
+        if not given and (masked.spans or bracketed or is_suspect(self._as_written)):
             self._check(bracketed)
 
     @cached_property
@@ -81,11 +86,12 @@ class Output:
         for cell in cells if masked.spans else ():
             if _SLOT.match(cell.text):
                 waiting.setdefault(cell.text, []).append(cell)
-        for span in masked.spans:
+        # A term that is sought in the text may be part of a longer one.
+        for span in sorted(masked.spans, key=lambda span: len(span.translation) * -(masked.shown[span] == span.text)):
             shown = masked.shown[span]
             if shown != span.text and waiting.get(shown):
                 cell = waiting[shown].pop(0)
-                cell.text, cell.span = span.text, span
+                cell.text, cell.span = span.written, span
             elif shown != span.text or not self._claim_copy(span):
                 self.missing.append(span)
         for place in reversed([place for place, cell in enumerate(cells) if not cell.span and _SLOT.match(cell.text)]):
@@ -126,7 +132,9 @@ class Output:
 
     def _claim_copy(self, span: Span) -> bool:
         if match := self._find_copy(span):
-            self.cells[match.start() : match.end()] = [Cell(match[0], self.cells[match.start()].step, span)]
+            self.cells[match.start() : match.end()] = [
+                Cell(span.translation or match[0], self.cells[match.start()].step, span)
+            ]
         return bool(match)
 
     def _touches(self, span: Span) -> bool:
@@ -207,6 +215,12 @@ class Output:
         """Place the `missing` spans by attention: first the words, and then the pairs around them."""
         source, cells = self.masked.text, self.cells
         for span in sorted(self.missing, key=lambda span: (span.partner is not None, span.start)):
+            if (
+                span.kind == "term"
+                and self.masked.shown[span] == span.text
+                and substitute(cells, span, source, attention)
+            ):
+                continue
             if span.partner is None:
                 within_words = by_characters and self._touches(span)
                 insert(cells, best_place(cells, span, source, attention, within_words), span, source)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from .marks import AS_BREAK
 from .pairs import is_single_quote
 from .spans import INVISIBLE, Span, blanked
 
@@ -35,7 +36,8 @@ _OPEN_END = regex.compile(r"[\p{L}\p{M}\p{N}%]")
 
 
 def _filler(span: Span) -> str:
-    if (span.kind == "tag" and _BLOCK_TAG.fullmatch(span.tag()[0])) or span.text in (r"\n", r"\r", r"\t"):
+    is_block = span.kind == "tag" and (_BLOCK_TAG.fullmatch(span.tag()[0]) or span.text.startswith(AS_BREAK))
+    if is_block or span.text in (r"\n", r"\r", r"\t"):
         return "\n"
     if span.kind == "bracket" and not span.partner and is_single_quote(span):
         return span.text

@@ -1,11 +1,14 @@
 """Finds the stretches of a text that a translation must keep as they are."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 import regex
+
+from .marks import AS_WORD, INLINE, INLINE_TAG
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"  # they only guide the layout
@@ -24,7 +27,7 @@ _FLAGS = r"(?:\s++[\w:.@-]++(?!\s*+=)){0,2}+"  # more would be a sentence in ang
 _UNIT = r"km/h|[kcmµn]?[mg]|[mcd]l|[mµn]s|min|k?Hz|px|pt|dpi|fps|mph|lbs?|oz|ft|[ap]m|°[CF]?"
 _BRACES = ""
 for _ in range(5):  # as deep as ICU messages go
-    _BRACES = r"\{(?:[^{}]{1,2000}+" + (_BRACES and f"|{_BRACES}") + r"){0,30}+\}"
+    _BRACES = r"\{(?:[^{}" + INLINE + r"]{1,2000}+" + (_BRACES and f"|{_BRACES}") + r"){0,30}+\}"
 # In order of precedence, where two begin at one place.
 _PATTERNS = {
     "tag": r"""<!--.{0,2000}?-->|</?(?:[A-Za-z][\w:.-]*+|\d++)"""
@@ -41,7 +44,7 @@ _PATTERNS = {
     r"|\$\(\w++\)|\$[A-Za-z_]\w*+\$?|\\[nrt]",
     "emoji": r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]|[#*0-9]\ufe0f?\u20e3)\X)++"
     r"|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
-    "code": rf"(?<!\w)`[^`\n]{{1,200}}`|(?<![\p{{Latin}}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
+    "code": rf"(?<!\w)`[^`\n{INLINE}]{{1,200}}`|(?<![\p{{Latin}}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
     rf"|(?:[~.]{{0,2}}/|[A-Z]:\\){_IN_WORD}[\p{{Latin}}\d_./\\-]*(?<!\.)|[@#]\p{{Latin}}{_IN_WORD}++"  # paths, handles
     rf"|\p{{Latin}}[\p{{Latin}}\d_-]*+(?:\.[a-z][a-z\d]{{1,4}})++(?!\w)"  # files
     rf"|(?=\p{{Latin}}++(?:_[\p{{Latin}}\d]|\d)|\p{{Latin}}*?\p{{Ll}}\p{{Lu}}|\d++\p{{Lu}}){_IN_WORD}++(?:\.\d++)*+)",
@@ -55,7 +58,7 @@ PROTECTED_KINDS = PATTERN_KINDS | {"name", "proper", "unknown", "bracket"}
 
 _COUNTING = regex.compile(r"%.*[diufn]")
 _UNNUMBERED = regex.compile(rf"%{_PRINTF}(?:I64|I32|[hlqzjtL]*)[A-Za-z@]|\{{(?:[:!].*)?\}}")
-_TAG = regex.compile(r"<(/?)([\w:.-]+).*?(/?)>", regex.DOTALL)
+_TAG = regex.compile(rf"<(/?)([\w:.{INLINE}-]+).*?(/?)>", regex.DOTALL)
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "wbr", "meta", "link"})
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 _WHOLE_WORD = regex.compile(rf"{LETTER}++(?:[-'’]{LETTER}{{2,}}+)*+|\X", regex.V1)
@@ -70,12 +73,20 @@ class Span:
     kind: str
     text: str
     partner: "Span | None" = None
+    translation: str = ""  # of a glossary's term
+
+    @property
+    def written(self) -> str:
+        """What an output has in its place."""
+        return self.translation or self.text
 
     @property
     def role(self) -> str:
         """Its part in a sentence: that of a `word`, a `number` or a `time`; to `open` or `close`; or a mere `mark`."""
         if self.partner:
             return "open" if self.start < self.partner.start else "close"
+        if self.kind == "term" or self.text.startswith(AS_WORD):
+            return "word"
         if self.kind == "number":
             return "time" if ":" in self.text else "number"
         if self.kind == "placeholder" and self.text[0] != "\\" and self.text != "%%":
@@ -96,10 +107,15 @@ class Span:
         return name, "close" if match[1] else "void" if match[3] or name in _VOID_TAGS else "open"
 
 
+def term_role(translation: str) -> str:
+    """Which of the `TERM_ROLES` a term has."""
+    return "vowel" if unicodedata.normalize("NFD", translation)[0].lower() in "aeiouœæ" else "term"
+
+
 @cache
 def _pattern(kinds: frozenset[str]) -> regex.Pattern[str]:
     chosen = [f"(?<{kind}>{pattern})" for kind, pattern in _PATTERNS.items() if kind in kinds]
-    return regex.compile("|".join(chosen) or "(?!)", regex.V1)
+    return regex.compile("|".join([f"(?<tag>{INLINE_TAG.pattern})", *chosen]), regex.V1)
 
 
 # The patterns are slow, and each has one of these before its first space. Most words have none.
@@ -113,7 +129,7 @@ def is_suspect(text: str) -> bool:
 
 
 def find_spans(text: str, kinds: frozenset[str] = PATTERN_KINDS) -> list[Span]:
-    """The spans of these `kinds` that can be told by their form, in order."""
+    """The spans of these `kinds` that can be told by their form, and the tags of a document, in order."""
     spans, match_at, place = [], _pattern(kinds).match, 0
     while suspect := _SUSPECT.search(text, place):
         place = max(place, text.rfind(" ", place, suspect.start()) + 1)

@@ -15,7 +15,7 @@ from ..model.configuration_rnnsearch import RNNSearchConfig
 from .folder import SINCE_FORMAT_2
 from .optimizers import OPTIMIZERS
 
-Tokenization = Literal["bpe", "word", "char"]
+Tokenization = Literal["bpe", "word", "char", "letter", "symbol"]
 
 
 def _option(help: str, default: Any = None, **metadata: Any) -> Any:
@@ -44,11 +44,13 @@ class RunArguments:
     max_eval_samples: int | None = _option("Use only the first so many validation pairs.")
     max_source_length: int = _option("Leave out, and list, pairs with more source tokens (default: 1024).", 1024)
     max_target_length: int = _option("The same for target tokens (default: 1024).", 1024)
-    tokenization: Tokenization = _option("The kind of token (default: bpe).", "bpe")
+    tokenization: Tokenization = _option("The kind of token (default: one that suits the corpus).", "bpe")
+    target_tokenization: Tokenization | None = _option("The target's kind of token, if it differs.")
     min_frequency: int | None = _option("How often a word (default: 1) or a merge (default: 8) must occur.")
     lowercase: bool = _option("Let the tokenizer lowercase both sides, as suits alignment.", False)
     case_marks: bool = _option("Lowercase subwords and mark their capitals (default: the recipe's).", False)
     protect: bool = _option("Teach the model to keep numbers, placeholders and names (default: the recipe's).", False)
+    teach_terms: bool = _option("Teach the model to place a glossary's terms (default: the recipe's).", False)
     fit_length_penalty: bool = _option("Fit the length penalty when the run ends (default: the recipe's).", False)
     model_name_or_path: str | None = _option("Continue from this saved model, with its vocabulary.")
     max_minutes: float | None = _option(

@@ -34,6 +34,7 @@ from ..text.spans import PROTECTED_KINDS
 from .arguments import make_config
 from .folder import read_json, write_json
 from .settings import Settings
+from .terms import teach_terms
 
 logger = logging.getLogger(__name__)
 
@@ -140,12 +141,16 @@ class Prepared:
             source, target = (layer.source, layer.target) if layer else (None, None)
             masker = Masker(rules, source, target, settings.model["source_lang"])
             corpus = mask_corpus(corpus, masker, self.path / "masked")
+            if run.teach_terms and start is None and run.tokenization in ("bpe", "word"):
+                report = found.reports["train"]
+                corpus, rules = teach_terms(corpus, rules, report.pairs, total_words(report.source_words))
         if start is None:
             texts = (source for source, _ in corpus), (target for _, target in corpus)
             sizes = {name: settings.model[name] for name in ("source_vocab_size", "vocab_size")}
             tokenizer = resumed or train_tokenizer(
                 *texts,
                 run.tokenization,
+                target_tokenization=run.target_tokenization,
                 **sizes,
                 min_frequency=run.min_frequency,
                 lowercase=run.lowercase,

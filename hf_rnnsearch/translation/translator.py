@@ -16,6 +16,7 @@ from ..text.engine import Engine
 from ..text.layer import TextLayer
 from ..text.notices import Translation
 from .choices import Choices, EngineChoice, PrecisionChoice
+from .references import Reference, read_glossary, read_memory
 from .stream import WINDOW_BATCHES, Wanted, translate_lines
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Translator:
         max_new_tokens: As in `generate()`.
         protect: Whether numbers, addresses, placeholders, tags and unknown names come out as they went in.
         engine: `"onnx"` or `"torch"`. `"auto"` takes the first if it can, except for a model in memory in fp32.
+        glossary: Terms that must come out as given: a corpus or its file, pairs, or a dictionary.
+        memory: Texts whose translations are known, in the same forms. The model is not asked for these.
     """
 
     def __init__(
@@ -54,12 +57,15 @@ class Translator:
         max_new_tokens: int | None = None,
         protect: bool = True,
         engine: EngineChoice = "auto",
+        glossary: Reference | None = None,
+        memory: Reference | None = None,
     ) -> None:
         engine = "torch" if (engine, precision) == ("auto", "fp32") else engine
         choices = Choices(
             num_beams, batch_size, split, max_source_length, precision, length_penalty, max_new_tokens, protect, engine
         )
         self._use_model(model, tokenizer, choices, is_shared=True)
+        self._refer_to(glossary, memory)
 
     @classmethod
     def from_pretrained(cls, model: Name | Sequence[Name], *, device: str = "cpu", **options: Any) -> "Translator":
@@ -69,16 +75,26 @@ class Translator:
             raise InputError("Give at least one model.")
         if cls.__init__ is not Translator.__init__:  # a subclass is owed its constructor's call
             return cls(*_load(names, device), **options)
-        self, choices = cls.__new__(cls), Choices(**options)
+        self, references = cls.__new__(cls), [options.pop(name, None) for name in ("glossary", "memory")]
+        self._open(names, device, Choices(**options))
+        self._refer_to(*references)
+        return self
+
+    def _open(self, names: Sequence[Any], device: str, choices: Choices) -> None:
         for name in names:
             check_name(name)
         folder = local_folder(names[0]) if len(names) == 1 and str(device) == "cpu" else None
         if folder and choices.engine != "torch":
             with suppress(Unserved):  # Transformers may still open it, or else says what is wrong
                 self._use_folder(folder, choices)
-                return self
+                return
         self._use_model(*_load(names, device), choices, folder)
-        return self
+
+    def _refer_to(self, glossary: Reference | None, memory: Reference | None) -> None:
+        if glossary is not None:
+            self._layer.glossary = read_glossary(glossary, self.languages)
+        if memory is not None:
+            self._layer.memory = read_memory(memory, self.languages)
 
     def _use_folder(self, folder: Path, choices: Choices) -> None:
         """Without importing torch."""

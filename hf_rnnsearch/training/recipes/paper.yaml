@@ -8,6 +8,7 @@ max_source_length: 50
 max_target_length: 50
 case_marks: false
 protect: false
+teach_terms: false
 fit_length_penalty: false
 
 embedding_size: 620

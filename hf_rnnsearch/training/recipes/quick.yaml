@@ -6,6 +6,7 @@ source_vocab_size: 8000
 vocab_size: 8000
 case_marks: true
 protect: true
+teach_terms: true
 fit_length_penalty: true
 
 embedding_size: 128
