@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .data.corpus import Corpus, read_corpus
     from .data.report import CorpusReport, inspect_corpus
     from .data.vocabulary import train_tokenizer
+    from .documents.translating import translate_document, translate_file
     from .evaluation.scoring import compare_models, evaluate_model
     from .model.configuration_rnnsearch import RNNSearchConfig
     from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from .publishing.averaging import average_models
     from .publishing.export import export_model
     from .publishing.hub import push_model
+    from .server.app import build_app
     from .text.notices import Notice, Translation
     from .training.aligning import train_aligner
     from .training.run import train
@@ -52,6 +54,7 @@ __all__ = [
     "Translation",
     "Translator",
     "average_models",
+    "build_app",
     "build_demo",
     "bundled_model",
     "compare_models",
@@ -68,6 +71,8 @@ __all__ = [
     "train",
     "train_aligner",
     "train_tokenizer",
+    "translate_document",
+    "translate_file",
 ]
 
 # Imported on first use, so that translating does not wait for torch, nor loading a model for the Trainer.
@@ -86,6 +91,7 @@ _LAZY = {
     "Translation": ".text.notices",
     "Translator": ".translation.translator",
     "average_models": ".publishing.averaging",
+    "build_app": ".server.app",
     "build_demo": ".views.demo",
     "bundled_model": ".bundled",
     "compare_models": ".evaluation.scoring",
@@ -102,6 +108,8 @@ _LAZY = {
     "train": ".training.run",
     "train_aligner": ".training.aligning",
     "train_tokenizer": ".data.vocabulary",
+    "translate_document": ".documents.translating",
+    "translate_file": ".documents.translating",
 }
 
 

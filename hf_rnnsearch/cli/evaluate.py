@@ -3,11 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from .options import add_test_options, band_width, open_translator, read_corpus_for
+from .options import add_reference_options, add_test_options, band_width, open_translator, read_corpus_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_test_options(parser)
+    add_reference_options(parser)
 
 
 def run(arguments: Namespace) -> None:

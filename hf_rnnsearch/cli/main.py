@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from wrapt import register_post_import_hook
@@ -16,14 +17,11 @@ from wrapt import register_post_import_hook
 from ..errors import InputError
 from ..hardware import tune_process
 from ..started import IMPORT_BEGAN
-from . import align, average, compare, demo, evaluate, explain, export, inspect, push, score, train, translate
 from .parser import Parser
 
 _LAUNCHER_SECONDS = 15
-_COMMANDS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (train, translate, evaluate, compare, score, inspect, align, explain, demo, average, export, push)
-}
+_NAMES = "train translate serve evaluate compare score inspect align explain demo average export push"
+_COMMANDS = {name: import_module(f".{name}", __package__) for name in _NAMES.split()}
 
 
 class _Notices(logging.Handler):

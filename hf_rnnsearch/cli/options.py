@@ -104,6 +104,11 @@ def add_translator_options(
         parser.add_argument("--max_source_length", type=int, help="split longer sentences (default: the model's)")
 
 
+def add_reference_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--glossary", help="terms that must come out as given, in any format of corpus", **CORPUS)
+    parser.add_argument("--memory", help="texts whose translations are known, in any format of corpus", **CORPUS)
+
+
 def add_test_options(parser: ArgumentParser, **model: Any) -> None:
     parser.add_argument("--test_file", required=True, help="one file of pairs, or two parallel files", **CORPUS)
     parser.add_argument("--tokenize", choices=TOKENIZERS, help="sacreBLEU's (default: 13a, or by target language)")
@@ -147,6 +152,10 @@ def open_translator(arguments: Namespace, model: str | list[str] | None) -> "Tra
     from ..translation.translator import Translator
 
     translator = Translator.from_pretrained(chosen_model(model), **translator_options(arguments))
+    if any(files := [getattr(arguments, name, None) for name in ("glossary", "memory")]):
+        from ..data.corpus import read_corpus
+
+        translator._refer_to(*(read_corpus(paths, *translator.languages) if paths else None for paths in files))
     beam = f"beam {translator.num_beams} and " * ("num_beams" in arguments)
     logger.info(f"Using the {translator.engine} engine, with {beam}matrix products in {translator.precision}")
     return translator

@@ -9,7 +9,7 @@ class _Store(argparse.Action):
     """As argparse's own, but a corpus that is given twice is refused: it would keep the last in silence."""
 
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
-        is_corpus = self.dest.endswith("_file") or self.dest in ("input", "gold", "dataset_name")
+        is_corpus = self.dest.endswith("_file") or self.dest in ("input", "gold", "dataset_name", "glossary", "memory")
         if is_corpus and getattr(namespace, self.dest, None) not in (None, value):
             parser.error(f"{flag} is given twice. Join the files into one; two parallel files follow one {flag}")
         setattr(namespace, self.dest, value)

@@ -1,4 +1,4 @@
-"""Translate text: one line out for each line in."""
+"""Translate lines of text, or a PO, XLIFF, HTML, Markdown or subtitle file."""
 
 import logging
 import os
@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..alignment.pharaoh import format_links
-from ..data.text import read_lines
+from ..data.text import read_bytes, read_lines
+from ..documents.formats import FORMATS, format_of
 from ..errors import InputError, require_attention
 from ..text.notices import Translation
 from ..translation.stream import Wanted
-from .options import add_translator_options, open_translator
+from .options import add_reference_options, add_translator_options, open_translator
 from .streams import ArrivingLines, argument_text, check_output, write_lines
 
 logger = logging.getLogger(__name__)
@@ -20,8 +21,9 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="lines to translate, instead of --input")
-    parser.add_argument("--input", type=Path, help="a text file (default: standard input)")
-    parser.add_argument("--output", type=Path, help="a text file, written as UTF-8 (default: standard output)")
+    parser.add_argument("--input", type=Path, help="a file (default: standard input)")
+    parser.add_argument("--output", type=Path, help="a file (default: standard output)")
+    parser.add_argument("--format", choices=FORMATS, help="of the input (default: by its extension, or text)")
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
     parser.add_argument("--scores", action="store_true", help="add a tab and the translation's log-probability")
     parser.add_argument("--links", action="store_true", help="add a tab and the word links, as `align` prints them")
@@ -29,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--n_best", type=int, metavar="N", help="up to N rows for each line: its number, a translation, and the score"
     )
     add_translator_options(parser)
+    add_reference_options(parser)
 
 
 def _lines(arguments: Namespace) -> Iterable[str]:
@@ -61,9 +64,33 @@ def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) ->
         yield "\n".join(map("\t".join, rows))
 
 
+def _translate_document(arguments: Namespace, format: str, is_file: bool) -> None:
+    from ..documents.translating import translate_bytes, write_bytes
+
+    for flag in (flag for flag in ("scores", "links", "n_best") if getattr(arguments, flag) not in (None, False)):
+        raise InputError(f"--{flag} adds columns to lines of text, so it cannot be used for {format}. Leave it out.")
+    translator = open_translator(arguments, arguments.model)
+    if is_file:
+        with read_bytes(arguments.input) as stream:
+            content, name = stream.read(), str(arguments.input)
+    elif arguments.texts:
+        content, name = "".join(f"{text}\n" for text in arguments.texts).encode("utf-8", "surrogateescape"), "TEXT"
+    else:
+        content, name = sys.stdin.buffer.read(), "standard input"
+    written = translate_bytes(translator, content, format, name, arguments.encoding)
+    if arguments.output and str(arguments.output) != "-":
+        write_bytes(written, arguments.output)
+    else:
+        sys.stdout.buffer.write(written)
+
+
 def run(arguments: Namespace) -> None:
     lines, numbered = _lines(arguments), arguments.n_best is not None
-    check_output(arguments.output)
+    check_output(arguments.output, [*(arguments.glossary or ()), *(arguments.memory or ())])
+    is_file = arguments.input is not None and str(arguments.input) != "-"
+    if (format := arguments.format or (format_of(arguments.input) if is_file else "text")) != "text":
+        _translate_document(arguments, format, is_file)
+        return
     translator = open_translator(arguments, arguments.model)
     typing = isinstance(lines, ArrivingLines) and sys.stdin.isatty()
     if arguments.links:

@@ -17,7 +17,7 @@ MEMOQ = "{MQXliff}"
 
 # Inline elements that stand for the original document's markup. Others (`g`, `hi`, `pc`, `mrk`) hold text.
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
-_BREAK_TYPE = re.compile(r"(xlf:|x-|x-html-)?(lb|pb|cb|br|tab|li|newline|(line|page|soft)[-_]?break)", re.IGNORECASE)
+BREAK_TYPE = re.compile(r"(xlf:|x-|x-html-)?(lb|pb|cb|br|tab|li|newline|(line|page|soft)[-_]?break)", re.IGNORECASE)
 _BREAK_MARKUP = re.compile(
     r"""</?(\w+:)?(br|cr|tab|hr|p|li|div|td|line-break)\b | \\(line|par|tab|[nrt])\b | ^\s+$ | ^LINE_BREAK""",
     re.IGNORECASE | re.VERBOSE,
@@ -67,7 +67,7 @@ def _code_text(code: Any, originals: Mapping[str, str]) -> str:
 
 
 def _has_break_type(code: Any) -> bool:
-    return any(_BREAK_TYPE.fullmatch(code.get(name, "")) for name in ("type", "ctype", "subType"))
+    return any(BREAK_TYPE.fullmatch(code.get(name, "")) for name in ("type", "ctype", "subType"))
 
 
 def _character(code_point: Any, path: Path) -> str:

@@ -37,6 +37,8 @@ def _problem(unit: Any, target: Any) -> str | None:
         return "marked as no translation of its source"
     if problem := _MEMOQ_PROBLEMS.get(unit.get(f"{MEMOQ}status")):
         return problem
+    if state == "translated" and qualifier.endswith("needs-review"):
+        return "fuzzy"
     if state in ("translated", "reviewed", "signed-off", "final") or unit.get("approved") == "yes":
         return None
     return "fuzzy" if state.startswith("needs-") or unit.get("approved") == "no" or qualifier in _SUGGESTIONS else None

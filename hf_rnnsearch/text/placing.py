@@ -81,9 +81,12 @@ def best_place(cells: Sequence[Cell], span: Span, source: str, attention: Attent
     totals = np.concatenate([[0], gains.cumsum()])
 
     def merit(place: int) -> float:
-        left, right = text_of(cells[max(0, place - 2) : place]).rstrip(), text_of(cells[place : place + 2]).lstrip()
-        neighbours = _is_like(left[-1:], before[-1]) + _is_like(right[:1], after[0])
-        elided = left[-1:] in ("'", "’") and before[-1] not in "'’‘"  # "l'" keeps hold of the next word
+        left = next((cell for cell in reversed(cells[max(0, place - 2) : place]) if cell.text.strip()), Cell(" "))
+        right = next((cell for cell in cells[place : place + 2] if cell.text.strip()), Cell(" "))
+        # All tags begin and end alike, so only the very one is a neighbour.
+        neighbours: int = left.span.end == len(before) if left.span else _is_like(left.text, before[-1])
+        neighbours += right.span.start == len(source) - len(after) if right.span else _is_like(right.text, after[0])
+        elided = left.text[-1] in "'’" and before[-1] not in "'’‘"  # "l'" keeps hold of the next word
         return totals[place] + _NEIGHBOUR_GAIN * neighbours - _NEIGHBOUR_GAIN * elided
 
     return max(places, key=merit)

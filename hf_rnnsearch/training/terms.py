@@ -76,7 +76,7 @@ def teach_terms(corpus: Corpus, rules: TextRules, count: int, words: int) -> tup
     sample = list(itertools.islice(pairs, 0, None, max(1, -(-words // _MOST_WORDS)))) if count >= _FEWEST_PAIRS else []
     split = {pair: [UNIT.findall(text) for text in pair] for pair in sample}
     split = {
-        pair: sides for pair, sides in split.items() if 1 < len(sides[0]) and max(map(len, sides)) <= _LONGEST_PAIR
+        pair: sides for pair, sides in split.items() if len(sides[0]) > 1 and max(map(len, sides)) <= _LONGEST_PAIR
     }
     counts = [Counter(word.lower() for sides in split.values() for word in sides[side]) for side in (0, 1)]
     if len(split) < _FEWEST_PAIRS or min(map(len, counts)) < _FEWEST_WORDS:

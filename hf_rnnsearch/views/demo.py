@@ -24,7 +24,7 @@ def require_gradio() -> Any:
     try:
         import gradio
     except ModuleNotFoundError as error:
-        raise InputError("The demo needs Gradio. Run: pip install 'hf-rnnsearch[demo]'") from error
+        raise InputError("The demo needs Gradio. In the project's folder, run: pip install '.[demo]'") from error
     return gradio
 
 

@@ -1,0 +1,76 @@
+"""Serve models over HTTP, with LibreTranslate's protocol."""
+
+import logging
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..server import MOST_BYTES, MOST_WAITING
+from .options import add_reference_options, add_translator_options, chosen_model, translator_options
+
+if TYPE_CHECKING:
+    from ..data.corpus import Corpus
+    from ..translation.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+KEY_VARIABLE = "RNNSEARCH_API_KEY"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_translator_options(parser, help="a saved model's folder, or a Hub id; repeat it for more language pairs")
+    add_reference_options(parser)
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=5000, help="0 takes any free one (default: %(default)s)")
+    parser.add_argument(
+        "--max_request_bytes", type=int, default=MOST_BYTES, help="a larger request is refused (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--max_queue", type=int, default=MOST_WAITING, help="requests that may wait at once (default: %(default)s)"
+    )
+    parser.epilog = f"If {KEY_VARIABLE} is set, a request to translate must give it as api_key."
+
+
+def _corpora(files: list[str], translators: list["Translator"]) -> Iterator[tuple["Translator", "Corpus"]]:
+    """Each model whose languages the file has. One that names no languages is for the first model."""
+    from ..data.corpus import read_corpus
+
+    taken, refusals = [], []
+    for translator in translators:
+        try:
+            corpus = read_corpus(files, *translator.languages)
+            if (pairs := list(corpus.rows())) in taken or not any(row.source for row in pairs):
+                continue
+        except InputError as error:
+            refusals.append(error)
+            continue
+        taken.append(pairs)
+        logger.info(f"Using {corpus.name} for {' to '.join(map(str, translator.languages))}")
+        yield translator, corpus
+    if not taken:
+        raise refusals[0] if refusals else InputError(f"{files[0]} has no pair to use. Try rnnsearch inspect.")
+
+
+def run(arguments: Namespace) -> None:
+    try:
+        from ..server.app import build_app
+        from ..server.running import listen, run_app
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed. In the project's folder, run: pip install '.[serve]'"
+        ) from None
+    from ..translation.translator import Translator
+
+    if (key := os.environ.get(KEY_VARIABLE)) == "":
+        raise InputError(f"{KEY_VARIABLE} is empty. Give it a key, or unset it.")
+    with listen(arguments.host, arguments.port) as listening:
+        names, options = arguments.model or [chosen_model(None)], translator_options(arguments)
+        translators = [Translator.from_pretrained(name, **options) for name in names]
+        app = build_app(translators, key, arguments.max_request_bytes, arguments.max_queue)
+        for translator, corpus in _corpora(arguments.glossary, translators) if arguments.glossary else ():
+            translator._refer_to(corpus, None)
+        for translator, corpus in _corpora(arguments.memory, translators) if arguments.memory else ():
+            translator._refer_to(None, corpus)
+        run_app(app, listening)

@@ -1,0 +1,1 @@
+"""Files that are translated in place: segments out, translations in, and every other byte as it was."""

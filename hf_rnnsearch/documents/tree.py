@@ -1,0 +1,31 @@
+"""Elements that know where in the text they lie, so that a file can be edited without being written anew."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+
+@dataclass(eq=False)
+class Node:
+    """An element, or without a `name` a text or a comment. Its content lies from `inner` to `inner_end`."""
+
+    name: str
+    line: int
+    start: int
+    inner: int
+    inner_end: int
+    end: int
+    attributes: dict[str, str] = field(default_factory=dict)
+    children: list["Node"] = field(default_factory=list)
+    text: str | None = None  # as it reads
+
+    def child(self, name: str) -> "Node | None":
+        return next((child for child in self.children if child.name == name), None)
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def has_text(self) -> bool:
+        return any(node.text and not node.text.isspace() for node in self.walk())

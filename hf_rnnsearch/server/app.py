@@ -1,0 +1,135 @@
+"""The routes, and LibreTranslate's requests, answers and errors."""
+
+import json
+import logging
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import JSONResponse, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from ..errors import InputError, whole_text
+from ..translation.translator import Translator
+from . import MOST_BYTES, MOST_WAITING
+from .batching import Batcher, Busy, Job
+from .languages import Models
+
+logger = logging.getLogger(__name__)
+
+
+def _error(status: int, message: str) -> Response:
+    headers = {"Retry-After": "1"} if status == 429 else None
+    return Response(json.dumps({"error": message}), status, headers, "application/json")
+
+
+async def _parameters(request: Request, most: int) -> dict[str, Any]:
+    """From JSON, or from a form and the address. A body is refused as soon as it is known to be too large."""
+    too_large, size = HTTPException(413, f"Invalid request: it exceeds the limit of {most} bytes"), 0
+    if int(request.headers.get("content-length", 0)) + len(request.scope["query_string"]) > most:
+        raise too_large
+
+    async def receive() -> Any:
+        nonlocal size
+        message = await request.receive()
+        if (size := size + len(message.get("body", b""))) > most:
+            raise too_large
+        return message
+
+    limited = Request(request.scope, receive)
+    if "json" in request.headers.get("content-type", "").lower():
+        try:
+            given = await limited.json()
+        except (ValueError, RecursionError):
+            given = None
+        if not isinstance(given, dict):
+            raise InputError("Invalid JSON format")
+        return given
+    async with limited.form(max_files=0, max_part_size=most) as form:
+        texts = [*request.query_params.getlist("q"), *form.getlist("q")]
+        return {**request.query_params, **form} | ({"q": texts} if texts[1:] else {})
+
+
+def _job(given: dict[str, Any], models: Models) -> Job:
+    for name in ("q", "source", "target"):
+        if not given.get(name):
+            raise InputError(f"Invalid request: missing {name} parameter")
+    texts = given["q"] if isinstance(given["q"], list) else [given["q"]]
+    if not all(isinstance(each, str) for each in (*texts, given["source"], given["target"])):
+        raise InputError("Invalid request: q must be a text or a list of texts, and source and target must be codes")
+    if (format := given.get("format") or "text") not in ("text", "html"):
+        raise InputError(f"{format!s:.20} format is not supported")
+    try:
+        alternatives = max(0, int(given.get("alternatives") or 0))
+    except (ValueError, TypeError, OverflowError):
+        raise InputError("Invalid request: alternatives parameter is not a number") from None
+    translator = models.find(given["source"], given["target"])
+    return Job(translator, [whole_text(text, "q") for text in texts], format == "html", alternatives)
+
+
+def _answer(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str, Any]:
+    answer: dict[str, list[Any]] = {"translatedText": [own[0] for own in found]}
+    if job.alternatives:
+        answer["alternatives"] = [own[1:] for own in found]
+    if given["source"] == "auto":  # nothing is detected, hence no confidence
+        answer["detectedLanguage"] = [{"confidence": 0, "language": job.translator.languages[0]}] * len(found)
+    return answer if isinstance(given["q"], list) else {name: values[0] for name, values in answer.items()}
+
+
+def build_app(
+    translators: Sequence[Translator],
+    api_key: str | None = None,
+    max_request_bytes: int = MOST_BYTES,
+    max_queue: int = MOST_WAITING,
+) -> FastAPI:
+    """An ASGI application that speaks LibreTranslate's protocol.
+
+    Args:
+        translators: One for each pair of languages.
+        api_key: If there is one, `/translate` asks for it.
+        max_request_bytes: A larger request gets status 413.
+        max_queue: With so many requests waiting or under way, another gets status 429.
+    """
+    for name, value in (("max_request_bytes", max_request_bytes), ("max_queue", max_queue)):
+        if value < 1:
+            raise InputError(f"{name} must be above zero; got {value}.")
+    models, batcher, app = Models(translators), Batcher(max_queue), FastAPI(openapi_url=None)
+    app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"])
+    listed = models.listed()
+
+    async def translate(request: Request) -> Response:
+        try:
+            given = await _parameters(request, max_request_bytes)
+            if api_key and not secrets.compare_digest(
+                *(ascii(str(key)) for key in (given.get("api_key") or "", api_key))
+            ):
+                return _error(403, "Invalid API key")
+            job = _job(given, models)
+            return JSONResponse(_answer(given, job, await batcher.translate(job)))
+        except (InputError, ClientDisconnect) as error:
+            return _error(400, str(error))
+        except HTTPException as error:
+            return _error(error.status_code, error.detail)
+        except Busy:
+            return _error(429, f"Slowdown: {max_queue} requests are already waiting")
+        except Exception as error:  # its message may quote the text
+            logger.error(f"A request failed with {type(error).__name__}.")
+            return _error(500, "Cannot translate text")
+
+    async def languages(_: Request) -> Response:
+        return JSONResponse(listed)
+
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def refused(_: Request, error: Any) -> Response:
+        return _error(error.status_code, error.detail)
+
+    app.add_route("/translate", translate, ["POST"])
+    app.add_route("/languages", languages, ["GET", "POST"])
+    app.add_route("/health", health, ["GET"])
+    app.add_exception_handler(HTTPException, refused)
+    return app

@@ -1,0 +1,24 @@
+"""Translators whose engine a test decides."""
+
+import re
+
+from hf_rnnsearch import Translator
+from tests.text.engines import Babbling, Scripted, layer_for
+
+WORDS = {"dog": "chien", "cat": "chat", "red": "rouge", "door": "porte", "open": "ouvre", "file": "fichier"}
+
+
+def word_for_word(text):
+    def word(match):
+        new = WORDS.get(match[0].lower(), match[0])
+        return new.capitalize() if match[0].istitle() else new
+
+    return [re.sub("[A-Za-z]+", word, text)]
+
+
+def translator_with(outputs=word_for_word, seed=None, languages=("en", "fr"), **options):
+    """With a `seed`, it babbles. With None for `outputs`, it copies."""
+    translator, layer = Translator.__new__(Translator), layer_for(**options)
+    translator._layer, translator._engine = layer, Scripted(layer, outputs) if seed is None else Babbling(layer, seed)
+    translator.languages, translator.num_beams, translator.batch_size = languages, 3, 8
+    return translator

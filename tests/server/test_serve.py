@@ -1,0 +1,167 @@
+import asyncio
+import json
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import urllib.error
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from libretranslatepy import LibreTranslateAPI
+
+from hf_rnnsearch import build_app, bundled_model
+from tests.documents.translators import translator_with, word_for_word
+from tests.helpers import ROOT, environment
+
+PAIR = {"source": "en", "target": "fr"}
+
+
+def talk(app, conversation):
+    async def run():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://test") as client:
+            return await conversation(client)
+
+    return asyncio.run(run())
+
+
+def post(app, **request):
+    response = talk(app, lambda client: client.post("/translate", **request))
+    return response.status_code, response.json()
+
+
+@pytest.mark.parametrize(
+    ("request_", "answer"),
+    [
+        ({"json": PAIR | {"q": "a dog\n"}}, {"translatedText": "a chien\n"}),
+        ({"data": PAIR | {"q": "a dog"}}, {"translatedText": "a chien"}),
+        (
+            {"files": {name: (None, value) for name, value in (PAIR | {"q": "dog"}).items()}},
+            {"translatedText": "chien"},
+        ),
+        ({"params": PAIR | {"q": "dog"}}, {"translatedText": "chien"}),
+        ({"json": PAIR | {"q": ["dog", "", " ", "cat"]}}, {"translatedText": ["chien", "", " ", "chat"]}),
+        (
+            {"json": PAIR | {"q": "<p title=dog>cat &lt;", "format": "html"}},
+            {"translatedText": '<p title="chien">chat &lt;'},
+        ),
+        ({"data": PAIR | {"q": "dog", "alternatives": "9"}}, {"translatedText": "chien", "alternatives": ["dog"]}),
+        ({"json": PAIR | {"q": ["dog"], "alternatives": 1}}, {"translatedText": ["chien"], "alternatives": [["dog"]]}),
+        (
+            {"json": {"q": "dog", "source": "auto", "target": "fr-CA"}},
+            {"translatedText": "chien", "detectedLanguage": {"confidence": 0, "language": "en"}},
+        ),
+    ],
+)
+def test_answers_have_the_protocols_shape(request_, answer):
+    assert post(build_app([translator_with(lambda text: [*word_for_word(text), text])]), **request_) == (200, answer)
+
+
+async def chunks():
+    for _ in range(30):
+        yield b"q=0123456789"
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "error"),
+    [
+        ({"json": PAIR}, 400, "missing q"),
+        ({"json": PAIR | {"q": [1]}}, 400, "list of texts"),
+        ({"json": PAIR | {"q": "a", "target": "de"}}, 400, "en to de is not supported"),
+        ({"json": PAIR | {"q": "a", "format": "pdf"}}, 400, "pdf format"),
+        ({"json": PAIR | {"q": "a", "alternatives": "x"}}, 400, "not a number"),
+        ({"json": PAIR | {"q": "<!-- a", "format": "html"}}, 400, "never closed"),
+        (
+            {"content": json.dumps(PAIR | {"q": "\ud800"}), "headers": {"content-type": "application/json"}},
+            400,
+            "surrogate",
+        ),
+        ({"content": "{", "headers": {"content-type": "application/json"}}, 400, "Invalid JSON"),
+        ({"json": PAIR | {"q": "a" * 200}}, 413, "200 bytes"),
+        ({"content": chunks(), "headers": {"content-type": "application/json"}}, 413, "200 bytes"),
+    ],
+)
+def test_errors_have_the_protocols_shape(request_, status, error):
+    got, answer = post(build_app([translator_with()], max_request_bytes=200), **request_)
+    assert (got, list(answer)) == (status, ["error"])
+    assert error in answer["error"]
+
+
+def test_waiting_requests_share_a_search_and_a_full_queue_refuses_at_once():
+    translator, gate, sizes = translator_with(), threading.Event(), []
+    search = translator._engine.search
+    translator._engine.search = lambda sources, every: (
+        sizes.append(len(sources)),
+        gate.wait(20),
+        search(sources, every),
+    )[2]
+
+    async def conversation(client):
+        def send(text):
+            return asyncio.create_task(client.post("/translate", json=PAIR | {"q": text}))
+
+        first = send("dog")
+        while not sizes:
+            await asyncio.sleep(0.01)
+        others = [send(text) for text in ("cat", "red", "door", "file")]
+        (refused,), _ = await asyncio.wait(others, return_when=asyncio.FIRST_COMPLETED)
+        assert (refused.result().status_code, refused.result().headers["retry-after"]) == (429, "1")
+        assert (await client.get("/health")).json() == {"status": "ok"}
+        gate.set()
+        return [(await task).json()["translatedText"] for task in (first, *others[:3])]
+
+    assert talk(build_app([translator], max_queue=4), conversation) == ["chien", "chat", "rouge", "porte"]
+    assert sizes == [1, 3]
+
+
+def test_a_failure_logs_no_text(caplog):
+    assert post(build_app([translator_with(lambda text: {}[text])]), json=PAIR | {"q": "the dog"})[0] == 500
+    assert "KeyError" in caplog.text
+    assert "dog" not in caplog.text
+
+
+@contextmanager
+def served(*arguments, **variables):
+    program = "import sys; sys.modules['torch'] = None; from hf_rnnsearch.cli.main import main; sys.exit(main())"
+    command = [sys.executable, "-c", program, "serve", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(command, cwd=ROOT, env=environment(**variables), stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, next(line for line in server.stderr if "Listening" in line).split()[-1]
+        finally:
+            server.kill()
+
+
+def test_a_real_client_two_models_a_key_and_sigterm(trained, tmp_path):
+    (terms := tmp_path / "terms.tsv").write_text("car\tbagnole\ntwo\tdeux\n")
+    models = "--model", bundled_model(), "--model", trained
+    with served(*models, "--glossary", terms, RNNSEARCH_API_KEY="clé") as (server, url):
+        assert url.startswith("http://127.0.0.1:")
+        client = LibreTranslateAPI(url, "clé")
+        assert client.languages()[0] == {"code": "en", "name": "English", "targets": ["fr", "ru"]}
+        assert client.translate("My car is old.", "en", "fr") == "Ma bagnole est vieille."
+        assert client.translate("one two", "en", "ru") == "два один"
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            LibreTranslateAPI(url, "other").translate("secret", "en", "fr")
+
+        # A request that has begun is answered, even if its body comes after the signal.
+        body = json.dumps(PAIR | {"q": "I am tired.", "api_key": "clé"}).encode()
+        with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as connection:
+            head = (
+                f"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+            )
+            connection.sendall(f"{head}\r\nExpect: 100-continue\r\n\r\n".encode())
+            assert b"100" in connection.recv(100)
+            server.send_signal(signal.SIGTERM)
+            time.sleep(0.5)
+            connection.sendall(body)
+            assert "Je suis fatigué." in connection.makefile("rb").read().decode()
+        assert (server.wait(20), server.stderr.read()) == (0, "")
+
+
+def test_a_port_in_use_and_two_models_of_one_pair_are_refused(command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Choose another --host or --port" in command("serve", "--port", taken.getsockname()[1])[2]
+    assert "Two models translate en to fr" in command("serve", "--port", 0, *["--model", bundled_model()] * 2)[2]
