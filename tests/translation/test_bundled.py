@@ -73,7 +73,7 @@ def test_it_never_stands_in_for_a_model_that_was_meant(command, trained, tmp_pat
 def test_a_missing_extra_names_the_install_command(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "gradio", None)
     status, _, err = command("demo")
-    assert status == 1 and "pip install 'hf-rnnsearch[demo]'" in err and err.count("\n") == 1
+    assert status == 1 and "pip install '.[demo]'" in err and err.count("\n") == 1
 
 
 def test_its_card_shows_its_real_outputs_and_credits_its_data():
