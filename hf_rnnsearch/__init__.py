@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from .alignment.lexicon import Lexicon
     from .alignment.pharaoh import evaluate_alignment
     from .bundled import bundled_model
+    from .curation.cleaning import clean_corpus
+    from .curation.synthesis import synthesize
     from .data.corpus import Corpus, read_corpus
     from .data.report import CorpusReport, inspect_corpus
     from .data.vocabulary import train_tokenizer
@@ -57,6 +59,7 @@ __all__ = [
     "build_app",
     "build_demo",
     "bundled_model",
+    "clean_corpus",
     "compare_models",
     "evaluate_alignment",
     "evaluate_model",
@@ -68,6 +71,7 @@ __all__ = [
     "push_model",
     "read_corpus",
     "score_pairs",
+    "synthesize",
     "train",
     "train_aligner",
     "train_tokenizer",
@@ -94,6 +98,7 @@ _LAZY = {
     "build_app": ".server.app",
     "build_demo": ".views.demo",
     "bundled_model": ".bundled",
+    "clean_corpus": ".curation.cleaning",
     "compare_models": ".evaluation.scoring",
     "evaluate_alignment": ".alignment.pharaoh",
     "evaluate_model": ".evaluation.scoring",
@@ -105,6 +110,7 @@ _LAZY = {
     "push_model": ".publishing.hub",
     "read_corpus": ".data.corpus",
     "score_pairs": ".translation.likelihood",
+    "synthesize": ".curation.synthesis",
     "train": ".training.run",
     "train_aligner": ".training.aligning",
     "train_tokenizer": ".data.vocabulary",

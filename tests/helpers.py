@@ -82,6 +82,7 @@ TINY_RUN = {
     "source_lang": "en",
     "target_lang": "ru",
     "tokenization": "word",
+    "fit_to_corpus": False,
     "embedding_size": 16,
     "encoder_hidden_size": 16,
     "hidden_size": 32,

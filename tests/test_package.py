@@ -18,7 +18,7 @@ LEVELS = {
     **dict.fromkeys(["compiling", "data", "engines"], 2),
     "translation": 3,
     **dict.fromkeys(["alignment", "documents", "evaluation"], 4),
-    **dict.fromkeys(["server", "views"], 5),
+    **dict.fromkeys(["curation", "server", "views"], 5),
     "publishing": 6,
     "training": 7,
     "cli": 8,

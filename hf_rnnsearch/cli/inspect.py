@@ -1,10 +1,9 @@
-"""Show what is read from a corpus, what is dropped, and why."""
+"""Show what is read from a corpus, what is dropped and why, and which pairs are suspect."""
 
-import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..errors import LINES_SHOWN
+from ..errors import LINES_SHOWN, list_lines
 from .options import CORPUS, add_layout_options, layout_options
 
 
@@ -19,18 +18,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..data.corpus import read_corpus
+    from ..curation.cleaning import judge, lines_by_reason
+    from ..data.corpus import read_corpus, remembered
     from ..data.report import inspect_corpus
+    from ..data.writing import json_line
 
     options, most = layout_options(arguments), None if arguments.all_lines else LINES_SHOWN
-    corpus = read_corpus(arguments.corpus, **options)
+    corpus = remembered(read_corpus(arguments.corpus, **options))
     report = inspect_corpus(corpus)
     report.require_pairs()
     parts = [report.describe(most)]
+    suspects = {} if arguments.dump else lines_by_reason(corpus, judge(corpus))
+    parts += [f"  suspect (kept), {reason}: {list_lines(lines, most)}" for reason, lines in suspects.items()]
+    parts += ["  rnnsearch clean writes the corpus without its suspects"] * bool(suspects)
     if arguments.validation_file:
         parts.append(inspect_corpus(read_corpus(arguments.validation_file, **options)).describe(most, training=report))
     print("\n".join(parts), file=sys.stderr if arguments.dump else sys.stdout)
     for source, target in corpus if arguments.dump else ():
-        # Some readers end a line at U+2028, U+2029 or U+0085, so those stay escaped.
-        line = json.dumps({"source": source, "target": target}, ensure_ascii=False)
-        print(line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}))
+        print(json_line({"source": source, "target": target}))

@@ -20,7 +20,7 @@ from ..started import IMPORT_BEGAN
 from .parser import Parser
 
 _LAUNCHER_SECONDS = 15
-_NAMES = "train translate serve evaluate compare score inspect align explain demo average export push"
+_NAMES = "train translate serve evaluate compare score inspect clean synthesize align explain demo average export push"
 _COMMANDS = {name: import_module(f".{name}", __package__) for name in _NAMES.split()}
 
 

@@ -1,6 +1,6 @@
 """Length-sorted batches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from ..model.padding import IGNORED, pad
+
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class LengthBatches:
@@ -51,6 +53,43 @@ class LengthBatches:
             part[:] = part[self.keys[part].argsort(kind="stable")]
         for batch in random.permutation(len(self)):
             yield order[self.bounds[batch] : self.bounds[batch + 1]][self.rank :: self.ranks].tolist()
+
+
+class MixedBatches:
+    """The batches of several corpora, in given shares. An epoch lasts until the first of them has been read once.
+
+    Each corpus goes on from where the last epoch left it, so the order still depends only on the seed and the epoch.
+
+    Args:
+        parts: Each corpus's batches. Their pairs lie one corpus after another.
+    """
+
+    def __init__(self, parts: Sequence[LengthBatches], weights: Sequence[float]) -> None:
+        self.parts, self.shares, self.epoch = parts, np.array(weights) / sum(weights), 0
+        self._firsts = np.cumsum([0, *(len(part.keys) for part in parts)]).tolist()
+        self._passes: dict[int, tuple[int, list[list[int]]]] = {}  # the one that each corpus is in, and its batches
+
+    def __len__(self) -> int:
+        return round(min(len(part) / share for part, share in zip(self.parts, self.shares, strict=True)))
+
+    def _batch(self, corpus: int, number: int) -> list[int]:
+        part = self.parts[corpus]
+        part.epoch, place = divmod(number, len(part))
+        if self._passes.get(corpus, [None])[0] != part.epoch:
+            self._passes[corpus] = part.epoch, list(part)
+        return [self._firsts[corpus] + pair for pair in self._passes[corpus][1][place]]
+
+    def __iter__(self) -> Iterator[list[int]]:
+        # Each epoch rounds the shares at another offset, so that over several they come out as given.
+        offsets = np.arange(self.epoch + 1)[:, None] * _GOLDEN % 1
+        ends = np.minimum(len(self) * self.shares.cumsum() + offsets, len(self)).astype(int)
+        ends[:, -1] = len(self)
+        counts = np.diff(ends, axis=1, prepend=0)
+        taken = counts[:-1].sum(0).tolist()
+        turns = np.repeat(np.arange(len(self.parts)), counts[-1])
+        for corpus in np.random.default_rng([self.parts[0].seed, self.epoch]).permutation(turns).tolist():
+            yield self._batch(corpus, taken[corpus])
+            taken[corpus] += 1
 
 
 def _token_bounds(lengths: np.ndarray, budget: int) -> list[int]:

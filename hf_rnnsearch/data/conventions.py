@@ -147,11 +147,12 @@ def _count_slots(rules: TextRules, sample: Sequence[tuple[str, str]], count: int
 
 
 def learn_rules(
-    pairs: Iterable[tuple[str, str]], count: int, before: TextRules | None = None, words: int = 1
+    pairs: Iterable[tuple[str, str]], count: int, before: TextRules | None = None, words: int = 1, grows: bool = False
 ) -> TextRules:
     """The rules for `count` pairs with so many source `words`, read once. A kind that it says nothing about is kept.
 
-    A model that goes on training has rules from `before`. It keeps their slots, and the words that it knew.
+    A model that goes on training has rules from `before`. It keeps the words that it knew, and their slots, to
+    which it adds only if its vocabulary `grows`.
     """
     evidence, sample = _Evidence(), []
     most = max(1, min(_MOST_READ, count * _WORDS_READ // words))
@@ -176,12 +177,13 @@ def learn_rules(
     if before is None:
         return replace(rules, slots=_count_slots(rules, sample, max(count, 1)))
     still_rare = (symbol for symbol in before.rare if evidence.symbols[symbol] < _ENOUGH)
+    counted = _count_slots(rules, sample, max(count, 1)) if grows else {}
     return replace(
         rules,
-        slots=before.slots,
+        slots=before.slots | {role: max(number, before.slots.get(role, 0)) for role, number in counted.items()},
         adds_numbers=rules.adds_numbers or before.adds_numbers,
         stop=before.stop and rules.stop,
-        rare="".join(still_rare),
+        rare="".join(sorted({*still_rare, *(rules.rare if grows else "")})),
         words=tuple(dict.fromkeys(before.words + rules.words)),
     )
 

@@ -30,7 +30,8 @@ class Encoded:
     pairs: int = 0
     tokens: list[int] = field(default_factory=lambda: [0, 0])
     unknown: list[int] = field(default_factory=lambda: [0, 0])
-    too_long: list[int] = field(default_factory=list)  # lines
+    too_long: list[list[int]] = field(default_factory=list)  # each corpus's lines
+    rows: list[int] = field(default_factory=list)  # each corpus's, with any copies
 
     def unknown_rates(self) -> list[float]:
         return [unknown / max(tokens, 1) for unknown, tokens in zip(self.unknown, self.tokens, strict=True)]
@@ -60,23 +61,29 @@ class WordEncoder:
         return [[*itertools.chain.from_iterable(map(known.__getitem__, words)), *self._end] for words in sentences]
 
 
-def encode_corpus(corpus: Corpus, tokenizer: RNNSearchTokenizer, path: Path, limits: tuple[int, int]) -> Encoded:
+def encode_corpus(
+    corpus: Corpus | list[Corpus], tokenizer: RNNSearchTokenizer, path: Path, limits: tuple[int, int]
+) -> Encoded:
     """Write an Arrow file for `open_encoded`, leaving out the pairs with more source or target tokens than `limits`."""
     seen, sides = Encoded(), (tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer)
     for side in sides:
         side.no_padding()
         side.no_truncation()
         side.encode_special_tokens = True
-    encoders = list(map(WordEncoder, sides))
+    encoders, corpora = list(map(WordEncoder, sides)), corpus if isinstance(corpus, list) else [corpus]
+    seen.too_long, seen.rows = [[] for _ in corpora], [0] * len(corpora)
     with path.open("wb") as stream, pyarrow.ipc.new_stream(stream, _SCHEMA) as writer:
-        for rows in _chunks(corpus):
+        for number, rows in ((n, rows) for n, each in enumerate(corpora) for rows in _chunks(each)):
             texts = [row.source for row in rows], [row.target for row in rows]
             ids = [encode(text) for encode, text in zip(encoders, texts, strict=True)]
             fits = [
                 len(source) - 1 <= limits[0] and len(target) - 1 <= limits[1]
                 for source, target in zip(*ids, strict=True)
             ]
-            seen.too_long += [row.line for row, fit in zip(rows, fits, strict=True) if not fit and row.line != COPY]
+            seen.rows[number] += sum(fits)
+            seen.too_long[number] += [
+                row.line for row, fit in zip(rows, fits, strict=True) if not fit and row.line != COPY
+            ]
             ids = [list(itertools.compress(side, fits)) for side in ids]
             lengths = [list(map(len, side)) for side in ids]
             seen.pairs += sum(row.line != COPY for row in itertools.compress(rows, fits))

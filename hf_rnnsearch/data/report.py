@@ -27,11 +27,14 @@ class CorpusReport:
     digest: str  # changes with any pair, or with their order
     source_keys: np.ndarray = field(repr=False)  # a 64-bit hash of each source, whatever its case and spacing
 
-    def overlap(self, other: "CorpusReport") -> int:
+    def overlap(self, other: "CorpusReport | list[CorpusReport]") -> int:
         """How many of this corpus's pairs have a source that `other` has too."""
-        return int(np.isin(self.source_keys, other.source_keys, kind="sort").sum())
+        keys = np.concatenate([each.source_keys for each in (other if isinstance(other, list) else [other])])
+        return int(np.isin(self.source_keys, keys, kind="sort").sum())
 
-    def describe(self, most_lines: int | None = LINES_SHOWN, training: "CorpusReport | None" = None) -> str:
+    def describe(
+        self, most_lines: int | None = LINES_SHOWN, training: "CorpusReport | list[CorpusReport] | None" = None
+    ) -> str:
         """The report as text, with the overlap if this is the validation corpus of `training`."""
         dropped = sum(map(len, self.dropped.values()))
         lines = [f"{self.name}: {self.pairs + dropped:,} rows read, {self.pairs:,} pairs kept, {dropped:,} dropped"]

@@ -74,10 +74,11 @@ def train_tokenizer(
     kinds = tokenization, target_tokenization or tokenization
     for kind in (kind for kind in kinds if kind not in get_args(Tokenization)):
         raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
+    target_kind: Tokenization = "char" if kinds[1] == "letter" else kinds[1]
     sides, samples = [], []
     for texts, option, size, kind in (
         (iter(sources), "source_vocab_size", source_vocab_size, kinds[0]),
-        (iter(targets), "vocab_size", vocab_size, "char" if kinds[1] == "letter" else kinds[1]),
+        (iter(targets), "vocab_size", vocab_size, target_kind),
     ):
         texts = (whole_text(text, f"Sentence {number}") for number, text in enumerate(texts, 1))
         samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
@@ -86,6 +87,28 @@ def train_tokenizer(
     tokenizer = RNNSearchTokenizer(source_tokenizer_object=sides[0], tokenizer_object=sides[1])
     tokenizer.text_rules = learn_kinds(list(zip(*samples, strict=False)))
     return tokenizer
+
+
+def relearned(old: Tokenizer, texts: Iterable[str]) -> Tokenizer:
+    """A vocabulary of the same kind for another language."""
+    kinds = itertools.product(get_args(Tokenization), (False, True), (False, True))
+    alike = (
+        kind for kind in kinds if _steps(_untrained(*kind)) == _steps(old) and _is_whole(old) == (kind[0] in _WHOLE)
+    )
+    kind, lowercase, marks = next(alike, ("bpe", False, False))
+    size = max(old.get_vocab_size(), _USUAL_SIZE)
+    return _train(texts, "The model's vocabulary size", size, kind, None, lowercase, marks)
+
+
+def _is_whole(tokenizer: Tokenizer) -> bool:
+    return isinstance(tokenizer.model, models.WordLevel)
+
+
+def _steps(tokenizer: Tokenizer) -> list[bytes | None]:
+    return [
+        step and step.__getstate__()
+        for step in (tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.post_processor)
+    ]
 
 
 def _is_mostly_lower_case(text: str) -> bool:
@@ -102,11 +125,7 @@ def words_of(text: str) -> list[str]:
 def is_by_words(tokenizer: Tokenizer) -> bool:
     """Whether it cuts text as this module's subword and word tokenizers do, so that `words_of` holds for it."""
     own = [_untrained(kind, *case) for kind in _BY_WORDS for case in itertools.product((False, True), repeat=2)]
-    steps = [
-        [step and step.__getstate__() for step in (each.normalizer, each.pre_tokenizer, each.post_processor)]
-        for each in (tokenizer, *own)
-    ]
-    return steps[0] in steps[1:] and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
+    return _steps(tokenizer) in map(_steps, own) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
 
 
 def _characters(words: Iterable[str], tokenizer: Tokenizer) -> set[str]:

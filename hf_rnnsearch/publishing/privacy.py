@@ -15,10 +15,15 @@ LOCAL = re.compile(
 _PATHS = ("train_file", "validation_file", "test_file", "dataset_name", "model_name_or_path")
 
 
-def public_name(value: str | list[str]) -> Any:
+def corpus_files(value: Any) -> list[list[str]]:
+    """The files of each corpus. A setting such as `train_file` holds one corpus's files, or a list of such lists."""
+    return [] if not value else value if isinstance(value[0], list) else [value]
+
+
+def public_name(value: str | list[Any]) -> Any:
     """The names of files, or of one folder, but a Hub id whole."""
     if isinstance(value, list):
-        return [Path(path).absolute().name for path in value]
+        return [public_name(each) if isinstance(each, list) else Path(each).absolute().name for each in value]
     return value if could_be_hub_id(value) else Path(value).resolve().name
 
 

@@ -29,8 +29,13 @@ class RunArguments:
     recipe: str | None = _option(
         "quick (the default), best, paper, transliteration, a YAML file, or a model's folder. Flags override it."
     )
-    train_file: list[str] | None = _option("The training corpus: one file of pairs, or two parallel files.")
-    validation_file: list[str] | None = _option("The validation corpus. By default, pairs are held out from training.")
+    train_file: list[str] | None = _option(
+        "A training corpus: one file of pairs, or two parallel files. Repeat it for more."
+    )
+    validation_file: list[str] | None = _option(
+        "A validation corpus. Repeat it for more. By default, pairs are held out from training."
+    )
+    corpus_weights: list[float] | None = _option("Each training corpus's share of the batches (default: by its size).")
     test_file: list[str] | None = _option("A corpus on which to score the final model, for its card.")
     dataset_name: str | None = _option("A `datasets` name or folder, instead of --train_file.")
     dataset_config_name: str | None = _option("The data set's configuration.")
@@ -40,8 +45,8 @@ class RunArguments:
     encoding: str = _option("Of text files (default: utf-8).", "utf-8")
     delimiter: str | None = _option("Of a table, where it cannot be told from the file.")
     data_notes: str | None = _option("For the card: what the corpus is, whose it is, and its terms.")
-    max_train_samples: int | None = _option("Use only the first so many training pairs.")
-    max_eval_samples: int | None = _option("Use only the first so many validation pairs.")
+    max_train_samples: int | None = _option("Use only the first so many pairs of each training corpus.")
+    max_eval_samples: int | None = _option("The same for each validation corpus.")
     max_source_length: int = _option("Leave out, and list, pairs with more source tokens (default: 1024).", 1024)
     max_target_length: int = _option("The same for target tokens (default: 1024).", 1024)
     tokenization: Tokenization = _option("The kind of token (default: one that suits the corpus).", "bpe")
@@ -52,10 +57,17 @@ class RunArguments:
     protect: bool = _option("Teach the model to keep numbers, placeholders and names (default: the recipe's).", False)
     teach_terms: bool = _option("Teach the model to place a glossary's terms (default: the recipe's).", False)
     fit_length_penalty: bool = _option("Fit the length penalty when the run ends (default: the recipe's).", False)
-    model_name_or_path: str | None = _option("Continue from this saved model, with its vocabulary.")
+    model_name_or_path: str | None = _option("Continue from this saved model.")
+    grow_vocabulary: bool = _option(
+        "Give that model the tokens that the new text needs (default: the recipe's).", False
+    )
+    fit_to_corpus: bool = _option(
+        "Let the corpus choose tokens, sizes and when to stop (default: the recipe's).", False
+    )
     max_minutes: float | None = _option(
         "Time for the whole run (default: the recipe's, unless steps or epochs are given)."
     )
+    max_epochs: float | None = _option("End a timed run early, after so many epochs (default: by the corpus's size).")
     max_tokens: int | None = _option("Tokens in each process's batch, instead of --per_device_train_batch_size.")
     sort_window: int | None = _option("Sort pairs by length within so many batches (default: all of them).")
     summed_loss: bool = _option("Take the gradient of the loss summed over the batch, not of its mean.", False)

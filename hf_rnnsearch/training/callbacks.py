@@ -132,6 +132,9 @@ class Progress(TrainerCallback):
                 f"BLEU {logs['eval_bleu']:.2f}, chrF {logs['eval_chrf']:.2f}, CER {logs['eval_cer']:.2f}, "
                 f"loss {logs['eval_loss']:.3f}"
             )
+            for key in (key.removesuffix("_bleu") for key in logs if key.endswith("_bleu") and key != "eval_bleu"):
+                bleu, chrf, loss = (logs[f"{key}_{name}"] for name in ("bleu", "chrf", "loss"))
+                logger.info(f"  {key.removeprefix('eval_')}: BLEU {bleu:.2f}, chrF {chrf:.2f}, loss {loss:.3f}")
 
     def close(self) -> None:
         if self.bar is not None:

@@ -34,7 +34,15 @@ _UNSERVED = {
     "train_sampling_strategy": "Batches are always sorted by length.",
 }
 _POSITIVE = (
-    *("max_minutes", "max_tokens", "max_steps", "num_train_epochs", "max_train_samples", "max_eval_samples"),
+    *(
+        "max_minutes",
+        "max_epochs",
+        "max_tokens",
+        "max_steps",
+        "num_train_epochs",
+        "max_train_samples",
+        "max_eval_samples",
+    ),
     *("min_frequency", "per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"),
     *("learning_rate", "eval_steps", "save_steps", "logging_steps", "adam_epsilon", "sort_window"),
 )
@@ -63,6 +71,8 @@ def check_value(name: str, value: Any) -> None:
         raise InputError(f"--{name} must be above zero; got {value}.")
     if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
         raise InputError(f"--{name} must be from {_RANGES[name][0]} to {_RANGES[name][1]}; got {value}.")
+    if name == "corpus_weights" and not all(isinstance(each, int | float) and 0 < each < math.inf for each in value):
+        raise InputError(f"--corpus_weights must be numbers above zero; got {' '.join(map(str, value))}.")
     if name in ("source_lang", "target_lang"):
         check_language(name, value)
     if name == "hub_strategy" and value != "end":

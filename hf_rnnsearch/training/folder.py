@@ -18,7 +18,9 @@ from ..files import MODEL_FILES, replacing
 
 RUN_FORMAT = 2
 # Settings that runs and recipes of format 1 did not have, and so do without.
-SINCE_FORMAT_2 = dict.fromkeys(["case_marks", "protect", "teach_terms", "fit_length_penalty"], False)
+SINCE_FORMAT_2 = dict.fromkeys(
+    ["case_marks", "protect", "teach_terms", "fit_length_penalty", "grow_vocabulary", "fit_to_corpus"], False
+)
 
 # The Trainer writes this file after everything else in a checkpoint.
 STATE_FILE = "trainer_state.json"

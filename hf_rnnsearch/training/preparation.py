@@ -1,10 +1,12 @@
-"""Everything before step 1: reading and reporting on the corpora, the vocabulary, the encoded pairs, the model."""
+"""What a run makes of its corpora before step 1: the text rules, the vocabulary, the encoded pairs, the model."""
 
+import itertools
 import json
 import logging
 import math
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,14 @@ import numpy as np
 from transformers import set_seed
 
 from ..data.conventions import learn_rules
-from ..data.corpus import Corpus, read_corpus, remembered
+from ..data.corpus import Corpus
 from ..data.encoding import encode_corpus, lengths_of, open_encoded
-from ..data.hub import read_dataset
-from ..data.layout import READING_OPTIONS, Layout
+from ..data.layout import Row
 from ..data.masked import mask_corpus
-from ..data.report import CorpusReport, inspect_corpus, total_words
-from ..data.splits import head, hold_out
 from ..data.vocabulary import train_tokenizer
 from ..engines.loading import Loaded, load_model
 from ..errors import InputError, list_lines
+from ..evaluation.metrics import bleu_tokenizer
 from ..model.configuration_rnnsearch import ARCHITECTURE
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
@@ -31,24 +31,20 @@ from ..text.layer import MOST_TOKENS
 from ..text.masking import Masker
 from ..text.rules import TextRules
 from ..text.spans import PROTECTED_KINDS
+from .adapting import changed_sides, fit_vocabularies
 from .arguments import make_config
+from .comparing import score_each
+from .corpora import Corpora, joined, size_of
 from .folder import read_json, write_json
 from .settings import Settings
 from .terms import teach_terms
+from .validation import Pair
 
 logger = logging.getLogger(__name__)
 
 _HIGH_UNKNOWN_RATE = 0.05
 _SHORTEST_SOURCE_LIMIT = 128
 _COUNTING_SHARE = 0.1  # of `max_minutes`, at most
-
-
-@dataclass
-class Corpora:
-    """The `train`, `validation` and perhaps `test` corpus, each with its report."""
-
-    corpora: dict[str, Corpus]
-    reports: dict[str, CorpusReport]
 
 
 def load_start(settings: Settings) -> Loaded | None:
@@ -62,34 +58,7 @@ def load_start(settings: Settings) -> Loaded | None:
     for name in ("source_lang", "target_lang"):
         settings.model.setdefault(name, getattr(model.config, name))
     make_config(model.config.to_dict() | settings.model)
-    model.config.update(settings.model)
     return model.float(), tokenizer
-
-
-def survey(settings: Settings, seed: int) -> Corpora:
-    """Read each corpus once, and say what it holds."""
-    run = settings.run
-    options = {name: getattr(run, name) for name in READING_OPTIONS}
-    options |= {name: settings.model[name] for name in ("source_lang", "target_lang")}
-    files = {"train": run.train_file, "validation": run.validation_file, "test": run.test_file}
-    corpora = {role: read_corpus(paths, **options) for role, paths in files.items() if paths}
-    if run.dataset_name:
-        corpora = read_dataset(run.dataset_name, run.dataset_config_name, Layout(**options), run.cache_dir) | corpora
-
-    reports = {}
-    for role, most in (("test", None), ("validation", run.max_eval_samples), ("train", run.max_train_samples)):
-        if role in corpora:  # the small ones first, so that a fault in them is found at once
-            corpora[role] = remembered(head(corpora[role], most))
-            reports[role] = inspect_corpus(corpora[role])
-            reports[role].require_pairs()
-    logger.info(f"Training corpus {reports['train']}")
-    if "validation" not in corpora and settings.trainer["eval_strategy"] != "no":
-        corpora["train"], held = hold_out(corpora["train"], reports["train"], seed)
-        corpora["validation"] = head(held, run.max_eval_samples)
-        reports |= {role: inspect_corpus(corpora[role]) for role in ("train", "validation")}
-    for role in sorted(reports.keys() - {"train"}, reverse=True):
-        logger.info(f"{role.capitalize()} corpus {reports[role].describe(training=reports['train'])}")
-    return Corpora(corpora, reports)
 
 
 class Prepared:
@@ -107,6 +76,12 @@ class Prepared:
     def held_out(self, role: str) -> list[tuple[int, str, str]]:
         """The line, source and target of each validation or test pair."""
         return read_json(self.path / f"{role}.json") or []
+
+    def validation(self) -> dict[str, Sequence[Pair]]:
+        """The pairs of each corpus."""
+        pairs = iter(self.held_out("validation"))
+        sizes = self.notes.get("validation", {"validation": None})
+        return {name: list(itertools.islice(pairs, size)) for name, size in sizes.items()}
 
     def build(
         self, settings: Settings, found: Corpora, start: Loaded | None, seed: int, last: Path | None = None
@@ -127,51 +102,43 @@ class Prepared:
         for side, size, rate in zip(("Source", "Target"), notes["sizes"], notes["unknown_rates"], strict=True):
             logger.info(f"{side} vocabulary: {size:,} tokens; {rate:.2%} of the training tokens are unknown")
             if rate > _HIGH_UNKNOWN_RATE:
-                fix = "Train a new model for this text." if start else "Raise its size, or use --tokenization bpe."
+                fix = (
+                    "Give --grow_vocabulary, or train a new model."
+                    if start
+                    else "Raise its size, or use --tokenization bpe."
+                )
                 logger.warning(f"The {side.lower()} vocabulary does not know {rate:.0%} of this text. {fix}")
 
     def _build(
         self, settings: Settings, found: Corpora, start: Loaded | None, seed: int, resumed: Any
     ) -> dict[str, Any]:
-        run, corpus = settings.run, found.corpora["train"]
-        rules = _rules_for(settings, found, start)
-        if rules:
-            rules = (resumed and resumed.text_rules) or rules
-            layer = text_layer_for(*start) if start else None
-            source, target = (layer.source, layer.target) if layer else (None, None)
-            masker = Masker(rules, source, target, settings.model["source_lang"])
-            corpus = mask_corpus(corpus, masker, self.path / "masked")
-            if run.teach_terms and start is None and run.tokenization in ("bpe", "word"):
-                report = found.reports["train"]
-                corpus, rules = teach_terms(corpus, rules, report.pairs, total_words(report.source_words))
+        run, corpora, notes = settings.run, [part.corpus for part in found["train"]], dict[str, Any]()
+        changed = changed_sides(start[0].config, settings.model) if start and run.grow_vocabulary else [False, False]
+        if rules := _rules_for(settings, found, start, changed):
+            corpora, rules = self._masked(settings, found, start, (resumed and resumed.text_rules) or rules)
         if start is None:
-            texts = (source for source, _ in corpus), (target for _, target in corpus)
-            sizes = {name: settings.model[name] for name in ("source_vocab_size", "vocab_size")}
-            tokenizer = resumed or train_tokenizer(
-                *texts,
-                run.tokenization,
-                target_tokenization=run.target_tokenization,
-                **sizes,
-                min_frequency=run.min_frequency,
-                lowercase=run.lowercase,
-                case_marks=run.case_marks,
-            )
-            set_seed(seed)
-            learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
-            model = RNNSearchForConditionalGeneration(make_config(settings.model | learned))
+            model, tokenizer = _new_model(settings, joined(corpora), seed, resumed)
         else:
             model, tokenizer = start
+            held = {part.name: [row[:3] for row in part.corpus.kept()] for part in found.get("validation", ())}
+            tokenize = bleu_tokenizer(run.tokenize, settings.model["target_lang"])
+            notes["before"] = score_each(model, tokenizer, held, tokenize) if held else {}
+            model.config.update({name: value for name, value in settings.model.items() if name not in ARCHITECTURE})
+            if run.grow_vocabulary:
+                tokenizer = fit_vocabularies(model, tokenizer, joined(corpora), changed)
         if tokenizer.text_rules:
             tokenizer.text_rules = rules or tokenizer.text_rules.unprotected()
-        for role in found.corpora.keys() - {"train"}:
-            rows = [row[:3] for row in found.corpora[role].kept()]
-            _refuse_overlong(rows, tokenizer, found.corpora[role].name)
+        for role in found.keys() - {"train"}:
+            rows = [row[:3] for part in found[role] for row in _within_limit(part.corpus, tokenizer)]
             (self.path / f"{role}.json").write_text(json.dumps(rows), encoding="utf-8")
 
-        seen = encode_corpus(corpus, tokenizer, self.pairs, (run.max_source_length, run.max_target_length))
-        (self.path / "masked").unlink(missing_ok=True)
-        if not seen.pairs:
-            raise InputError("Every pair is over --max_source_length or --max_target_length. Raise them.")
+        seen = encode_corpus(corpora, tokenizer, self.pairs, (run.max_source_length, run.max_target_length))
+        for path in self.path.glob("masked-*"):
+            path.unlink()
+        for corpus in (corpus for corpus, rows in zip(corpora, seen.rows, strict=True) if not rows or not seen.pairs):
+            raise InputError(
+                f"Every pair is over --max_source_length or --max_target_length in {corpus.name}. Raise them."
+            )
         if model.config.guided_alignment:
             from .guiding import add_links  # Numba is slow to import
 
@@ -184,29 +151,78 @@ class Prepared:
             model.generation_config.length_penalty = None
         model.save_pretrained(self.model)
         tokenizer.save_pretrained(self.model)
-        return {
+        too_long = [
+            f"{list_lines(lines)} of {each.name}" for each, lines in zip(corpora, seen.too_long, strict=True) if lines
+        ]
+        return notes | {
             "pairs": seen.pairs,
-            "too_long": list_lines(seen.too_long) if seen.too_long else None,
+            "rows": seen.rows,
+            "validation": {part.name: part.report.pairs for part in found.get("validation", ())},
+            "too_long": "; ".join(too_long),
             "sizes": [len(tokenizer.source), len(tokenizer)],
             "unknown_rates": seen.unknown_rates(),
             "rewritten": sorted(PROTECTED_KINDS - rules.kept) if rules else [],
         }
 
+    def _masked(
+        self, settings: Settings, found: Corpora, start: Loaded | None, rules: TextRules
+    ) -> tuple[list[Corpus], TextRules]:
+        """The training corpora as the network learns them, and the rules with any slots for terms."""
+        run, corpora = settings.run, []
+        layer = text_layer_for(*start) if start else None
+        fixed = (layer.source, layer.target) if layer and not run.grow_vocabulary else (None, None)
+        masker = Masker(rules, fixed[0], fixed[1], settings.model["source_lang"])
+        has_words = (
+            not layer.source.by_characters and run.grow_vocabulary if layer else run.tokenization in ("bpe", "word")
+        )
+        for number, part in enumerate(found["train"]):
+            corpus = mask_corpus(part.corpus, masker, self.path / f"masked-{number}")
+            if run.teach_terms and has_words:
+                corpus, rules = teach_terms(corpus, rules, *size_of([part]))
+            corpora.append(corpus)
+        return corpora, rules
 
-def _rules_for(settings: Settings, found: Corpora, start: Loaded | None) -> TextRules | None:
+
+def _new_model(settings: Settings, corpus: Corpus, seed: int, tokenizer: Any) -> Loaded:
+    run = settings.run
+    tokenizer = tokenizer or train_tokenizer(
+        (source for source, _ in corpus),
+        (target for _, target in corpus),
+        run.tokenization,
+        target_tokenization=run.target_tokenization,
+        **{name: settings.model[name] for name in ("source_vocab_size", "vocab_size")},
+        min_frequency=run.min_frequency,
+        lowercase=run.lowercase,
+        case_marks=run.case_marks,
+    )
+    set_seed(seed)
+    learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
+    return RNNSearchForConditionalGeneration(make_config(settings.model | learned)), tokenizer
+
+
+def _rules_for(settings: Settings, found: Corpora, start: Loaded | None, changed: list[bool]) -> TextRules | None:
     """None for a run that learns text as it is written. A model of format 1 goes on doing so."""
     before = start and start[1].text_rules
     if not settings.run.protect or (start and not before):
         return None
-    report = found.reports["train"]
-    return learn_rules(found.corpora["train"], report.pairs, before, total_words(report.source_words))
+    (pairs, words), corpus = size_of(found["train"]), joined([part.corpus for part in found["train"]])
+    if not before or not any(changed):
+        # A model that was trained on text as it is written has no list of words, and is given no slots.
+        return learn_rules(
+            corpus, pairs, before, words, settings.run.grow_vocabulary and bool(before and before.from_training)
+        )
+    rules = learn_rules(corpus, pairs, None, words)
+    return rules if changed[0] else replace(rules, words=tuple(dict.fromkeys(before.words + rules.words)))
 
 
-def _refuse_overlong(rows: list[Any], tokenizer: RNNSearchTokenizer, name: str) -> None:
-    for line, source, target in (row for row in rows if max(map(len, row[1:])) >= MOST_TOKENS // 2):
-        encoded = tokenizer(source, text_target=target, verbose=False)
-        if max(len(encoded["input_ids"]), len(encoded["labels"])) > MOST_TOKENS:
-            raise InputError(f"{name}, line {line}: more than {MOST_TOKENS:,} tokens. Shorten or remove the pair.")
+def _within_limit(corpus: Corpus, tokenizer: RNNSearchTokenizer) -> Iterator[Row]:
+    for row in corpus.kept():
+        if max(len(row.source), len(row.target)) >= MOST_TOKENS // 2:
+            encoded = tokenizer(row.source, text_target=row.target, verbose=False)
+            if max(len(encoded["input_ids"]), len(encoded["labels"])) > MOST_TOKENS:
+                problem = f"more than {MOST_TOKENS:,} tokens. Shorten or remove the pair."
+                raise InputError(f"{corpus.name}, line {row.line}: {problem}")
+        yield row
 
 
 def _fit_length_limits(

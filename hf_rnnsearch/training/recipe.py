@@ -80,7 +80,12 @@ def _setting(name: str, node: yaml.Node) -> Any:
     items = node.value if many and isinstance(node, yaml.SequenceNode) else [node]
     if not items:
         raise InputError(f"{name} is an empty list. Fill it in, or remove it.")
-    values = [_as_flag(name, action, item) for item in items]
+    values = [
+        _setting(name, item)
+        if name.endswith("_file") and isinstance(item, yaml.SequenceNode)
+        else _as_flag(name, action, item)
+        for item in items
+    ]
     check_value(name, value := values if many else values[0])
     return value
 

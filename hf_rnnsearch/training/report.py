@@ -8,7 +8,7 @@ from typing import Any
 
 from huggingface_hub import EvalResult
 
-from ..publishing.privacy import RECIPE_FILE, for_readers
+from ..publishing.privacy import RECIPE_FILE, corpus_files, for_readers
 from ..views.tables import SCORE_NAMES, as_text, table
 from .recipe import BUILT_IN, recipe_text
 from .settings import Settings
@@ -20,10 +20,14 @@ def _code(language: str, text: str) -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def _named(files: Any) -> str:
+    return "; ".join(map(" and ".join, corpus_files(files)))
+
+
 def run_sections(name: str, result: dict[str, Any], settings: Settings) -> list[str]:
     """The scores, the data, the command and the settings of a run."""
     recipe = for_readers(settings.as_recipe())
-    data = recipe.get("dataset_name") or " and ".join(recipe["train_file"])
+    data = recipe.get("dataset_name") or _named(recipe["train_file"])
     notes = recipe.pop("data_notes", "")
     return [
         *_scores(result),
@@ -45,9 +49,7 @@ def indexed(result: dict[str, Any], settings: Settings) -> list[EvalResult]:
         EvalResult(
             task_type="translation",
             dataset_type=recipe.get("dataset_name", "custom"),
-            dataset_name=" and ".join(
-                recipe.get(f"{role}_file") or recipe.get("train_file") or [recipe["dataset_name"]]
-            ),
+            dataset_name=_named(recipe.get(f"{role}_file") or recipe.get("train_file") or [recipe["dataset_name"]]),
             dataset_split=role,
             metric_type=metric,
             metric_name=SCORE_NAMES[metric],
@@ -64,7 +66,12 @@ def _command(given: dict[str, Any], output_dir: str) -> str:
     flags = {"recipe": recipe if recipe in BUILT_IN else RECIPE_FILE, **for_readers(given), "output_dir": output_dir}
     flags.pop("data_notes", None)
     lines = ["rnnsearch train"]
-    for name, value in flags.items():
+    repeated = (
+        (name, own)
+        for name, value in flags.items()
+        for own in (corpus_files(value) if name.endswith("_file") else [value])
+    )
+    for name, value in repeated:
         values = (
             each.value if isinstance(each, Enum) else each for each in (value if isinstance(value, list) else [value])
         )
@@ -76,17 +83,25 @@ def _command(given: dict[str, Any], output_dir: str) -> str:
 
 
 def _scores(result: dict[str, Any]) -> list[str]:
-    scored = {role: result[role] for role in ("validation", "test") if role in result}
+    scored: dict[str, Any] = {role: result[role] for role in ("validation", "test") if role in result}
     if not scored:
         return []
+    last = list(scored.values())[-1]
+    for name, own in scored.get("validation", {}).get("corpora", {}).items():
+        scored[f"validation: {name}"] = own | {"num_beams": scored["validation"]["num_beams"]}
+    changes = [
+        [name, *(f"{result[when][name][metric]:.2f}" for metric in ("bleu", "chrf") for when in ("before", "after"))]
+        for name in result.get("before", ())
+    ]
+    headings = ["Validation, greedy", "BLEU before", "BLEU after", "chrF before", "chrF after"]
     rows = [
         [role, f"{s['pairs']:,}", str(s["num_beams"]), *(f"{s[name]:.2f}" for name in SCORE_NAMES)]
         for role, s in scored.items()
     ]
-    last = list(scored.values())[-1]
     return [
         "## Scores",
         table(["Data", "Pairs", "Beam", *SCORE_NAMES.values()], rows),
         "WER, CER and SER are the error rates of words, characters and whole lines, in percent. "
         f"sacreBLEU signatures: BLEU `{last['signature']}`, chrF `{last['chrf_signature']}`.",
+        *[table(headings, changes)] * bool(changes),
     ]

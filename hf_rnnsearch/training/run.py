@@ -25,16 +25,19 @@ from ..views.plots import save_learning_curves
 from .budget import Budget
 from .callbacks import DropoutWarmup
 from .checks import METRICS
+from .comparing import MOST_COMPARED, report_change, score_each
+from .corpora import Part, survey
 from .devices import describe
+from .fitting import for_size, tokenizations
 from .folder import BUDGET_FILE, STATE_FILE, RunFolder, explained_write_errors, read_json
 from .heatmaps import Heatmaps
 from .length_penalty import can_fit, fit_length_penalty
 from .optimizers import optimizer_for
-from .preparation import Prepared, load_start, survey
+from .preparation import Prepared, load_start
 from .recipe import recipe_text
 from .report import indexed, run_sections
 from .resuming import set_aside_damaged
-from .settings import Settings
+from .settings import Settings, built_in_recipe
 from .shortlisting import SHORTLIST_SECONDS, can_shortlist, fit_shortlist
 from .trainer import RNNSearchTrainer
 from .validation import Validation, fast_translator
@@ -73,7 +76,8 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
         if not folder.record:
             raise InputError(f"This machine cannot see {folder.path}. Put --output_dir on storage that all share.")
         if "result" not in folder.record:
-            _train(chosen, args, folder, started)
+            chosen = chosen.over(folder.record["built_in_recipe"])
+            _train(chosen, chosen.training_arguments(), folder, started)
         if (result := folder.record.get("result", {})) and first:
             folder.discard_prepared()
     if repo_id:
@@ -91,9 +95,11 @@ def _set_up(
     if repo_id:
         open_repository(repo_id, args.hub_private_repo, token)
     stack.enter_context(folder.locked())
-    data = {f"{role} corpus": report.digest for role, report in found.reports.items()}
+    data = {f"{role} corpus": " ".join(part.report.digest for part in parts) for role, parts in found.items()}
     folder.claim(settings.given, data | {"number of processes": args.world_size})
-    folder.update(built_in_recipe=settings.built_in)
+    if "built_in_recipe" not in folder.record:
+        folder.update(built_in_recipe=_fitted_recipe(settings, found["train"]))
+    settings = settings.over(folder.record["built_in_recipe"])
     if "result" in folder.record:
         load_model(folder.path)
         logger.info(f"This run has already finished. Its model is in {folder.path}.")
@@ -102,9 +108,28 @@ def _set_up(
     Prepared(folder.prepared).build(settings, found, start, args.seed, next(reversed(folder.checkpoints()), None))
 
 
+def _fitted_recipe(settings: Settings, parts: list[Part]) -> dict[str, Any]:
+    name = settings.given["recipe"]
+    plain = built_in_recipe(name)
+    if not settings.given.get("fit_to_corpus", plain["fit_to_corpus"]):
+        return plain
+    kinds = tokenizations(parts, plain["tokenization"])
+    fitted = for_size(parts, settings.run.corpus_weights, kinds)
+    if settings.run.model_name_or_path:  # it has its sizes and its kind of token, and its attention is learned
+        return plain | {name: fitted[name] for name in fitted.keys() & {"max_epochs"}}
+    recipe = built_in_recipe(name, fitted) | kinds
+    used = settings.over(recipe).used()
+    chosen = (f"{key} {value}" for key, value in recipe.items() if plain.get(key) != value == used.get(key))
+    if listed := ", ".join(chosen):
+        logger.info(f"Chosen to suit the corpus: {listed}")
+    return recipe
+
+
 def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> None:
     prepared, checkpoints = Prepared(folder.prepared), folder.checkpoints()
-    budget = Budget(settings.run.max_minutes, started, len(prepared.held_out("test")), settings.run.fit_length_penalty)
+    # A pair that is compared is searched greedily, at a fifth of a test pair's cost.
+    tested = len(prepared.held_out("test")) + len(prepared.notes.get("before", ())) * MOST_COMPARED // 5
+    budget = Budget(settings.run.max_minutes, started, tested, settings.run.fit_length_penalty)
     last = checkpoints[-1] if checkpoints else None
     model, tokenizer = load_model(last or prepared.model)
     if last:
@@ -119,7 +144,7 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         args.greater_is_better = True
 
     budget.shortlist_seconds = SHORTLIST_SECONDS * can_shortlist(model.config, len(pairs))
-    validation = Validation(pairs, tokenize, budget)
+    validation = Validation(prepared.validation(), tokenize, budget)
     trainer = RNNSearchTrainer(
         model=model,
         args=args,
@@ -133,6 +158,7 @@ def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> 
         tuned=settings.run.tuned,
         sort_window=settings.run.sort_window,
         summed_loss=settings.run.summed_loss,
+        mixture=list(zip(prepared.notes.get("rows", ()), settings.run.corpus_weights or (), strict=False)),
     )
     hardware, precision = describe(args), trainer.accelerator.mixed_precision.replace("no", "fp32")
     logger.info(f"Training {model.num_parameters():,} parameters on {hardware}, with matrix products in {precision}")
@@ -168,6 +194,12 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
             signatures = score_translations(["a"], ["a"], tokenize)  # any text gives the signatures
             scores = {name: entry[f"eval_{name}"] for name in (*METRICS, "pairs")}
             result["validation"] = signatures | scores | {"num_beams": trainer.args.generation_num_beams}
+            if len(names := trainer.eval_dataset.names) > 1:
+                each = {name: {key: entry[f"eval_{name}_{key}"] for key in (*METRICS, "pairs")} for name in names}
+                result["validation"]["corpora"] = each
+    if before := prepared.notes.get("before"):
+        result |= {"before": before, "after": score_each(model, tokenizer, prepared.validation(), tokenize)}
+        report_change(before, result["after"])
     if can_fit(model.generation_config.num_beams, fitted := trainer.budget.fitted_pairs):
         pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
         metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"

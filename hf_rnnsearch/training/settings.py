@@ -4,16 +4,19 @@ import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from transformers import Seq2SeqTrainingArguments
 
+from ..data.corpus import READERS
 from ..data.layout import READING_OPTIONS
+from ..data.text import extension
 from ..errors import InputError, summary
 from ..evaluation.metrics import bleu_tokenizer
 from ..hardware import has_fast_bf16
 from ..model.configuration_rnnsearch import ARCHITECTURE
-from ..publishing.privacy import LOCAL
+from ..publishing.privacy import LOCAL, corpus_files
 from .arguments import ModelArguments, RunArguments, check_name, make_config, names
 from .budget import stock_schedule
 from .checks import METRICS, check_required, check_value
@@ -50,14 +53,15 @@ _REPLACES = {
     **dict.fromkeys(_BUDGET, _BUDGET),
     "max_tokens": {"per_device_train_batch_size", "sort_window"},
     "per_device_train_batch_size": {"max_tokens"},
+    "tokenization": {"target_tokenization"},
     "metric_for_best_model": {"greater_is_better"},
 }
 _TRAINING_CORPUS = ("train_file", "dataset_name")
 _OF_ONE_CORPUS = {
-    *(*_TRAINING_CORPUS, "dataset_config_name", "validation_file", "test_file", "data_notes"),
+    *(*_TRAINING_CORPUS, "dataset_config_name", "validation_file", "test_file", "data_notes", "corpus_weights"),
     *READING_OPTIONS,
 }
-_VOCABULARY = {"tokenization", "min_frequency", "lowercase", "case_marks"}
+_VOCABULARY = {"tokenization", "target_tokenization", "min_frequency", "lowercase", "case_marks"}
 
 
 @dataclass
@@ -81,7 +85,19 @@ class Settings:
         own = (
             {**flags, "recipe": name} if name in BUILT_IN else _override(read_recipe(name), flags) | {"recipe": "quick"}
         )
-        built_in = _built_in(own["recipe"], own.get("output_dir"))
+        own = {name: _plain(name, value) for name, value in own.items()}
+        if "model_name_or_path" in own and (_for_a_new_model(own, flags) or own["recipe"] != "quick"):
+            logger.warning(f"{own['model_name_or_path']} keeps its own sizes and kind of vocabulary, not the recipe's.")
+        return cls._over(_built_in(own["recipe"], own.get("output_dir")), own, flags)
+
+    def over(self, built_in: dict[str, Any]) -> "Settings":
+        """The same, over the built-in recipe as it has been fitted to the corpus."""
+        new = self._over(built_in, self.given, self.flags)
+        new.model |= {name: self.model[name] for name in ("source_lang", "target_lang") if name in self.model}
+        return new
+
+    @classmethod
+    def _over(cls, built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any]) -> "Settings":
         given = _adapt(built_in, own, flags)
         _check_together(given)
         run, model, trainer = (
@@ -95,7 +111,9 @@ class Settings:
             config = make_config(model)
             model = {name: getattr(config, name) for name in ARCHITECTURE} | model
         if "max_steps" not in given and "num_train_epochs" not in given:
-            trainer["max_steps"] = UNLIMITED_STEPS
+            trainer |= (
+                {"num_train_epochs": run["max_epochs"]} if "max_epochs" in run else {"max_steps": UNLIMITED_STEPS}
+            )
         if metric := trainer.get("metric_for_best_model"):
             trainer.setdefault("greater_is_better", METRICS[metric.removeprefix("eval_")])
         # On a processor, the Trainer allows bf16 and several processes only with `use_cpu`.
@@ -125,6 +143,7 @@ class Settings:
     def as_recipe(self) -> dict[str, Any]:
         """The settings that repeat this run. What was chosen to suit the machine or the language is chosen anew."""
         unset = {"bf16", "use_cpu", "tokenize", "encoding"} - self.given.keys()
+        unset |= {"num_train_epochs"} - self.given.keys()  # it is `max_epochs`
         if self.run.model_name_or_path:
             unset |= _VOCABULARY | {"num_beams"} - self.given.keys()
         return {name: value for name, value in self.used().items() if not (name in unset or LOCAL.fullmatch(name))}
@@ -132,7 +151,13 @@ class Settings:
 
 def _plain(name: str, value: Any) -> Any:
     if name.endswith("_file"):
-        return [os.fspath(path) for path in ([value] if isinstance(value, str | os.PathLike) else value)]
+        given = [value] if isinstance(value, str | os.PathLike) else list(value)
+        if all(isinstance(each, str | os.PathLike) for each in given):
+            files = [os.fspath(path) for path in given]
+            is_several = name != "test_file" and files[1:] and all(extension(Path(path)) in READERS for path in files)
+            return [[path] for path in files] if is_several else files
+        corpora = [files for each in given for files in corpus_files(_plain(name, each))]
+        return corpora if len(corpora) > 1 else corpora[0]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
@@ -153,7 +178,17 @@ def _built_in(name: str, output_dir: str | None) -> dict[str, Any]:
     record = RunFolder(output_dir).record if output_dir else {}
     if record.get("identity", {}).get("recipe") == name and "built_in_recipe" in record:
         return record["built_in_recipe"]
-    return _override(read_recipe("quick"), read_recipe(name))
+    return built_in_recipe(name)
+
+
+def built_in_recipe(name: str, fitted: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """What is `fitted` to a corpus lies between `quick` and any other recipe."""
+    return _override(read_recipe("quick") | dict(fitted), {} if name == "quick" else read_recipe(name))
+
+
+def _for_a_new_model(own: dict[str, Any], flags: dict[str, Any]) -> bool:
+    """Whether the user's recipe sets sizes or a vocabulary."""
+    return bool(({*ARCHITECTURE, *_VOCABULARY} - flags.keys()) & own.keys() - {"case_marks"})
 
 
 def _adapt(built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
@@ -164,14 +199,14 @@ def _adapt(built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any])
             given["learning_rate"] = OPTIMIZERS.get(given["optim"], _STOCK_RATE)
         widths = [max(each["hidden_size"], each["encoder_hidden_size"], 1) for each in (built_in, given)]
         scale = min(1, widths[0] / widths[1])
-    if start := given.get("model_name_or_path"):
+    if given.get("attention") == "none" and "guided_alignment" not in own:
+        given.pop("guided_alignment", None)
+    if given.get("model_name_or_path"):
         void = {*ARCHITECTURE, *_VOCABULARY} - flags.keys()
-        if for_a_new_model := void & own.keys() - {"case_marks"} or own["recipe"] != "quick":
-            logger.warning(f"{start} keeps its own sizes and vocabulary, not the recipe's.")
         if own["recipe"] == "quick":
             void |= {"dropout", "dropout_warmup_epochs"} - own.keys()
         given = {name: value for name, value in given.items() if name not in void}
-        chosen = "learning_rate" in (flags if for_a_new_model else own)
+        chosen = "learning_rate" in (flags if _for_a_new_model(own, flags) else own)
         scale = 1 if chosen else 1 / 5
     if given["optim"] != "adadelta":  # which finds its own step sizes
         given["learning_rate"] *= scale
@@ -180,6 +215,11 @@ def _adapt(built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any])
 
 def _check_together(given: dict[str, Any]) -> None:
     check_required(given)
+    corpora = len(corpus_files(given.get("train_file"))) or 1
+    if (weights := len(given.get("corpus_weights", range(corpora)))) != corpora:
+        raise InputError(f"--corpus_weights has {weights} number(s). Give one for each --train_file, so {corpora}.")
+    if len(corpus_files(given.get("test_file"))) > 1:
+        raise InputError("Give one --test_file. Score others with rnnsearch evaluate.")
     if "max_tokens" in given and "per_device_train_batch_size" in given:
         raise InputError("Give either --max_tokens or --per_device_train_batch_size.")
     if "max_tokens" in given and "sort_window" in given:

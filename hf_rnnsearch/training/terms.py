@@ -55,7 +55,7 @@ def _terms(
     return sorted(found[: rng.choice(_TERMS)])
 
 
-def _with_slots(pair: tuple[str, str], terms: Sequence[tuple[Stretch, Stretch]], used: Counter[str]) -> list[str]:
+def _with_slots(pair: tuple[str, str], terms: Sequence[tuple[Stretch, Stretch]], used: Counter[str]) -> tuple[str, str]:
     places = [[unit.span() for unit in UNIT.finditer(text)] for text in pair]
     numbers, slots = Counter[str](), []
     for _, (first, _) in terms:
@@ -67,7 +67,7 @@ def _with_slots(pair: tuple[str, str], terms: Sequence[tuple[Stretch, Stretch]],
     for side in (0, 1):
         for (start, end), slot in sorted(zip((term[side] for term in terms), slots, strict=True), reverse=True):
             sides[side] = sides[side][: places[side][start][0]] + slot + sides[side][places[side][end - 1][1] :]
-    return sides
+    return sides[0], sides[1]
 
 
 def teach_terms(corpus: Corpus, rules: TextRules, count: int, words: int) -> tuple[Corpus, TextRules]:

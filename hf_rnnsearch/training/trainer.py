@@ -1,6 +1,8 @@
 """The `Seq2SeqTrainer` with length-sorted batches, the tuned loss, a time budget and safe checkpoints."""
 
+import itertools
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 
-from ..data.batches import LengthBatches, PaddedPairs
+from ..data.batches import LengthBatches, MixedBatches, PaddedPairs
 from ..data.encoding import lengths_of
 from ..engines.stock import has_stock_layers
 from ..files import replacing
@@ -35,6 +37,7 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         tuned: Whether to ask the model for its loss alone, which takes the tuned path.
         sort_window: Sort by length within so many batches, instead of the whole corpus.
         summed_loss: Whether the gradient is that of the loss summed over the batch.
+        mixture: If the corpora have weights, each one's rows in the data set and its weight.
     """
 
     def __init__(
@@ -45,6 +48,7 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         tuned: bool = True,
         sort_window: int | None = None,
         summed_loss: bool = False,
+        mixture: Sequence[tuple[int, float]] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -55,16 +59,21 @@ class RNNSearchTrainer(Seq2SeqTrainer):
             self.remove_callback(printer)
         self.add_callback(self.supervisor)
         self.add_callback(self.progress)
-        args = self.args
-        self.batches = LengthBatches(
-            lengths_of(self.train_dataset),
-            size=max_tokens or args.per_device_train_batch_size,
-            by_tokens=max_tokens is not None,
-            seed=args.seed if args.data_seed is None else args.data_seed,
-            rank=args.process_index,
-            ranks=args.world_size,
-            window=sort_window,
-        )
+        args, (sources, targets) = self.args, lengths_of(self.train_dataset)
+        bounds = itertools.accumulate([rows for rows, _ in mixture] or [len(sources)], initial=0)
+        parts = [
+            LengthBatches(
+                (sources[start:end], targets[start:end]),
+                size=max_tokens or args.per_device_train_batch_size,
+                by_tokens=max_tokens is not None,
+                seed=args.seed if args.data_seed is None else args.data_seed,
+                rank=args.process_index,
+                ranks=args.world_size,
+                window=sort_window,
+            )
+            for start, end in itertools.pairwise(bounds)
+        ]
+        self.batches = MixedBatches(parts, [weight for _, weight in mixture]) if mixture else parts[0]
         self._saved_step = 0
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
@@ -131,6 +140,8 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         self._require_finite_weights()
         scores = (eval_dataset or self.eval_dataset).score(self.model, self.processing_class, self.args)
         metrics = {f"{metric_key_prefix}_{name}": scores[name] for name in (*METRICS, "pairs")}
+        for corpus, own in scores.get("corpora", {}).items():
+            metrics |= {f"{metric_key_prefix}_{corpus}_{name}": own[name] for name in (*METRICS, "pairs")}
         # The Trainer keeps the earlier of two equal scores, but the later has learned more.
         if metrics.get(f"eval_{self.args.metric_for_best_model.removeprefix('eval_')}") == self.state.best_metric:
             self.state.best_metric = None

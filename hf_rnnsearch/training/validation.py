@@ -1,7 +1,9 @@
 """Translates and scores held-out pairs, shared among the processes."""
 
+import itertools
 import logging
 import random
+import statistics
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +21,7 @@ from ..translation.likelihood import encode_pair
 from ..translation.translator import Translator
 from .budget import Budget
 from .callbacks import largest_of_all
+from .checks import METRICS
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +33,7 @@ _SHORTEST_LIMIT = 3.0  # seconds
 
 
 @contextmanager
-def _without_notices() -> Iterator[None]:
+def without_notices() -> Iterator[None]:
     """A model in training often runs on to the length limit, and a notice for each line would bury the log."""
     before, stream.logger.disabled = stream.logger.disabled, True
     try:
@@ -47,17 +50,22 @@ def fast_translator(model: Any, tokenizer: Any, **options: Any) -> Translator:
 
 
 class Validation:
-    """Scores a model on `pairs` against their references as written, never as the vocabulary would spell them."""
+    """Scores a model on each named corpus, against its references as written, never as the vocabulary spells them."""
 
-    def __init__(self, pairs: Sequence[Pair], tokenize: str, budget: Budget) -> None:
-        self.pairs, self.tokenize, self.budget = list(pairs), tokenize, budget
-        random.Random(0).shuffle(self.pairs)  # so that any first part is a fair sample
+    def __init__(self, corpora: dict[str, Sequence[Pair]], tokenize: str, budget: Budget) -> None:
+        self.names, self.tokenize, self.budget = list(corpora), tokenize, budget
+        # Shuffled, and taken from the corpora in turn, so that any first part is a fair sample of each.
+        shuffled = [[(name, pair) for pair in pairs] for name, pairs in corpora.items()]
+        for own in shuffled:
+            random.Random(0).shuffle(own)
+        self._named = [each for turn in itertools.zip_longest(*shuffled) for each in turn if each]
+        self.pairs = [pair for _, pair in self._named]
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     def score(self, model: Any, tokenizer: Any, args: Any) -> dict[str, Any]:
-        """The scores of `score_translations`, and the unsmoothed `loss`."""
+        """The scores of `score_translations`, and the unsmoothed `loss`. Of several `corpora`, their means."""
         started, budget = time.monotonic(), self.budget
         translator = fast_translator(
             model,
@@ -74,16 +82,19 @@ class Validation:
             if budget.seconds is None or budget.validation_pairs
             else max(_TIME_SHARE * budget.seconds, _SHORTEST_LIMIT)
         )
-        pairs = self.pairs[: budget.validation_pairs]
+        pairs = self._named[: budget.validation_pairs]
         size = len(pairs) if limit is None else _CHUNK * args.world_size
-        outputs, loss, tokens = [], 0.0, 0
+        outputs, losses = [], []
         for start in range(0, len(pairs), size):
             own = pairs[start : start + size][args.process_index :: args.world_size]
-            with _without_notices():
-                translations = translator.translate(source for _, source, _ in own)
-            outputs += [(text, target) for text, (_, _, target) in zip(translations, own, strict=True)]
-            for batch_loss, batch_tokens in _losses(model.eval(), translator, own, args.per_device_eval_batch_size):
-                loss, tokens = loss + batch_loss, tokens + batch_tokens
+            with without_notices():
+                translations = translator.translate(source for _, (_, source, _) in own)
+            outputs += [(name, text, target) for text, (name, (_, _, target)) in zip(translations, own, strict=True)]
+            for name in self.names:
+                chosen = [pair for other, pair in own if other == name]
+                losses += [
+                    (name, *each) for each in _losses(model.eval(), translator, chosen, args.per_device_eval_batch_size)
+                ]
             late = limit is not None and largest_of_all([time.monotonic() - started], args)[0] > limit
             if late and start + size < len(pairs):
                 logger.warning(
@@ -91,11 +102,18 @@ class Validation:
                 )
                 break
 
-        shares = gather_object([(outputs, loss, tokens)])
-        outputs = [output for share in shares for output in share[0]]
-        scores = score_translations([text for text, _ in outputs], [target for _, target in outputs], self.tokenize)
+        outputs, losses = gather_object(outputs), gather_object(losses)
+        found = {name: self._scores(name, outputs, losses) for name in self.names}
         budget.validation_pairs, budget.validation_seconds = len(outputs), time.monotonic() - started
-        return scores | {"loss": sum(share[1] for share in shares) / sum(share[2] for share in shares)}
+        if len(found) == 1:
+            return found[self.names[0]]
+        means = {metric: statistics.fmean(scores[metric] for scores in found.values()) for metric in METRICS}
+        return means | {"pairs": len(outputs), "corpora": found}
+
+    def _scores(self, name: str, outputs: list[tuple[str, str, str]], losses: list[Any]) -> dict[str, Any]:
+        texts, targets = zip(*(output[1:] for output in outputs if output[0] == name), strict=True)
+        loss, tokens = map(sum, zip(*(each[1:] for each in losses if each[0] == name), strict=True))
+        return score_translations(list(texts), list(targets), self.tokenize) | {"loss": loss / tokens}
 
 
 @torch.no_grad()

@@ -15,7 +15,8 @@ from hf_rnnsearch.data.batches import LengthBatches
 from hf_rnnsearch.data.encoding import lengths_of, open_encoded
 from hf_rnnsearch.hardware import tune_process
 from hf_rnnsearch.training import compiled, workers
-from hf_rnnsearch.training.preparation import Prepared, survey
+from hf_rnnsearch.training.corpora import survey
+from hf_rnnsearch.training.preparation import Prepared
 from hf_rnnsearch.training.settings import Settings
 
 from .matched import matched_config, untokenize

@@ -1,5 +1,6 @@
 # RNNsearch-50 of Bahdanau, Cho and Bengio (arXiv:1409.0473): section 4 and appendices A and B.
 max_steps: 288000
+fit_to_corpus: false
 
 tokenization: word
 source_vocab_size: 30000

@@ -1,5 +1,7 @@
 # The default, for any language pair and corpus size. Every other recipe starts from this one.
 max_minutes: 10
+fit_to_corpus: true
+grow_vocabulary: true
 
 tokenization: bpe
 source_vocab_size: 8000

@@ -1,3 +1,3 @@
-# Words and names, a character at a time.
-tokenization: char
+# Words and names, a letter at a time.
+tokenization: letter
 metric_for_best_model: cer

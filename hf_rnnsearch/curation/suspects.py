@@ -1,0 +1,68 @@
+"""Finds the pairs that are unlikely to be translations, each by the first of five tests that it fails."""
+
+import hashlib
+import math
+import unicodedata
+from array import array
+
+import numpy as np
+import regex
+
+from ..data.corpus import Corpus
+
+REASONS = "duplicate", "untranslated copy", "length ratio", "numbers differ", "unrelated"  # 0 is a sound pair
+DUPLICATE, COPY, RATIO, NUMBERS, UNRELATED = range(1, len(REASONS) + 1)
+
+_WORD = regex.compile(r"(?<![%\w<{/$])\p{L}{2,}")
+_FEWEST_COPIED = 3  # words. A name, or a label such as "Menu", is often its own translation
+_MOST_COPIES = 0.5  # a corpus with a larger share of them corrects text, and does not translate it
+_RATIO, _SLACK = 2.2, 15  # against the corpus's usual ratio; characters added to each side, since short texts vary more
+_NUMBER = regex.compile(r"(?<![%\d]|&#)\d++(?:[.,'’\p{Zs}]\d{3}(?!\d))*+")
+_HABIT = 0.5  # a corpus in which this share of the numbers differ rewrites them
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _numbers(text: str) -> set[str]:
+    """In any script, and whatever marks their thousands. Two digits or fewer may be an hour, a month or an ordinal."""
+    found = ("".join(str(int(digit)) for digit in filter(str.isdecimal, number)) for number in _NUMBER.findall(text))
+    return {number.strip("0") or "0" for number in found}
+
+
+def _differ(source: set[str], target: set[str]) -> bool:
+    """A number on one side alone may be spelled out on the other."""
+    return bool(source - target and target - source)
+
+
+def _is_copy(source: str, target: str) -> bool:
+    if "".join(filter(str.isalnum, source.casefold())) != "".join(filter(str.isalnum, target.casefold())):
+        return False
+    words = _WORD.findall(source)
+    return len(words) >= _FEWEST_COPIED and (source.isupper() or any(word.islower() for word in words))
+
+
+def find_suspects(corpus: Corpus) -> np.ndarray:
+    """Each pair's reason, by the four tests that need no aligner. Reads the corpus once, in 20 bytes a pair."""
+    keys, lengths, flags, numbered = bytearray(), array("f"), array("b"), 0
+    for source, target in ((_plain(source), _plain(target)) for source, target in corpus):
+        keys += hashlib.blake2b(f"{source}\0{target}".encode(), digest_size=8).digest()
+        lengths.extend((len(source), len(target)))
+        numbers = _numbers(source), _numbers(target)
+        numbered += all(numbers)
+        flags.append(COPY if _is_copy(source, target) else NUMBERS if _differ(*numbers) else 0)
+    reasons = np.array(flags, np.int8)
+    for reason, most in ((COPY, _MOST_COPIES * len(reasons)), (NUMBERS, max(_HABIT * numbered, 0))):
+        if (reasons == reason).sum() > max(most, 10):
+            reasons[reasons == reason] = 0
+    if not len(reasons):
+        return reasons
+    sources, targets = np.array(lengths).reshape(-1, 2).T
+    usual = math.sqrt(np.median((targets / sources)[reasons != COPY])) if (reasons != COPY).any() else 1
+    ratios = np.abs(np.log((targets / usual + _SLACK) / (sources * usual + _SLACK)))
+    reasons[(ratios > math.log(_RATIO)) & (reasons != COPY)] = RATIO
+    repeats = np.ones(len(reasons), bool)
+    repeats[np.unique(np.frombuffer(keys, "<u8"), return_index=True)[1]] = False
+    reasons[repeats] = DUPLICATE
+    return reasons

@@ -1,0 +1,60 @@
+"""Adds to a vocabulary what a new text needs. Every old token keeps its id."""
+
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from tokenizers import Tokenizer, models, trainers
+
+from ..text.marks import ALL_SLOTS
+from ..text.tokens import SPACE
+
+_FEWEST_USES = 20  # of a new subword. It has less time to be learned than the old ones had
+_MOST_MERGES, _MOST_WORDS = 2000, 10_000
+_MOST_UNITS = 1_000_000  # that merges are learned on
+_FIRST_STAND_IN = 0x10000
+
+
+def _units(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[str]:
+    """The stretches that no token crosses."""
+    cut, normalize = tokenizer.pre_tokenizer.pre_tokenize_str, tokenizer.normalizer.normalize_str
+    return Counter(unit for text in texts for unit, _ in cut(normalize(text)))
+
+
+def _merges(tokenizer: Tokenizer, units: Counter[str]) -> Iterator[tuple[str, str]]:
+    """BPE, carried on from where the tokenizer stopped: each of its tokens stands in as one character."""
+    every = max(1, units.total() // _MOST_UNITS)
+    spelled = {
+        unit: "".join(chr(_FIRST_STAND_IN + token.id) for token in tokenizer.model.tokenize(unit)) for unit in units
+    }
+    uses = (itertools.repeat(spelled[unit], count // every) for unit, count in units.items() if len(spelled[unit]) > 1)
+    further, size = Tokenizer(models.BPE()), tokenizer.get_vocab_size() + _MOST_MERGES
+    trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=_FEWEST_USES, show_progress=False)
+    further.train_from_iterator(itertools.chain.from_iterable(uses), trainer)
+    for pair in json.loads(further.to_str())["model"]["merges"][:_MOST_MERGES]:
+        left, right = ("".join(tokenizer.id_to_token(ord(each) - _FIRST_STAND_IN) for each in part) for part in pair)
+        yield left, right
+
+
+def _extended(tokenizer: Tokenizer, tokens: Iterable[str], merges: Iterable[tuple[str, str]] = ()) -> Tokenizer:
+    description = json.loads(tokenizer.to_str())
+    model = description["model"]
+    model["vocab"] |= tokenizer.get_vocab()  # with any that were added by hand, or they would be numbered anew
+    for token in tokens:
+        model["vocab"].setdefault(token, len(model["vocab"]))
+    for pair in merges:
+        model["vocab"].setdefault("".join(pair), len(model["vocab"]))
+        model["merges"].append(list(pair))
+    return Tokenizer.from_str(json.dumps(description))
+
+
+def grown(tokenizer: Tokenizer, texts: Iterable[str]) -> Tokenizer:
+    """With each new character of `texts`, and their common subwords; or with their new words."""
+    units, known = _units(tokenizer, texts), tokenizer.get_vocab()
+    if isinstance(tokenizer.model, models.WordLevel):
+        new = (unit for unit, _ in units.most_common() if unit not in known)
+        slots = (unit for unit in units if unit.lstrip(SPACE) in ALL_SLOTS)
+        return _extended(tokenizer, [*itertools.islice(new, _MOST_WORDS), *slots])
+    spelling = _extended(tokenizer, sorted(set("".join(units))))
+    return _extended(spelling, (), _merges(spelling, units))
