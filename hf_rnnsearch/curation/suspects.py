@@ -16,7 +16,8 @@ DUPLICATE, COPY, RATIO, NUMBERS, UNRELATED = range(1, len(REASONS) + 1)
 _WORD = regex.compile(r"(?<![%\w<{/$])\p{L}{2,}")
 _FEWEST_COPIED = 3  # words. A name, or a label such as "Menu", is often its own translation
 _MOST_COPIES = 0.5  # a corpus with a larger share of them corrects text, and does not translate it
-_RATIO, _SLACK = 2.2, 15  # against the corpus's usual ratio; characters added to each side, since short texts vary more
+_SLACK = 15  # characters that are added to each side's length, since short texts vary more
+_DEVIATIONS, _RATIOS = 5.5, (1.9, 2.5)  # median deviations from the usual ratio that are absurd, within these factors
 _NUMBER = regex.compile(r"(?<![%\d]|&#)\d++(?:[.,'’\p{Zs}]\d{3}(?!\d))*+")
 _HABIT = 0.5  # a corpus in which this share of the numbers differ rewrites them
 
@@ -26,7 +27,7 @@ def _plain(text: str) -> str:
 
 
 def _numbers(text: str) -> set[str]:
-    """In any script, and whatever marks their thousands. Two digits or fewer may be an hour, a month or an ordinal."""
+    """In any script, whatever marks their thousands, and without the zeros that a word such as "million" may stand for."""
     found = ("".join(str(int(digit)) for digit in filter(str.isdecimal, number)) for number in _NUMBER.findall(text))
     return {number.strip("0") or "0" for number in found}
 
@@ -53,7 +54,7 @@ def find_suspects(corpus: Corpus) -> np.ndarray:
         numbered += all(numbers)
         flags.append(COPY if _is_copy(source, target) else NUMBERS if _differ(*numbers) else 0)
     reasons = np.array(flags, np.int8)
-    for reason, most in ((COPY, _MOST_COPIES * len(reasons)), (NUMBERS, max(_HABIT * numbered, 0))):
+    for reason, most in ((COPY, _MOST_COPIES * len(reasons)), (NUMBERS, _HABIT * numbered)):
         if (reasons == reason).sum() > max(most, 10):
             reasons[reasons == reason] = 0
     if not len(reasons):
@@ -61,7 +62,7 @@ def find_suspects(corpus: Corpus) -> np.ndarray:
     sources, targets = np.array(lengths).reshape(-1, 2).T
     usual = math.sqrt(np.median((targets / sources)[reasons != COPY])) if (reasons != COPY).any() else 1
     ratios = np.abs(np.log((targets / usual + _SLACK) / (sources * usual + _SLACK)))
-    reasons[(ratios > math.log(_RATIO)) & (reasons != COPY)] = RATIO
+    reasons[(ratios > np.clip(_DEVIATIONS * np.median(ratios), *np.log(_RATIOS))) & (reasons != COPY)] = RATIO
     repeats = np.ones(len(reasons), bool)
     repeats[np.unique(np.frombuffer(keys, "<u8"), return_index=True)[1]] = False
     reasons[repeats] = DUPLICATE

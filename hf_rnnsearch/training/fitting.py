@@ -77,4 +77,4 @@ def for_size(parts: Sequence[Part], weights: Sequence[float] | None, kinds: dict
             "weight_decay": 0.4,
             "max_epochs": 60,
         }
-    return {"guided_alignment": 0.5, "source_vocab_size": 2500, "vocab_size": 1500, "max_epochs": 25}
+    return {"guided_alignment": 0.5, "max_epochs": 25}
