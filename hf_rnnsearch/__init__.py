@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from .publishing.averaging import average_models
     from .publishing.export import export_model
     from .publishing.hub import push_model
-    from .server.app import build_app
+    from .server import build_app
     from .text.notices import Notice, Translation
     from .training.aligning import train_aligner
     from .training.run import train
@@ -95,7 +95,7 @@ _LAZY = {
     "Translation": ".text.notices",
     "Translator": ".translation.translator",
     "average_models": ".publishing.averaging",
-    "build_app": ".server.app",
+    "build_app": ".server",
     "build_demo": ".views.demo",
     "bundled_model": ".bundled",
     "clean_corpus": ".curation.cleaning",

@@ -4,10 +4,11 @@ import logging
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..server import MOST_BYTES, MOST_WAITING
+from ..server import MOST_BYTES, MOST_WAITING, build_app, require_extra
 from .options import add_reference_options, add_translator_options, chosen_model, translator_options
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 KEY_VARIABLE = "RNNSEARCH_API_KEY"
+_NO_LANGUAGES = "qaa", "qab"  # codes for private use
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,30 +39,22 @@ def _corpora(files: list[str], translators: list["Translator"]) -> Iterator[tupl
     """Each model whose languages the file has. One that names no languages is for the first model."""
     from ..data.corpus import read_corpus
 
-    taken, refusals = [], []
-    for translator in translators:
-        try:
-            corpus = read_corpus(files, *translator.languages)
-            if (pairs := list(corpus.rows())) in taken or not any(row.source for row in pairs):
-                continue
-        except InputError as error:
-            refusals.append(error)
-            continue
-        taken.append(pairs)
+    def read(languages: tuple[str | None, str | None]) -> "Corpus | None":
+        with suppress(InputError):
+            corpus = read_corpus(files, *languages)
+            return corpus if any(row.source for row in corpus.rows()) else None
+        return None
+
+    names_languages = len(translators) > 1 and not read(_NO_LANGUAGES)
+    found = [(each, corpus) for each in translators if names_languages and (corpus := read(each.languages))]
+    for translator, corpus in found or [(translators[0], read_corpus(files, *translators[0].languages))]:
         logger.info(f"Using {corpus.name} for {' to '.join(map(str, translator.languages))}")
         yield translator, corpus
-    if not taken:
-        raise refusals[0] if refusals else InputError(f"{files[0]} has no pair to use. Try rnnsearch inspect.")
 
 
 def run(arguments: Namespace) -> None:
-    try:
-        from ..server.app import build_app
-        from ..server.running import listen, run_app
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{error.name} is not installed. In the project's folder, run: pip install '.[serve]'"
-        ) from None
+    require_extra()
+    from ..server.running import listen, run_app
     from ..translation.translator import Translator
 
     if (key := os.environ.get(KEY_VARIABLE)) == "":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..alignment.pharaoh import format_links
 from ..data.text import read_bytes, read_lines
-from ..documents.formats import FORMATS, format_of
+from ..documents.formats import FORMATS, check_same_format, format_of
 from ..errors import InputError, require_attention
 from ..text.notices import Translation
 from ..translation.stream import Wanted
@@ -69,6 +69,8 @@ def _translate_document(arguments: Namespace, format: str, is_file: bool) -> Non
 
     for flag in (flag for flag in ("scores", "links", "n_best") if getattr(arguments, flag) not in (None, False)):
         raise InputError(f"--{flag} adds columns to lines of text, so it cannot be used for {format}. Leave it out.")
+    if arguments.output and format != "wrapped":
+        check_same_format(format, arguments.output)
     translator = open_translator(arguments, arguments.model)
     if is_file:
         with read_bytes(arguments.input) as stream:
@@ -85,6 +87,11 @@ def _translate_document(arguments: Namespace, format: str, is_file: bool) -> Non
 
 
 def run(arguments: Namespace) -> None:
+    for files in filter(
+        None, (arguments.glossary, arguments.memory)
+    ):  # these flags take the TEXT that follows them too
+        count = 1 + (len(files) > 1 and os.path.isfile(files[1]))
+        arguments.texts, files[count:] = [*arguments.texts, *files[count:]], []
     lines, numbered = _lines(arguments), arguments.n_best is not None
     check_output(arguments.output, [*(arguments.glossary or ()), *(arguments.memory or ())])
     is_file = arguments.input is not None and str(arguments.input) != "-"

@@ -10,7 +10,6 @@ from ..engines.folder import check_name
 from ..errors import InputError, summary
 from ..translation.translator import Translator
 
-
 # A translation for each text, or None where there is no whole one. The number is a seed.
 Teacher = Callable[[Sequence[str], int], list[str | None]]
 

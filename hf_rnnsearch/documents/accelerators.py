@@ -29,7 +29,7 @@ def take_accelerator(label: str, is_word: Callable[[str], bool]) -> tuple[str, A
     (before, mark, after), place = found[0].groups(), found[0].start(2)
     word, is_styled = before + after, not label[0].islower()
     if mark == "&":
-        is_accelerator = not (before and word.isupper()) or is_word(word)
+        is_accelerator = not (before and word.isupper()) or (len(word) > 3 and is_word(word))
     else:
         is_accelerator = word.istitle() or (is_styled and (not before or is_word(word)))
     return (label[:place] + label[place + 1 :], Accelerator(mark, after[0])) if is_accelerator else (label, None)

@@ -10,8 +10,8 @@ import regex
 from ..data.languages import contradicts
 from ..errors import InputError
 from ..text.marks import INLINE, INLINE_TAG
+from ..translation.references import Languages
 
-Languages = tuple[str | None, str | None]
 Markup = str | Callable[[], str]  # a function, if it holds text that is translated too
 Part = Literal["word", "mark", "break"]  # that a lone piece of markup plays in its sentence
 
@@ -34,8 +34,8 @@ class Context(NamedTuple):
         """Why the model cannot translate a document that declares these languages."""
         if not contradicts(declared, self.languages):
             return None
-        own, model = (" to ".join(code or "any language" for code in pair) for pair in (declared, self.languages))
-        return f"this is for {own}, and the model translates {model}. Give another --model."
+        own = f"{declared[0]} to {declared[1] or 'another language'}" if declared[0] else declared[1]
+        return f"the file is for {own}, and the model translates {' to '.join(map(str, self.languages))}. Give another --model."
 
 
 @dataclass(eq=False)

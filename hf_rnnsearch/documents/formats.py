@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..data.text import extension
+from ..data.text import extension, read_bytes
 from ..errors import InputError
 
 FORMATS = "text", "wrapped", "po", "xliff", "html", "markdown", "srt", "vtt"
@@ -22,8 +22,18 @@ _UNKNOWN = re.compile(
 )
 
 
+def _is_markup(path: Path) -> bool:
+    with read_bytes(path) as stream:
+        return b"<" in stream.read(4)
+
+
+def check_same_format(format: str, output: Path) -> None:
+    if _BY_EXTENSION.get(extension(output), format) != format:
+        raise InputError(f"The output will be {format}, as the input is, and is not converted. Rename {output}.")
+
+
 def format_of(path: Path) -> str:
-    if _UNKNOWN.fullmatch(suffix := extension(path)):
+    if _UNKNOWN.fullmatch(suffix := extension(path)) or (suffix == ".ts" and _is_markup(path)):  # Qt's, or Tsonga
         raise InputError(
             f"{path}: {suffix} files cannot be translated. Convert it to XLIFF, PO, HTML or Markdown, "
             "or give --format text if it holds only lines of text."

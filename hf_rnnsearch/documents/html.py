@@ -11,10 +11,10 @@ from .document import Context, Document, Markup, Segment, patched
 from .tree import Node
 
 CODE = {"code", "kbd", "samp", "var", "tt"}
-_NEVER = {"script", "style", "textarea", "svg", "math", "xmp", "iframe"}
+NEVER = {"script", "style", "textarea", "svg", "math", "xmp", "iframe"}
 _VOID = regex.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr")
 _INLINE = regex.compile(
-    "a|abbr|acronym|b|bd[io]|big|br|cite|data|del|dfn|em|font|i|img|input|ins|label|mark|nobr|q|r[bpt]|ruby|s|small"
+    "a|abbr|acronym|b|bd[io]|big|br|button|cite|data|del|dfn|em|font|i|img|input|ins|label|mark|nobr|q|r[bpt]|ruby|s|small"
     "|span|strike|strong|su[bp]|time|u|wbr|" + "|".join(CODE)
 )
 # The open elements that a start tag ends, where HTML lets their end tags be left out.
@@ -32,8 +32,12 @@ _ENDS_PARAGRAPH = regex.compile(
 )
 _ATTRIBUTE = regex.compile(r"""[\s/]*([^\s/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
 _TAG_NAME = regex.compile(r"<[^\s/>]+")
+_PROGRAM = regex.compile(r"(?s)<\?(?:(?!<\?).)*?\?>")  # PHP, in which ">" ends nothing
+_TEMPLATE = regex.compile(r"(\{%[^{}]*%\}|\{\{[^{}]*\}\})")
+_CONTROLS = ("a", "button", "label")
+_DEEPEST = 200
 _SPACES = regex.compile(r"[ \t\r\n\f]+")
-_OTHER_CHARSET = regex.compile(r"""(?i)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?+(?!utf-?8)""")
+_OTHER_CHARSET = regex.compile(r"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?+(?!utf-?8)""")
 
 
 def _is_untranslated(attributes: dict[str, str]) -> bool:
@@ -71,6 +75,8 @@ class _Parser(HTMLParser):
             elif not _INLINE.fullmatch(self.stack[depth].name):
                 break
         self.handle_startendtag(tag, attrs)
+        if len(self.stack) > _DEEPEST:
+            raise RecursionError
         if not _VOID.fullmatch(tag):
             self.stack.append(self.stack[-1].children[-1])
 
@@ -99,10 +105,14 @@ class _Parser(HTMLParser):
 def _parse(text: str, context: Context, first_line: int) -> Node:
     parser = _Parser(text)
     try:
-        parser.feed(text)
+        parser.feed(_PROGRAM.sub(lambda match: match[0][:-1].replace(">", " ") + ">", text))
         unclosed = parser.cdata_elem or regex.match("<[A-Za-z!/?]", parser.rawdata)
     except AssertionError:  # as it reports a broken `<![`
         unclosed = True
+    except ValueError:
+        raise context.refuse(
+            first_line + parser.getpos()[0] - 1, "a character reference is too long. Correct it."
+        ) from None
     if unclosed:
         opened = f"<{parser.cdata_elem}>" if parser.cdata_elem else repr(parser.rawdata[:20])
         raise context.refuse(first_line + parser.getpos()[0] - 1, f"{opened} is never closed. Close it.")
@@ -141,17 +151,22 @@ class _Reader:
         wanted = (wanted or asked) and not _is_untranslated(node.attributes)
         if wanted:
             self._read_attributes(node)
-        if node.name not in _NEVER:
+        if node.name not in NEVER:
             self.read(node, wanted and (asked or node.name not in (*CODE, "pre")))
 
     def _read_attributes(self, node: Node) -> None:
         name = _TAG_NAME.match(self.text, node.start)
         for match in _ATTRIBUTE.finditer(self.text, name.end(), node.inner) if node.attributes else ():
-            if match[1].lower() in ("alt", "title") and match[2] and node.name not in ("link", "style"):
+            if (
+                match[1].lower() in ("alt", "title")
+                and match[2]
+                and "<?" not in match[2]
+                and node.name not in ("link", "style")
+            ):
                 value = _SPACES.sub(" ", node.attributes.get(match[1].lower(), ""))
                 segment = self.document.segment(self._lines_before + node.line, value)
                 quote = "'" if match[2][0] == "'" else '"'
-                self.document.edit(*match.span(2), partial(self._attribute, segment, quote))
+                self.document.edit(match.start(2), match.end(2), partial(self._attribute, segment, quote))
 
     def _attribute(self, segment: Segment, quote: str) -> str | None:
         value = segment.written(self._escape).replace(quote, html.escape(quote))
@@ -159,7 +174,7 @@ class _Reader:
 
     def _read_run(self, nodes: list[Node]) -> None:
         start, end = nodes[0].start, nodes[-1].end
-        if not any(node.has_text for node in nodes):
+        if all(node.name in _CONTROLS for node in nodes if node.has_text):  # a menu is no sentence
             for node in (node for node in nodes if node.name):
                 self._read_element(node, True)
             return
@@ -167,7 +182,8 @@ class _Reader:
         for node in nodes:
             self._add(segment, node)
         raw, segment.text = self.text[start:end], _SPACES.sub(" ", segment.text)
-        before, after = len(raw) - len(raw.lstrip(" \t\r\n\f")), len(raw) - len(raw.rstrip(" \t\r\n\f"))
+        before = len(raw) - len(raw.lstrip(" \t\r\n\f"))
+        after = len(raw) - len(raw.rstrip(" \t\r\n\f")) if nodes[-1].text else 0  # not within an open element
         segment.text = segment.text[bool(before) : len(segment.text) - bool(after)]
         segment.line += raw.count("\n", 0, before)
         self.document.edit(
@@ -176,13 +192,17 @@ class _Reader:
 
     def _add(self, segment: Segment, node: Node) -> None:
         if node.text is not None:
-            segment.add(node.text)
+            for number, text in enumerate(_TEMPLATE.split(node.text)):
+                if number % 2 and self.text.find(text, node.start, node.end) >= 0:
+                    segment.keep(text, "break" if text[1] == "%" else "word")
+                else:
+                    segment.add(text)
             return
         known = len(self.document.edits)
-        if node.name in CODE | _NEVER or _is_untranslated(node.attributes) or not node.has_text:
+        if node.name in CODE | NEVER or _is_untranslated(node.attributes) or not node.has_text:
             if node.name:
                 self._read_element(node, True)
-            is_word = node.has_text and node.name != "svg"
+            is_word = (node.has_text and node.name != "svg") or self.text.startswith("<?", node.start)
             segment.keep(
                 self._markup(node.start, node.end, known),
                 "break" if node.name == "br" else "word" if is_word else "mark",

@@ -16,11 +16,12 @@ from .wrapping import joint, width, wrap
 
 _FRONT_MATTER = regex.compile(r"(?s)(---|\+\+\+)[ \t]*\r?\n(?![\r\n]).*?\n(?:\1|\.\.\.)[ \t]*(?=\r?\n|$)")
 _HTML_TAG = regex.compile(r"<(/?)([A-Za-z][\w-]*)(.*?)(/?)>", regex.DOTALL)
-_SPECIAL = regex.compile(r"[\\`*_\[\]<&~$]|!$")
+_SPECIAL = regex.compile(r"[\\`*_\[\]<&~$]|!$|\{(?=[{%#:])")
 _BEGINS_BLOCK = regex.compile(
     r"(?m)^(?=#{1,6}(?:\s|$)|>|[-+*](?:\s|$)|[-=_*\s]+$|```|~~~|\[[^\]]*\]:)|(?<=^\d{1,9})(?=[.)](?:\s|$))"
 )
 _AS_HTML = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "del"}
+_UNTRANSLATED = regex.compile(r"""(?i)<(\w+)[^<>]*(?:translate\s*=\s*["']?no\b|notranslate)""")
 _ADDRESSES = frozenset({"url", "email"})
 
 
@@ -33,6 +34,7 @@ class _Place:
     margin: str = ""
     room: int | None = None  # for a paragraph that was wrapped
     kind: str = "paragraph"
+    is_enclosed: bool = False  # by a heading's "#" or a table's "|", so that it can begin no block
 
 
 class _Reader:
@@ -46,27 +48,33 @@ class _Reader:
         if matter := _FRONT_MATTER.match(text):
             text = regex.sub(r"[^\r\n]", "", matter[0]) + text[matter.end() :]
         tokens = self.parser.parse(text, self.environment)
+        quotations, closed = 0, None
         for before, token in zip([None, *tokens], tokens, strict=False):
+            quotations += token.nesting * (token.tag == "blockquote")
             if token.type == "html_block":
-                self._read_html(token)
-            elif before and token.type == "inline" and token.content:
+                if not closed:
+                    self._read_html(token, quotations > 0)
+                closed = _still_closed(closed, token.content)
+            elif before and token.type == "inline" and token.content and not closed:
                 if not (place := self._place(token, before.type.removesuffix("_open"))):
                     self.document.leave(token.map[0] + 1, "its text could not be told from its markup")
                     continue
+                lead = self.document.text[self.document.line_starts[token.map[0]] : place.start]
+                place.is_enclosed = "#" in lead or "|" in lead
                 segment = self._segment(token.children, token.map[0] + 1, self.document)
                 self.document.edit(place.start, place.end, partial(self._written, segment, place))
 
-    def _read_html(self, token: Any) -> None:
-        starts = [*self.document.line_starts, len(self.document.text)]
-        start, end = starts[token.map[0]], starts[token.map[1]]
-        start += max(0, self.document.lines[token.map[0]].find("<"))
-        if "\n>" in self.document.text[start:end] and "\n>" not in token.content:
-            self.document.leave(token.map[0] + 1, "HTML within a quotation")
+    def _read_html(self, token: Any, is_quoted: bool) -> None:
+        (first, after), starts = token.map, self.document.line_starts
+        start = starts[first] + max(0, self.document.lines[first].find("<"))
+        end = starts[after] if after < len(starts) else len(self.document.text)
+        if is_quoted and after > first + 1:
+            self.document.leave(first + 1, "it is HTML within a quotation")
             return
         try:
             inner = read_html(self.document.text[start:end], self.context, token.map[0] + 1)
         except InputError:  # a blank line may cut a tag in two, and Markdown allows it
-            self.document.leave(token.map[0] + 1, "HTML that is not closed")
+            self.document.leave(token.map[0] + 1, "its HTML is not closed")
             return
         self.document.segments += inner.segments
         self.document.edit(start, end, inner.written)
@@ -136,17 +144,27 @@ class _Reader:
                 lambda text: width(write(text).rpartition("\n")[2]),
             )
         text = "\n".join(map(write, lines))
-        if place.kind == "paragraph":
+        if not place.is_enclosed:
             text = _BEGINS_BLOCK.sub(lambda match: "" if text.startswith("[^", match.start()) else "\\", text)
-        elif place.kind == "heading":
+        if place.kind == "heading":
             text = regex.sub(r"(?<=\s)(?=#+$)", r"\\", text)
-        else:
+        elif place.kind != "paragraph":
             text = text.replace("|", "\\|")
-        return text.replace("\n", self.document.newline + place.margin)
+        return regex.sub(r"\n[ \t]*", lambda _: self.document.newline + place.margin, text)
 
     def _reads_back(self, segment: Segment, escape: Callable[[str], str]) -> bool:
         tokens = self.parser.parseInline(segment.written(escape), self.environment)[0].children
         return _outline(self._segment(tokens, 0, Document(""))) == _outline(segment)
+
+
+def _still_closed(closed: tuple[str, int] | None, markup: str) -> tuple[str, int] | None:
+    """The name and depth of an untranslated element that goes on after this block of HTML."""
+    if not closed and (found := _UNTRANSLATED.search(markup)):
+        closed, markup = (found[1], 0), markup[found.start() :]
+    if not closed or closed[0].lower() in ("img", "input"):
+        return None
+    depth = closed[1] + sum(-1 if slash else 1 for slash in regex.findall(rf"(?i)<(/?){closed[0]}\b", markup))
+    return (closed[0], depth) if depth > 0 else None
 
 
 def _outline(segment: Segment) -> str:

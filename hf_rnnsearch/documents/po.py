@@ -1,9 +1,7 @@
 """PO and POT: each empty `msgstr` is filled in, and its entry marked fuzzy."""
 
 import gettext
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,55 +11,46 @@ from translate.storage.pypo import quoteforpo
 
 from ..data.languages import primary
 from ..data.po import Catalogue, declared_encoding
-from .accelerators import Accelerator, put_accelerator, take_accelerator
-from .document import Context, Document, Edit, Segment
+from .document import Context, Document, Edit
+from .messages import Message, directives
 
 _KEYWORD = regex.compile(r"\s*(msg[a-z_]+)(?:\s*\[\s*(\d+)\s*\])?")
 _FORMAT = regex.compile(r"(?<![\w-])(?!no-)([\w+-]+)-format")
-_PRINTF = r"%(?:<\w+>|(?:\d+\$|\([^)]*\))?[-+ #0'I]*[\d*$]*(?:\.[\d*$]*)?(?:<\w+>|(?:hh|ll|[hlLqjzZt])?(?s:.?)))"
-# What a program reads as its own, by the entry's flag. Any other format is taken for printf's.
-_DIRECTIVES = {
-    **dict.fromkeys(["python-brace", "csharp", "java", "perl-brace", "c++", "rust"], r"\{\{|\}\}|\{[^{}]*\}|[{}]"),
-    **dict.fromkeys(["qt", "kde", "kde-kuit", "qt-plural", "smalltalk"], r"%L?(?:\d+|n)"),
-    **dict.fromkeys(["lisp", "scheme"], r"~[\d,:@]*."),
-    "sh": r"\$\{?\w+\}?",
-}
-_PLACED_BY_NAME = regex.compile(r"%(?:\d+\$|\(|L?\d+$|%)|\{\w|\{\{|\}\}|\$")
+_STRING = r'"(?:[^"\\]|\\[abfnrtv\\"0-7]|\\x[0-9A-Fa-f])*+"'
+_WELL_FORMED = regex.compile(rf"(?a)\s*(?:#.*|(?:msg[a-z_]+(?:\s*\[\s*\d+\s*\])?\s*)?(?:{_STRING}\s*)+(?:#.*)?)?")
+_ESCAPES = regex.compile(r"(?<bytes>(?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F])+)|\\.")
+_UTF_8 = regex.compile("(?i)utf-?8(-sig)?")
 _SELDOM = 5  # numbers up to 1,000. A form for more of them must keep the plural's placeholders
 
 
-def _directives(text: str, kind: str) -> tuple[list[str], Counter[str]]:
-    """Those that are filled in order, and the others."""
-    found = regex.findall(_DIRECTIVES.get(kind, _PRINTF), text)
-    return [each for each in found if not _PLACED_BY_NAME.match(each)], Counter(filter(_PLACED_BY_NAME.match, found))
-
-
-@dataclass
-class _Message:
-    segment: Segment
-    accelerator: Accelerator | None
-
-    def translation(self, kinds: list[str]) -> str | None:
-        """None if `msgfmt` would refuse it."""
-        if self.segment.translation is None:
-            return None
-        source, text = self.segment.written(str, self.segment.text), self.segment.written(str)
-        if any(_directives(source, kind) != _directives(text, kind) for kind in kinds):
-            return None
-        return put_accelerator(text, self.accelerator) if self.accelerator else text
+def _suits(singular: str, plural: str, kinds: list[str], numbers: int) -> bool:
+    """Whether the form for one, which serves so many `numbers`, may have the singular's directives."""
+    for kind in kinds or ["c"]:
+        (own, _), (theirs, _) = both = directives(singular, kind), directives(plural, kind)
+        is_start = own == theirs[: len(own)] and (kind != "python" or own == theirs) and both[0][1] <= both[1][1]
+        if both[0] != both[1] and (numbers > _SELDOM or not is_start):
+            return False
+    return True
 
 
 class _Reader:
     def __init__(self, text: str, context: Context, encoding: str) -> None:
         self.document, self.context = Document(text), context
-        self.catalogue = Catalogue(text, context.name, encoding)
-        # As gettext counts them, where a carriage return alone ends none.
-        self.lines = text.split("\n")
+        self.lines = text.split("\n")  # as gettext counts them, where a carriage return alone ends none
+        for number, line in enumerate(self.lines, 1):  # the parser would pass over much in silence
+            if not _WELL_FORMED.fullmatch(line):
+                raise context.refuse(number, "this is not a keyword and its strings. Check the file with msgfmt.")
         self.starts = [0, *(match.end() for match in regex.finditer("\n", text)), len(text)]
+        for number, line in enumerate(self.lines, 1):
+            if (keyword := _KEYWORD.match(line)) and keyword[1] == "msgid":
+                self._strings(number)
+        self.catalogue = Catalogue(text, context.name, encoding)
         self.header = {name: value for name, value in self.catalogue.header.items() if value.strip()}
         self.missing: dict[str, str] = {}  # what the header must be given
+        self._plurals: tuple[int, int, int] | None = None
 
-    def _plural_rule(self, line: int) -> tuple[int, Callable[[int], int]]:
+    def _plural_rule(self, line: int) -> tuple[int, int, int]:
+        """How many forms there are, which is for one, and how many numbers up to 1,000 that serves."""
         rule = self.header.get("Plural-Forms", "")
         if not regex.search(r"nplurals\s*=\s*\d", rule):
             code = (self.header.get("Language") or self.context.languages[1] or "").replace("-", "_")
@@ -69,9 +58,11 @@ class _Reader:
                 raise self.context.refuse(line, "a plural, but no Plural-Forms in the header. Add it.")
             rule = self.missing["Plural-Forms"] = f"nplurals={known[1]}; plural={known[2]};"
         count, expression = regex.search(r"nplurals\s*=\s*(\d+)", rule)[1], regex.search(r"plural\s*=([^;]+)", rule)
-        if not (expression and 0 < int(count) < 100):
-            raise self.context.refuse(line, f"the header's Plural-Forms, {rule!r}, is not whole. Correct it.")
-        return int(count), gettext.c2py(expression[1].strip())
+        with suppress(ValueError, ArithmeticError):
+            forms = list(map(gettext.c2py(expression[1].strip() if expression else ""), range(1001)))
+            if max(forms) < int(count) < 100:
+                return int(count), forms[1], forms.count(forms[1])
+        raise self.context.refuse(line, f"the header's Plural-Forms, {rule!r}, cannot be used. Correct it.")
 
     def _strings(self, line: int) -> dict[int, tuple[int, int]]:
         """Where each `msgstr` of the entry whose `msgid` is on this line lies."""
@@ -99,32 +90,30 @@ class _Reader:
             place = index if before.startswith(("#|", "msgctxt")) else place
         return self.starts[place], f"#, fuzzy{self.document.newline}"
 
-    def _message(self, line: int, text: str) -> _Message:
-        label, accelerator = (
-            (text, None) if self.context.is_remembered(text) else take_accelerator(text, self.context.is_word)
-        )
-        return _Message(self.document.segment(line, label), accelerator)
-
     def read(self, line: int, unit: Any) -> None:
         text, places = partial(self.catalogue.text, line=line), self._strings(line)
         given = unit.msgstr if isinstance(unit.msgstr, dict) else {0: unit.msgstr}
         kinds, sources = _FORMAT.findall("".join(unit.typecomments)), [text(unit.msgid)]
         if unit.hasplural():
-            (count, form), (singular, plural) = self._plural_rule(line), (sources[0], text(unit.msgid_plural))
-            alike = all(_directives(singular, kind) == _directives(plural, kind) for kind in kinds or ["c"])
-            is_own = count > 1 and (alike or sum(form(n) == form(1) for n in range(1001)) <= _SELDOM)
-            sources = [singular if is_own and number == form(1) else plural for number in range(count)]
+            count, one, numbers = self._plurals = self._plurals or self._plural_rule(line)
+            singular, plural = sources[0], text(unit.msgid_plural)
+            is_own = count > 1 and _suits(singular, plural, kinds, numbers)
+            sources = [singular if is_own and number == one else plural for number in range(count)]
         if not (empty := {n: source for n, source in enumerate(sources) if source and not text(given.get(n, []))}):
             return
-        messages = {source: self._message(line, source) for source in dict.fromkeys(empty.values())}
+        messages = {
+            source: Message(source, kinds, line, self.document, self.context)
+            for source in dict.fromkeys(empty.values())
+        }
 
         def translations() -> dict[int, str] | None:
-            found = {number: messages[source].translation(kinds) for number, source in empty.items()}
+            found = {number: messages[source].translation() for number, source in empty.items()}
             return None if None in found.values() else {number: str(each) for number, each in found.items()}
 
         def strings() -> str | None:
             if not (new := translations()):
-                self.document.leave(line, "the translation would change its format's directives")
+                if all(message.segment.translation for message in messages.values()):
+                    self.document.leave(line, "the translation would change its format's directives")
                 return None
             forms = {number: self.document.text[slice(*place)] for number, place in places.items()}
             forms = {n: old for n, old in forms.items() if n < len(sources) or text(given.get(n, []))}
@@ -134,21 +123,24 @@ class _Reader:
         self.document.edit(min(places.values())[0], max(places.values())[1], strings)
         if not unit.isfuzzy():
             place, flag = self._flag_edit(line)
-            self.document.edit(place, place, lambda: translations() and flag)
+            self.document.edit(place, place, lambda: flag if translations() else None)
 
     def _quoted(self, keyword: str, text: str) -> str:
         return f"{keyword} {self.document.newline.join(quoteforpo(text))}"
 
-    def mend_header(self, line: int | None) -> None:
+    def mend_header(self, line: int | None, header: str) -> None:
         """A template lacks what a translation needs. The output is UTF-8, whatever the input was."""
         fields, newline = dict(self.missing), self.document.newline
-        if not regex.fullmatch("(?i)utf-?8", declared_encoding(self.document.text[: 2**16].encode()) or ""):
+        if not _UTF_8.fullmatch(declared_encoding(self.document.text[: 2**16].encode()) or ""):
             fields["Content-Type"] = "text/plain; charset=UTF-8"
         if "Language" not in self.header and self.context.languages[1]:
             fields["Language"] = self.context.languages[1].replace("-", "_")
         if not fields:
             return
-        header = "".join(f"{name}: {value}\n" for name, value in (self.catalogue.header | fields).items())
+        for name, value in fields.items():
+            field = f"{name}: {value}\n"
+            header, found = regex.subn(f"(?m)^{name}:.*\n?", field.replace("\\", ""), header)
+            header += "" if found else "\n" * bool(header and header[-1] != "\n") + field
         if line:
             self.document.edit(*self._strings(line)[0], lambda: self._quoted("msgstr", header))
         else:
@@ -157,15 +149,36 @@ class _Reader:
             )
 
 
+def _without_bytes(text: str, encoding: str) -> str:
+    """An escape stands for a byte of the file's encoding, which is about to change."""
+
+    def spelled(match: regex.Match[str]) -> str:
+        with suppress(UnicodeError):
+            return (
+                match[0].encode().decode("unicode_escape").encode("latin1").decode(encoding)
+                if match["bytes"]
+                else match[0]
+            )
+        return match[0]
+
+    return _ESCAPES.sub(spelled, text)
+
+
 def read_po(text: str, context: Context, encoding: str = "utf-8") -> Document:
-    reader, header = _Reader(text, context, encoding), None
-    for line, unit in reader.catalogue.units():
-        if unit.isheader() and not unit.isobsolete():
-            header = header or line
-            if fault := context.mismatch((None, reader.header.get("Language"))):
-                raise context.refuse(line, fault)
-        elif not unit.isobsolete():
+    is_recoded = not _UTF_8.fullmatch(encoding)
+    reader = _Reader(_without_bytes(text, encoding) if is_recoded else text, context, encoding)
+    header: tuple[int | None, str] = None, ""
+    seen: dict[tuple[str, ...], int] = {}
+    for line, unit in (entry for entry in reader.catalogue.units() if not entry[1].isobsolete()):
+        key = tuple(reader.catalogue.text(part, line) for part in (unit.msgid, unit.msgctxt) if part)
+        if seen.setdefault(key, line) != line:
+            raise context.refuse(line, f"this message is also on line {seen[key]}. Merge them with msguniq.")
+        if key != ("",):
             reader.read(line, unit)
-    if reader.document.segments or not regex.match("(?i)utf-?8", encoding):
-        reader.mend_header(header)
+        elif fault := context.mismatch((None, reader.header.get("Language"))):
+            raise context.refuse(line, fault)
+        else:
+            header = line, reader.catalogue.text(unit.msgstr, line)
+    if reader.document.segments or is_recoded:
+        reader.mend_header(*header)
     return reader.document

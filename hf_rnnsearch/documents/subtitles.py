@@ -16,13 +16,14 @@ _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
 _NO_CUE = regex.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = regex.compile(r"<(?<closes>/?)(?<name>(?i:[biucv]|font|lang|ruby|rt))(?:[\s.][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
-_LEAD = regex.compile(rf"(?:\s|[-–—♪]|>>|&gt;|{_TAG.pattern})*")
+_SPEAKER = r"\p{Lu}[\p{Lu}\d .'-]{1,20}:(?=\s)"
+_LEAD = regex.compile(rf"(?:\s|[-–—♪]|>>|&gt;|{_SPEAKER}|{_TAG.pattern})*")
 _TRAIL = regex.compile(rf"(?r)(?:\s|♪|{_TAG.pattern})*")
 _ENDED = regex.compile(r"(?r)(?:(?<!\b(?:Mrs?|Ms|Dr|St))[\p{Sentence_Terminal}…][\p{Pf}\"'\s]*|[\])])")
-_NEW_VOICE = regex.compile(r"[-–—♪]|>>|&gt;|<v[\s.]")
+_NEW_VOICE = regex.compile(rf"[-–—♪]|>>|&gt;|<v[\s.]|{_SPEAKER}")
 _LONGEST_PAUSE = 2.0  # seconds, within a sentence
 _MOST_LINES = 10  # of one sentence, where there is no punctuation to end it
-_PUNCTUATION_GAIN = 5  # columns that a cut may move to come after punctuation
+_PUNCTUATION_GAIN = 5  # characters that a cut may move to come after punctuation
 
 
 @dataclass
@@ -63,7 +64,12 @@ def _lines(document: Document, context: Context, vtt: bool) -> Iterator[_Line]:
     lines = document.lines
     if vtt and not regex.match(r"WEBVTT(\s|$)", lines[0]):
         raise context.refuse(1, "WebVTT begins with the word WEBVTT. Add it, or check --format.")
-    for filled, group in itertools.groupby(range(len(lines)), lambda index: bool(lines[index].strip())):
+
+    def is_filled(index: int) -> bool:
+        """WebVTT lets a cue begin with a line of white space."""
+        return bool(lines[index].strip() or (vtt and lines[index] and "-->" in lines[index - 1]))
+
+    for filled, group in itertools.groupby(range(len(lines)), is_filled):
         block, cue = list(group), None
         if not filled or (vtt and _NO_CUE.match(lines[block[0]])):
             continue
@@ -115,12 +121,10 @@ def _shares(text: str, weights: list[int]) -> list[str]:
     for number, reached in enumerate(itertools.accumulate(weights[:-1]), 1):
         if not places:
             break
-        wanted = width(text) * reached / sum(weights)
+        wanted = len(text) * reached / sum(weights)
         end, following = min(
             places[: max(1, len(places) - (len(weights) - 1 - number))],
-            key=lambda place: (
-                abs(width(text[: place[0]]) - wanted) - _PUNCTUATION_GAIN * (text[place[0] - 1] in ",;:.!?，。")
-            ),
+            key=lambda place: abs(place[0] - wanted) - _PUNCTUATION_GAIN * (text[place[0] - 1] in ",;:.!?，。"),
         )
         tags = open_tags([tag[0] for tag in INLINE_TAG.finditer(text, 0, end)])
         tags = [tag for tag in tags if f"</{tag[1:]}" in styles]
@@ -156,6 +160,11 @@ def _read_sentence(document: Document, lines: list[_Line], vtt: bool) -> None:
         document.edit(start, first + line.end, write)
 
 
+def _as_srt_text(text: str) -> str:
+    """SRT has no escapes, so what would read as styling or as times is changed to what looks like it."""
+    return _TAG.sub(lambda tag: tag[0].translate(str.maketrans("<>{}", "‹›()")), text).replace("-->", "→")
+
+
 def _written(
     segment: Segment, shares: Callable[[], list[str]], number: int, newline: str, lead: str, vtt: bool
 ) -> str | None:
@@ -164,7 +173,7 @@ def _written(
         return None
     if number >= len(shares()) and newline:
         return lead.strip()
-    escape: Callable[[str], str] = partial(html.escape, quote=False) if vtt else str
+    escape: Callable[[str], str] = partial(html.escape, quote=False) if vtt else _as_srt_text
     return newline + lead + segment.written(escape, shares()[min(number, len(shares()) - 1)])
 
 

@@ -1,5 +1,6 @@
 """Translates a document: its adapter finds the segments, and the text layer translates each."""
 
+import codecs
 import io
 import logging
 import os
@@ -8,6 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ..data.text import decode_lines, open_file, read_bytes
 from ..errors import InputError, list_lines, whole_text
@@ -28,7 +30,7 @@ def _adapter(format: str, encoding: str) -> Callable[[str, Context], Document]:
     if format not in FORMATS[1:]:
         raise InputError(f"format must be one of {', '.join(FORMATS[1:])}; got {format!r}. For lines, use translate.")
     name = "subtitles" if format in ("srt", "vtt") else format
-    options = {"vtt": {"vtt": True}, "po": {"encoding": encoding}}.get(format, {})
+    options: dict[str, Any] = {"vtt": True} if format == "vtt" else {"encoding": encoding} if format == "po" else {}
     return partial(getattr(import_module(f".{name}", __package__), f"read_{name}"), **options)
 
 
@@ -75,7 +77,9 @@ def _translate(translator: Translator, text: str, format: str, name: str, encodi
     segments = wordy_segments(document)
     lines = {segment.text: segment.line for segment in reversed(segments)}  # a text that repeats is translated once
     texts = sorted(lines, key=lines.__getitem__)
-    found = dict(zip(texts, translator.translate(map(as_line, texts), line_numbers=map(lines.get, texts)), strict=True))
+    found = dict(
+        zip(texts, translator.translate(map(as_line, texts), line_numbers=sorted(lines.values())), strict=True)
+    )
     written = fill(document, segments, [found[segment.text] for segment in segments])
     for reason, left in document.left.items():
         logger.warning(f"Not translated, since {reason}: {list_lines(sorted(set(left)))}.")
@@ -97,11 +101,15 @@ def translate_document(translator: Translator, text: str, format: str) -> str:
 
 def translate_bytes(translator: Translator, content: bytes, format: str, name: str, encoding: str) -> bytes:
     """HTML and XLIFF name their own encoding, and keep it. Any other document comes out as UTF-8."""
-    if format == "po":
+    if format == "po" and encoding == "utf-8":
         from ..data.po import declared_encoding
 
         encoding = declared_encoding(content) or encoding
-    elif format == "xliff" and (declared := _XML_ENCODING.match(content)):
+    elif format == "xliff" and content.startswith(
+        (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    ):  # XML's way to declare it
+        encoding = "utf-16"
+    elif format == "xliff" and encoding == "utf-8" and (declared := _XML_ENCODING.match(content)):
         encoding = declared[1].decode()
     text = "".join(decode_lines(io.BytesIO(content), name, encoding, longest=len(content)))
     written = _translate(translator, _BOM * content.startswith(_BOM.encode()) + text, format, name, encoding)
@@ -122,7 +130,8 @@ def translate_file(
     encoding: str = "utf-8",
 ) -> None:
     """As `translate_document`, from one file to another. The `format` is by default that of the input's extension."""
-    source = Path(input)
-    with read_bytes(source) as stream:
+    if (format := format or format_of(Path(input))) == "text":
+        raise InputError(f"The extension of {input} names no format. Give one of {', '.join(FORMATS[1:])}.")
+    with read_bytes(Path(input)) as stream:
         content = stream.read()
-    write_bytes(translate_bytes(translator, content, format or format_of(source), str(source), encoding), output)
+    write_bytes(translate_bytes(translator, content, format, str(input), encoding), output)

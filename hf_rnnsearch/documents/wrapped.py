@@ -8,7 +8,7 @@ import regex
 from .document import Context, Document, Segment
 from .wrapping import joint, width, wrap
 
-_LINE = regex.compile(r"(?<margin>[\s>]*+)(?<bullet>(?:[-*+•]|\d{1,3}[.)])\s++)?(?<text>.*?)\s*", regex.DOTALL)
+_LINE = regex.compile(r"(?<margin>[\s>]*+)(?<bullet>(?:[-*+•]|\d{1,3}[.)])\s++)?(?<text>.*)", regex.DOTALL)
 _NARROWEST = 20  # a paragraph's lines are taken to have had this much room
 
 
@@ -46,7 +46,7 @@ def _written(segment: Segment, lines: list[regex.Match[str]], room: int | None, 
 
 def read_wrapped(text: str, context: Context) -> Document:
     document = Document(text)
-    lines = [_LINE.fullmatch(line) for line in document.lines]
+    lines = [_LINE.fullmatch(line.rstrip()) for line in document.lines]
     widths = {own: max(_columns(document.lines[index].rstrip()) for index in own) for own in _paragraphs(lines)}
     # A paragraph of one line takes the width of the others, if there are any that wrap.
     widest = max((columns for own, columns in widths.items() if len(own) > 1), default=None)

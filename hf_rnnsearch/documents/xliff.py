@@ -17,6 +17,7 @@ _INDENT = regex.compile(r"(?r)(?:\r\n|\r|\n)[ \t]*")
 _PRETTY_PRINTED = regex.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
 _NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
+_NEW = "new", "needs-translation", "initial"
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _REVIEW_2 = {"state": "translated", "subState": "rnnsearch:mt-needs-review"}
 
@@ -125,26 +126,29 @@ class _Reader:
             write = partial(self._element, f"{indent}<{name}{_listed(own_space | marks)}>", segment, name)
             self.document.edit(source.end, source.end, write)
         if unit.name == "segment" or unit.attributes.get("approved") == "yes":
-            self.document.edit(
-                unit.start, unit.inner, partial(self.tag, unit, {"approved": "no"} if marks else _REVIEW_2)
-            )
+            tag = self.tag(unit, {"approved": "no"} if marks else _REVIEW_2)
+            self.document.edit(unit.start, unit.inner, lambda: segment.translation and tag)
         return True
 
     def _is_unstarted(self, unit: Node, source: Node, target: Node) -> bool:
         """Some tools fill a new target with a copy of its source."""
-        is_new = (target.attributes.get("state") or unit.attributes.get("state")) in (
-            "new",
-            "needs-translation",
-            "initial",
-        )
+        is_new = (target.attributes.get("state") or unit.attributes.get("state")) in _NEW
         return _is_empty(target) or (is_new and self._content(target) == self._content(source))
 
     def _segment(self, source: Node, spaced: bool) -> Segment:
         segment = self.document.segment(source.line)
-        for child in source.children:
-            self._add(segment, child)
+        self._add_all(segment, source)
         segment.text = segment.text if spaced else _PRETTY_PRINTED.sub(" ", segment.text)
         return segment
+
+    def _add_all(self, segment: Segment, parent: Node) -> None:
+        rest, end = iter(parent.children), parent.inner_end
+        for node in rest:
+            if node.name == "sm" and node.attributes.get("translate") == "no":  # up to its `em`
+                ends = (each.end for each in rest if each.attributes.get("startRef") == node.attributes.get("id"))
+                segment.keep(self.text[node.start : next(ends, end)], "word")
+            else:
+                self._add(segment, node)
 
     def _add(self, segment: Segment, node: Node) -> None:
         attributes, whole = node.attributes, self.text[node.start : node.end]
@@ -157,16 +161,11 @@ class _Reader:
         elif attributes.get("translate") == "no" or attributes.get("mtype") == "protected":
             segment.keep(whole, "word")
         elif node.name in ("g", "pc", "mrk") and node.children:
-            # Each of a file's own segments is translated alone.
-            edges = [""] * (attributes.get("mtype") == "seg")
-            for edge in edges:
-                segment.keep(edge, "break")
+            if attributes.get("mtype") == "seg":  # each of a file's own segments is translated alone
+                segment.keep("", "break")
             segment.open(node, opening)
-            for child in node.children:
-                self._add(segment, child)
+            self._add_all(segment, node)
             segment.close(node, closing)
-            for edge in edges:
-                segment.keep(edge, "break")
         elif any(BREAK_TYPE.fullmatch(attributes.get(name, "")) for name in ("type", "ctype", "subType")):
             segment.keep(whole, "break")
         else:
@@ -193,7 +192,7 @@ def read_xliff(text: str, context: Context) -> Document:
         raise context.refuse(files[0].line, str(faults[0]))
     for file, fault in zip(files, faults, strict=True):
         if fault:
-            document.leave(file.line, "a <file> in other languages")
+            document.leave(file.line, "the <file> is in other languages")
         elif sum(reader.read(*unit) for unit in reader.units(file, True, False)):
             if (language := context.languages[1]) and not file.attributes.get(names[1]):
                 document.edit(file.start, file.inner, partial(reader.tag, file, {names[1]: language}))

@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
@@ -14,7 +15,6 @@ from starlette.requests import ClientDisconnect
 
 from ..errors import InputError, whole_text
 from ..translation.translator import Translator
-from . import MOST_BYTES, MOST_WAITING
 from .batching import Batcher, Busy, Job
 from .languages import Models
 
@@ -48,9 +48,15 @@ async def _parameters(request: Request, most: int) -> dict[str, Any]:
         if not isinstance(given, dict):
             raise InputError("Invalid JSON format")
         return given
-    async with limited.form(max_files=0, max_part_size=most) as form:
-        texts = [*request.query_params.getlist("q"), *form.getlist("q")]
-        return {**request.query_params, **form} | ({"q": texts} if texts[1:] else {})
+    is_multipart = "multipart" in request.headers.get("content-type", "").lower()
+    try:  # Starlette would read UTF-8 that is not escaped, as curl sends it, as Latin-1
+        written = b"&".join([request.scope["query_string"], b"" if is_multipart else await limited.body()])
+        fields: list[tuple[str, Any]] = parse_qsl(written.decode(), errors="strict")
+    except UnicodeError:
+        raise InputError("Invalid request: the form is not UTF-8") from None
+    fields += (await limited.form(max_files=0, max_part_size=most)).multi_items() if is_multipart else []
+    texts = [value for name, value in fields if name == "q"]
+    return dict(fields) | ({"q": texts} if texts[1:] else {})
 
 
 def _job(given: dict[str, Any], models: Models) -> Job:
@@ -79,20 +85,9 @@ def _answer(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str
     return answer if isinstance(given["q"], list) else {name: values[0] for name, values in answer.items()}
 
 
-def build_app(
-    translators: Sequence[Translator],
-    api_key: str | None = None,
-    max_request_bytes: int = MOST_BYTES,
-    max_queue: int = MOST_WAITING,
+def application(
+    translators: Sequence[Translator], api_key: str | None, max_request_bytes: int, max_queue: int
 ) -> FastAPI:
-    """An ASGI application that speaks LibreTranslate's protocol.
-
-    Args:
-        translators: One for each pair of languages.
-        api_key: If there is one, `/translate` asks for it.
-        max_request_bytes: A larger request gets status 413.
-        max_queue: With so many requests waiting or under way, another gets status 429.
-    """
     for name, value in (("max_request_bytes", max_request_bytes), ("max_queue", max_queue)):
         if value < 1:
             raise InputError(f"{name} must be above zero; got {value}.")

@@ -61,18 +61,25 @@ def _translate(jobs: list[Job]) -> None:
     """Notices quote the text, so none is logged."""
     groups: dict[tuple[Translator, int], dict[Job, list[_Text]]] = {}
     for job in jobs:
-        try:
-            texts = list(_read(job))
-        except (InputError, UnusableLine) as error:  # the other requests are none the worse for it
-            job.result = InputError(str(error))
-        else:
-            count = job.translator.num_beams if job.alternatives else 1
-            groups.setdefault((job.translator, count), {})[job] = texts
+        count = job.translator.num_beams if job.alternatives else 1
+        groups.setdefault((job.translator, count), {})[job] = list(_read(job))
     for (translator, count), group in groups.items():
         lines = [line for texts in group.values() for text in texts for line in text.lines]
         translator._layer.search(lines, translator._engine, count)
         for job, texts in group.items():
             job.result = [_written(job, text, count) for text in texts]
+
+
+def _answer(jobs: list[Job]) -> None:
+    """If one job fails, the others are none the worse for it."""
+    try:
+        _translate(jobs)
+    except Exception as error:
+        if len(jobs) == 1:
+            jobs[0].result = InputError(str(error)) if isinstance(error, UnusableLine) else error
+            return
+        _answer(jobs[: len(jobs) // 2])
+        _answer(jobs[len(jobs) // 2 :])
 
 
 class Batcher:
@@ -106,10 +113,6 @@ class Batcher:
             while self._waiting and size < _BATCH_CHARACTERS:
                 job = next(iter(self._waiting))
                 batch[job], size = self._waiting.pop(job), size + sum(map(len, job.texts))
-            try:
-                await asyncio.get_running_loop().run_in_executor(self._thread, _translate, list(batch))
-            except Exception as error:
-                for job in batch:
-                    job.result = job.result or error
+            await asyncio.get_running_loop().run_in_executor(self._thread, _answer, list(batch))
             for done in (done for done in batch.values() if not done.done()):
                 done.set_result(None)

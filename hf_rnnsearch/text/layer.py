@@ -115,11 +115,12 @@ class TextLayer:
             masked = self.masker.read(text[start:end], own)
             copied.update(dict.fromkeys(untranslated(masked)))
             terms = [span for span in own if span.kind == "term"]
-            if len(terms) == 1 and not self._has_words(masked):
-                yield self._answered(start + terms[0].start, terms[0].text, cased_term(terms[0], masked, True))
-            elif terms or self._has_words(masked):
-                masked.shown = self.masker.show(masked.spans)
+            masked.shown = self.masker.show(masked.spans)
+            if self._has_words(masked) or sum(bool(masked.shown[term]) for term in terms) > 1:
                 yield self._piece(start, masked, bracketed)
+                return
+            for term in terms:  # there is nothing for the network to add
+                yield self._answered(start + term.start, term.text, cased_term(term, masked, term is terms[0]))
 
         for sentence in layout.sentences(self.language, self.split and not whole, self._has_bullets):
             for piece in pieces(*sentence):

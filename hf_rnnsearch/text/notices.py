@@ -71,6 +71,8 @@ class Tally:
 
     def add(self, line: int, notices: Iterable[Notice]) -> None:
         for kind, message in dict(reversed(list(notices))).items():
+            if self._first.get(kind, [(None, "")])[-1][0] == line:  # a document's line may have several segments
+                continue
             self._counts[kind] = self._counts.get(kind, 0) + 1
             if self._counts[kind] <= LINES_SHOWN:
                 self._first.setdefault(kind, []).append((line, message))

@@ -97,11 +97,31 @@ def _is_like(one: str, other: str) -> bool:
     return not other.isalnum() and (one == other or bool(_QUOTE.match(one) and _QUOTE.match(other)))
 
 
-def best_stretch(cells: Sequence[Cell], start: int, end: int, source: str, attention: Attention) -> tuple[int, int]:
-    """The run of whole words that best translates this stretch of the source."""
+def _nested_places(cells: Sequence[Cell], places: list[int], span: Span) -> list[int]:
+    """Those that lie within just the pairs that hold `span` in the source."""
+    pairs = [cell.span for cell in cells if cell.span and cell.span.partner]
+    wanted = {
+        each
+        for each in pairs
+        if each.partner and each.partner in pairs and each.start < span.start < each.partner.start
+    }
+    inside, fits = set[Span](), [not wanted]
+    for cell in cells:
+        if cell.span and cell.span.partner and cell.span.partner in pairs:
+            inside ^= {cell.span if cell.span.role == "open" else cell.span.partner}
+        fits.append(inside == wanted)
+    return [place for place in places if fits[place]]
+
+
+def best_stretch(
+    cells: Sequence[Cell], start: int, end: int, source: str, attention: Attention, pair: Span | None = None
+) -> tuple[int, int]:
+    """The run of whole words that best translates this stretch of the source. One for a `pair` crosses no other."""
     inside = attention.share(cells, start, end)
     gains = inside - _OUTSIDE_COST * (attention.share(cells, 0, len(source)) - inside)
     totals, places = np.concatenate([[0], gains.cumsum()]), _boundaries(cells, False)
+    if pair and len(nested := _nested_places(cells, places, pair)) > 1:
+        places = nested
     lowest = itertools.accumulate(places, lambda low, place: int(place if totals[place] <= totals[low] else low))
     stretches = zip(lowest, places[1:], strict=False)
     return max(stretches, key=lambda stretch: totals[stretch[1]] - totals[stretch[0]], default=(0, 0))

@@ -225,7 +225,7 @@ class Output:
                 within_words = by_characters and self._touches(span)
                 insert(cells, best_place(cells, span, source, attention, within_words), span, source)
             elif span.role == "open":
-                start, end = best_stretch(cells, span.end, span.partner.start, source, attention)
+                start, end = best_stretch(cells, span.end, span.partner.start, source, attention, span)
                 insert(cells, end, span.partner, source)
                 insert(cells, min(start, end - 1) if end else 0, span, source)
         self._put_in_order()

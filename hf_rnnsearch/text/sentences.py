@@ -81,6 +81,10 @@ class Layout:
 
     def __init__(self, line: str, spans: Sequence[Span]) -> None:
         self.line, self.outline = line, blanked(line, list(spans), _filler)
+        for end in (
+            span.end for span in spans if span.kind == "term" and span.text[-1] in ".!?"
+        ):  # it may end a sentence
+            self.outline = self.outline[: end - 1] + line[end - 1] + self.outline[end:]
         self._starting = {span.start: span for span in spans}
         self._ending = {span.end: span for span in spans}
 

@@ -11,7 +11,9 @@ from .spans import INVISIBLE, LETTER, Span
 # A word or number, a character of a script without spaces, or a punctuation mark.
 UNIT = regex.compile(rf"(?:{LETTER}|\p{{N}})++(?:[{INVISIBLE}]++{LETTER}++)*+|(?![\s{INVISIBLE}])\X", regex.V1)
 _ALIKE = str.maketrans("’‘‐‑", "''--", INVISIBLE)
-_COVERED = ("code", "number", "emoji")  # spans that a term may hold whole, as "N95 mask" does
+_COVERED = ("code", "number", "emoji", "url")  # spans that a term may hold whole, as "N95 mask" does
+_PARTS_WORDS = regex.compile(r"\t| {4}|[\n\u2028\u2029](?!\p{Ll})")  # as it ends a sentence
+_CONTRACTION = regex.compile(r"(?i)(?<=n)['’]t\b")  # "can" is no word of "can't"
 _BREAK = regex.compile(r"[\t\n\v\f\r\x85\u2028\u2029]")
 
 
@@ -67,9 +69,8 @@ class Glossary:
             owners[span.start : span.end] = [span] * (span.end - span.start)
         for term in sorted(self._matches(line), key=lambda term: term.start - term.end):
             held = filter(None, set(owners[term.start : term.end]))
-            if "\t" not in term.text and all(
-                s.kind in _COVERED and term.start <= s.start and s.end <= term.end for s in held
-            ):
+            is_whole = not (_PARTS_WORDS.search(term.text) or _CONTRACTION.match(line, term.end))
+            if is_whole and all(s.kind in _COVERED and term.start <= s.start and s.end <= term.end for s in held):
                 owners[term.start : term.end] = [term] * (term.end - term.start)
         return [span for span in dict.fromkeys(owners) if span]
 

@@ -64,6 +64,25 @@ EXAMPLES = [
     ("markdown", "|dog|a \\| dog|\n|-|-|\n|cat|`cat`|\n", "|chien|a \\| chien|\n|-|-|\n|chat|`cat`|\n"),
     ("markdown", "> the dog is\n> the dog\n", "> the chien\n> is the\n> chien\n"),
     ("markdown", "\\*dog\\* $dog_1$ <code>dog</code>[^1]\n", "\\*chien\\* $dog_1$ <code>dog</code>[^1]\n"),
+    ("html", "<p>a <b>dog </p><a>cat</a><a>dog</a><p>dog <?php $a->dog; ?>{% dog %}", "<p>a <b>chien </p><a>chat</a><a>chien</a><p>chien <?php $a->dog; ?>{% dog %}"),
+    ("markdown", "!!! note\n    a dog <script>dog</script>\n\n<div translate=no>\n\ndog\n\n</div>\n\ndog", "!!! note\n    a chien <script>dog</script>\n\n<div translate=no>\n\ndog\n\n</div>\n\nchien"),
+    ("po", '#, java-format\nmsgid "dog\'\'s {0}"\nmsgstr ""', '#, fuzzy, java-format\nmsgid "dog\'\'s {0}"\nmsgstr "chien\'\'s {0}"'),
+    ("po", '#, ruby-format\nmsgid "%<n>d dog :file:`dog` R&D"\nmsgstr ""', '#, fuzzy, ruby-format\nmsgid "%<n>d dog :file:`dog` R&D"\nmsgstr "%<n>d chien :file:`dog` R&D"'),
+    (
+        "po",
+        '#, fuzzy, c-format\nmsgid "dog %s"\nmsgid_plural "%d cat %s"\nmsgstr[0] ""\n',
+        '#, fuzzy, c-format\nmsgid "dog %s"\nmsgid_plural "%d cat %s"\nmsgstr[0] "%d chat %s"\nmsgstr[1] "%d chat %s"\n',
+    ),
+    (
+        "xliff",
+        XLIFF_2.format(' trgLang="fr"', '<segment><source>cat <sm id="m" translate="no"/>dog<em startRef="m"/></source></segment>'),
+        XLIFF_2.format(
+            ' trgLang="fr"',
+            '<segment state="translated" subState="rnnsearch:mt-needs-review"><source>cat <sm id="m" translate="no"/>dog'
+            '<em startRef="m"/></source><target>chat <sm id="m" translate="no"/>dog<em startRef="m"/></target></segment>',
+        ),
+    ),
+    ("vtt", f"WEBVTT\n\n{CUE.format(1, 1)}\n \nDOG: a dog\n", f"WEBVTT\n\n{CUE.format(1, 1)}\n \nDOG: a chien\n"),
     ("markdown", "1\\. dog\n", "1\\. chien\n"),
     ("srt", f"1\n{CUE.format(1, 1)}\n{{\\an8}}<i>- a dog.</i>\n- a <b>cat</b>.\n", f"1\n{CUE.format(1, 1)}\n{{\\an8}}<i>- a chien.</i>\n- a <b>chat</b>.\n"),
     ("vtt", f"WEBVTT dog\n\nNOTE dog\n\ndog\n{CUE.format(1, 1)} line:0\n<v dog>cat &amp; a\n", f"WEBVTT dog\n\nNOTE dog\n\ndog\n{CUE.format(1, 1)} line:0\n<v dog>chat &amp; a\n"),
@@ -87,6 +106,20 @@ def test_a_sentence_over_cues_is_translated_as_one():
     expected = f"{cues[0]}<i>one two\nthree four</i>\n\n{cues[1]}five six.\n\n{cues[2]}yes.\n"
     assert translate_document(translator, text, "srt") == expected
     assert len(translator._engine.given) == 2
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "output", "expected"),
+    [
+        ("markdown", "dog\n---\n", "- a", "\\- a\n---\n"),
+        ("markdown", "dog", "{{ a }} <b>", "\\{{ a }} \\<b>"),
+        ("srt", f"{CUE.format(1, 1)}\ndog", "<i>a --> b", f"{CUE.format(1, 1)}\n‹i›a → b"),
+        ("html", "<p title=dog>dog", '"<b>', '<p title="&quot;&lt;b&gt;">"&lt;b&gt;'),
+    ],
+)
+def test_a_translation_never_becomes_markup(format, text, output, expected):
+    (translator := translator_with())._refer_to(None, {"dog": output})
+    assert translate_document(translator, text, format) == expected
 
 
 def test_too_few_words_leave_no_cue_empty():
@@ -118,7 +151,10 @@ def test_machine_output_is_not_read_back_as_a_corpus(index, tmp_path):
     ("format", "text", "error"),
     [
         ("po", 'msgid "a"\nmsgstr ""\n\nnonsense\n', "line 4"),
-        ("po", HEADER.format("de", "nplurals=2; plural=n != 1;"), "line 1: this is for any language to de"),
+        ("po", HEADER.format("de", "nplurals=2; plural=n != 1;"), "line 1: the file is for de"),
+        ("po", 'msgid "a"\nmsgstr ""\n\nmsgid "a"\nmsgstr ""\n', "line 4: this message is also on line 1"),
+        ("po", 'msgid "a"\nmsgstr ""\n\nmsgid "b"\n', "line 4: this msgid has no msgstr"),
+        ("po", 'msgid "a" msgstr ""\n', "line 1: this is not a keyword"),
         ("xliff", "<xliff>\n<file>\n</xliff>", "line 3: this is not well-formed"),
         ("xliff", '<!DOCTYPE x [\n<!ENTITY a "b">]><xliff/>', "line 2: entities"),
         ("xliff", "<html/>", "not XLIFF"),
@@ -144,7 +180,7 @@ def test_encodings_stay_true(tmp_path):
         return (tmp_path / "out").read_bytes()
 
     assert translated("a.md", "\ufeffdog é".encode()) == "\ufeffchien é".encode()
-    old = (FRENCH.replace("UTF-8", "ISO-8859-1") + 'msgid "dog é"\nmsgstr ""\n').encode("latin1")
+    old = (FRENCH.replace("UTF-8", "ISO-8859-1") + 'msgid "dog \\351"\nmsgstr ""\n').encode("latin1")
     assert translated("a.po", old).decode() == FRENCH + '#, fuzzy\nmsgid "dog é"\nmsgstr "chien é"\n'
     unit = '<?xml version="1.0" encoding="latin1"?>' + XLIFF_1.format("<trans-unit><source>dog é</source></trans-unit>")
     assert "chien é</target>".encode("latin1") in translated("a.xlf", unit.encode("latin1"))

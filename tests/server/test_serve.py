@@ -42,6 +42,7 @@ def post(app, **request):
             {"files": {name: (None, value) for name, value in (PAIR | {"q": "dog"}).items()}},
             {"translatedText": "chien"},
         ),
+        ({"content": "q=é dog&source=en&target=fr".encode()}, {"translatedText": "é chien"}),
         ({"params": PAIR | {"q": "dog"}}, {"translatedText": "chien"}),
         ({"json": PAIR | {"q": ["dog", "", " ", "cat"]}}, {"translatedText": ["chien", "", " ", "chat"]}),
         (
@@ -115,6 +116,14 @@ def test_waiting_requests_share_a_search_and_a_full_queue_refuses_at_once():
 
     assert talk(build_app([translator], max_queue=4), conversation) == ["chien", "chat", "rouge", "porte"]
     assert sizes == [1, 3]
+
+
+def test_one_bad_request_does_not_fail_its_batch():
+    async def conversation(client):
+        sent = (client.post("/translate", json=PAIR | {"q": text, "format": "html"}) for text in ("dog", "<!--", "cat"))
+        return [response.status_code for response in await asyncio.gather(*sent)]
+
+    assert talk(build_app([translator_with()]), conversation) == [200, 400, 200]
 
 
 def test_a_failure_logs_no_text(caplog):

@@ -19,6 +19,8 @@ TERMS = {
     "N95 mask": "FFP2",
     "犬": "clebs",
     "Qt": "",
+    "can": "x",
+    "Qt.io": "site",
 }
 
 
@@ -29,6 +31,7 @@ TERMS = {
         ("the Red  Dog", ["setter"]),
         ("red dog garden gate", ["portail"]),
         ("an n95 mask for QT", ["FFP2", "QT"]),
+        ("red\n\nDog can't use Qt.io", ["toutou", "site"]),
         ("我的犬很好", ["clebs"]),
         ("http://a.org/dog {dog} <dog> `a dog` dog_id", []),
     ],
@@ -79,7 +82,7 @@ def test_the_command_and_the_translator_take_any_corpus(command, tmp_path, caplo
     (terms := tmp_path / "terms.csv").write_text("fr,en\nbagnole,car\n,garden\n")
     (memory := tmp_path / "memory.tsv").write_text("Good night.\tDors bien.\n")
     lines, expected = ["My car is in the garden.", "Good night."], ["Ma bagnole est dans le garden.", "Dors bien."]
-    assert command("translate", "--glossary", terms, "--memory", memory, "--", *lines)[1].splitlines() == expected
+    assert command("translate", "--glossary", terms, "--memory", memory, *lines)[1].splitlines() == expected
     for glossary in (terms, read_corpus(terms, "en", "fr"), {"car": "bagnole", "garden": ""}):
         assert (
             Translator.from_pretrained(bundled_model(), glossary=glossary, memory=memory).translate(lines) == expected
