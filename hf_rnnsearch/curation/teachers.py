@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -123,7 +124,8 @@ def _other_teacher(name: str, config: Any, lesson: Lesson) -> Teacher:
 def open_teacher(name: str, lesson: Lesson) -> Teacher:
     from transformers import PreTrainedConfig
 
-    check_name(name)
+    if not Path(name, "config.json").exists():
+        check_name(name)
     try:
         settings, _ = PreTrainedConfig.get_config_dict(name)
     except (OSError, ValueError) as error:

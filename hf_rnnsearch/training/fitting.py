@@ -15,8 +15,18 @@ _MOST_SYMBOLS, _LONGEST_SYMBOL, _USES_A_SYMBOL = 300, 3.0, 5  # that differ; the
 _LONGEST_WORD = 30  # characters, in the median
 _ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\W*$")
 
-_FEW_WORDS = 200_000  # of the targets: some 10,000 sentences. With more, attention finds its own way in time
-_FEW_SPELLINGS = 30_000
+_FEW_WORDS, _MANY_WORDS, _MANY_SPELLINGS = 200_000, 1_000_000, 30_000
+_FOR_SPELLINGS = {
+    "guided_alignment": 1.0,
+    "hidden_size": 128,
+    "attention_size": 64,
+    "max_tokens": 500,
+    "learning_rate": 0.02,
+}
+# Epochs, and the size below which a corpus is given more of them, since it takes as many steps to learn anything.
+_SPELLING_EPOCHS, _SENTENCE_EPOCHS = (40, 800), (20, 12_000)
+_MOST_EPOCHS = 300
+_SPELLING_DECAY = 0.4  # of the weights, at that size or less. Three times as much stops all learning
 
 
 def _is_symbols(texts: Sequence[str]) -> bool:
@@ -65,16 +75,12 @@ def for_size(parts: Sequence[Part], weights: Sequence[float] | None, kinds: dict
     """Nothing for a large corpus, which `quick` suits as it is."""
     spelled = kinds["tokenization"] in ("letter", "symbol")
     size = _size(parts, weights, spelled)
-    if size >= (_FEW_SPELLINGS if spelled else _FEW_WORDS):
+    if size >= (_MANY_SPELLINGS if spelled else _MANY_WORDS):
         return {}
-    if spelled:
-        return {
-            "guided_alignment": 1.0,
-            "hidden_size": 128,
-            "attention_size": 64,
-            "max_tokens": 500,
-            "learning_rate": 0.02,
-            "weight_decay": 0.4,
-            "max_epochs": 60,
-        }
-    return {"guided_alignment": 0.5, "max_epochs": 25}
+    if size >= _FEW_WORDS:
+        return {"guided_alignment": 0.2}
+    epochs, usual = _SPELLING_EPOCHS if spelled else _SENTENCE_EPOCHS
+    stop = {"max_epochs": min(_MOST_EPOCHS, round(epochs * max(1, usual / size)))}
+    if not spelled:
+        return stop | {"guided_alignment": 0.5}
+    return stop | _FOR_SPELLINGS | {"weight_decay": round(_SPELLING_DECAY * min(1, usual / size) ** 0.5, 2)}

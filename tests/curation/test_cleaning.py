@@ -1,0 +1,75 @@
+import csv
+import json
+import random
+
+import pytest
+
+from hf_rnnsearch import clean_corpus, read_corpus
+from tests.helpers import write_tsv
+
+SOUND = [
+    ("The dog is in the garden.", "Le chien est dans le jardin."),
+    ("It costs 1,500 dollars.", "Cela coûte 1 500 dollars."),
+    ("I have 2 cats.", "J'ai deux chats."),
+    ("New York City", "New York City"),
+    ("Room 12", "Salle ١٢"),
+]
+SUSPECT = {
+    "duplicate": ("The dog  is in the garden.", "Le chien est dans le jardin."),
+    "untranslated copy": ("=Open the red door.", "=open the red door"),
+    "length ratio": ("Yes.", "Oui, et voici une très longue phrase qui ne traduit rien du tout de sa source."),
+    "numbers differ": ("I have 12 cats.", "J'ai 13 chats."),
+    "no target": ("Alone", ""),
+}
+
+
+def test_each_kind_is_rejected_with_its_reason_and_inspect_counts_the_same(command, tmp_path):
+    corpus = write_tsv(tmp_path / "a.tsv", [*SOUND, *SUSPECT.values()])
+    status, output, _ = command("clean", corpus, "--output", tmp_path / "clean.tsv")
+    assert (status, list(read_corpus(tmp_path / "clean.tsv"))) == (0, SOUND)
+    with (tmp_path / "clean.rejected.tsv").open(encoding="utf-8", newline="") as stream:
+        rows = list(csv.DictReader(stream, delimiter="\t"))
+    assert [(row["line"], row["reason"]) for row in rows] == [(str(n), why) for n, why in enumerate(SUSPECT, 6)]
+    assert rows[1]["source"] == "'=Open the red door."
+    report = command("inspect", corpus)[1]
+    assert len(output.splitlines()) == len(SUSPECT)
+    assert all(line in report for line in output.splitlines())
+    assert "would overwrite the input" in command("clean", corpus, "--output", corpus)[2]
+    assert "End its name with" in command("clean", corpus, "--output", tmp_path / "a.xlsx")[2]
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.jsonl", "a.tsv.gz"])
+@pytest.mark.parametrize("seed", range(6))
+def test_what_is_written_reads_back(name, seed, tmp_path):
+    rng, parts = random.Random(seed), ['"', '""', ",", "é", " ", "x", "\u2028", *["\t", "\n"] * (seed % 2)]
+    pairs = [
+        tuple(f'{rng.choice(parts[:2] * 3)}{side}{n}{"".join(rng.choices(parts, k=3))}"' for side in "ab")
+        for n in range(9)
+    ]
+    assert clean_corpus(pairs, tmp_path / name) == {}
+    assert list(read_corpus(tmp_path / name)) == pairs
+
+
+def language(count):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghij", k=5)) for _ in range(300)]
+    return [
+        (" ".join(own), " ".join(word[::-1] + "s" for word in own))
+        for own in (rng.sample(words, 7) for _ in range(count))
+    ]
+
+
+def test_the_aligner_finds_exchanged_targets(tmp_path):
+    pairs = language(2000)
+    spoilt = [(source, pairs[n - 1][1] if n % 4 == 0 else target) for n, (source, target) in enumerate(pairs)]
+    found = set(clean_corpus(spoilt, tmp_path / "a.tsv", tmp_path / "b.jsonl")["unrelated"])
+    assert found <= set(range(1, 2001, 4))
+    assert len(found) > 450
+    assert {json.loads(line)["line"] for line in (tmp_path / "b.jsonl").read_text().splitlines()} == found
+
+
+def test_a_corpus_is_not_blamed_for_its_habits(tmp_path):
+    corrections = [(source, source.capitalize()) for source, _ in language(50)]
+    dates = [(f"{n} May", f"{n + 100}-05") for n in range(1, 30)]
+    spellings = [(source.replace(" ", ""), " ".join(target[:12])) for source, target in language(1200)]
+    assert [clean_corpus(pairs, tmp_path / "a.tsv") for pairs in (corrections, dates, spellings)] == [{}] * 3

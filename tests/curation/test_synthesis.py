@@ -1,0 +1,110 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
+
+from hf_rnnsearch import InputError, Translator, read_corpus, synthesize
+from hf_rnnsearch.curation import synthesis
+from tests.helpers import WORDS, number_pairs
+
+
+@pytest.fixture
+def text(tmp_path):
+    (path := tmp_path / "text.txt").write_text("".join(f"{source}\n\n" for source, _ in number_pairs(40)))
+    return path
+
+
+def test_each_line_is_paired_with_its_translation(command, trained, text, tmp_path):
+    assert command("synthesize", "--model", trained, "--input", text, "--output", tmp_path / "a.tsv")[0] == 0
+    sources = [source for source, _ in number_pairs(40)]
+    expected = zip(sources, Translator.from_pretrained(trained, precision="auto").translate(sources), strict=True)
+    assert list(read_corpus(tmp_path / "a.tsv")) == list(expected)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tsv", "text.txt"]
+
+
+def test_a_stopped_run_ends_as_a_whole_one_does(trained, text, tmp_path, monkeypatch):
+    monkeypatch.setattr(synthesis, "_CHUNK", 8)
+    synthesize(trained, text, tmp_path / "whole.jsonl", reverse=True)
+    pairs = list(read_corpus(tmp_path / "whole.jsonl"))
+    assert {word for _, target in pairs for word in target.split()} == set(WORDS)
+    synthesize(trained, text, tmp_path / "other.jsonl", reverse=True, seed=1)
+    assert list(read_corpus(tmp_path / "other.jsonl")) != pairs
+
+    add, calls = synthesis._Progress.add, []
+
+    def stopping(self, *arguments):
+        calls.append(add(self, *arguments))
+        if len(calls) == 2:
+            self.pairs.write_bytes(self.pairs.read_bytes() + b"half a ro")
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(synthesis._Progress, "add", stopping)
+    with pytest.raises(KeyboardInterrupt, match="resume"):
+        synthesize(trained, text, tmp_path / "a.jsonl", reverse=True)
+    with pytest.raises(InputError, match="the seed differs"):
+        synthesize(trained, text, tmp_path / "a.jsonl", reverse=True, seed=1)
+    synthesize(trained, text, tmp_path / "a.jsonl", reverse=True)
+    assert (list(read_corpus(tmp_path / "a.jsonl")), len(calls)) == (pairs, 5)
+
+
+def test_a_teacher_of_transformers_reads_its_prefix(tmp_path, caplog):
+    """A T5 that has learned to answer "a" after one prefix, and "b" after another."""
+    words = Tokenizer(
+        models.WordLevel({word: n for n, word in enumerate(["<pad>", "</s>", "<unk>", *"abxyz"])}, "<unk>")
+    )
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(
+        tokenizer_object=words, pad_token="<pad>", eos_token="</s>", unk_token="<unk>", model_max_length=9
+    ).save_pretrained(tmp_path)
+    torch.manual_seed(0)
+    tasks = {"translation_en_to_de": {"prefix": "x "}, "translation_en_to_fr": {"prefix": "y "}}
+    sizes = {
+        "vocab_size": 8,
+        "d_model": 16,
+        "d_kv": 8,
+        "d_ff": 16,
+        "num_layers": 1,
+        "num_heads": 2,
+        "dropout_rate": 0.0,
+    }
+    model = T5ForConditionalGeneration(T5Config(**sizes, decoder_start_token_id=0, task_specific_params=tasks))
+    optimizer = torch.optim.Adam(model.parameters(), 0.02)
+    for _ in range(60):
+        optimizer.zero_grad()
+        model(torch.tensor([[5, 7], [6, 7]]), labels=torch.tensor([[3, 1], [4, 1]])).loss.backward()
+        optimizer.step()
+    model.save_pretrained(tmp_path)
+
+    (text := tmp_path / "text.txt").write_text("z\n" + "z " * 20)
+    for options, target in (({"prefix": "x "}, "a"), ({"source_lang": "en", "target_lang": "fr"}, "b")):
+        assert synthesize(tmp_path, text, tmp_path / "a.tsv", **options) == 1
+        assert (tmp_path / "a.tsv").read_text() == f"z\t{target}\n"
+    assert "no whole translation: 1 (line 2)" in caplog.text
+    with pytest.raises(InputError, match="needs a --prefix, such as 'x '"):
+        synthesize(tmp_path, text, tmp_path / "a.tsv")
+
+
+@pytest.mark.skipif("T5_SMALL" not in os.environ, reason="needs T5_SMALL, the folder of google-t5/t5-small")
+def test_t5_small(tmp_path):
+    (text := tmp_path / "text.txt").write_text("The house is wonderful.\n")
+    flags = "--input", text, "--output", tmp_path / "a.tsv", "--prefix", "translate English to German:"
+    subprocess.run(
+        [sys.executable, "-m", "hf_rnnsearch", "synthesize", "--model", os.environ["T5_SMALL"], *flags], check=True
+    )
+    assert (tmp_path / "a.tsv").read_text() == "The house is wonderful.\tDas Haus ist wunderbar.\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"reverse": True, "source_lang": "en"}, "must translate any language to en"),
+        ({"prefix": "a"}, "takes no --prefix"),
+    ],
+)
+def test_a_teacher_that_does_not_fit_is_refused(options, error, trained, text, tmp_path):
+    with pytest.raises(InputError, match=error):
+        synthesize(trained, text, tmp_path / "a.tsv", **options)
