@@ -107,6 +107,7 @@ def train_one(study: Study, name: str, splits: Splits, folder: Path, budget: dic
         protect=False,
         case_marks=False,
         fit_length_penalty=False,
+        fit_to_corpus=False,
         save_total_limit=1,
         load_best_model_at_end=False,  # so that every model has had the same updates
         **settings | budget,

@@ -22,6 +22,7 @@ _FOR_SPELLINGS = {
     "attention_size": 64,
     "max_tokens": 500,
     "learning_rate": 0.02,
+    "metric_for_best_model": "cer",
 }
 # Epochs, and the size below which a corpus is given more of them, since it takes as many steps to learn anything.
 _SPELLING_EPOCHS, _SENTENCE_EPOCHS = (40, 800), (20, 12_000)

@@ -67,8 +67,8 @@ def test_a_file_of_a_model_is_no_output(command, trained, tmp_path, name):
 @pytest.mark.parametrize(
     "words",
     [
-        "train --train_file a --train-file b",
-        "train --train_file a --validation_file a --validation_file b",
+        "train --train_file a --test_file a --test-file b",
+        "align --input a --train_file a --train_file b",
         "evaluate --model m --test_file a --test_file b",
         "score --input a --input b",
         "translate --input a --input b",

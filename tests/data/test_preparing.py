@@ -43,7 +43,7 @@ def test_encoding_equals_the_tokenizer_and_lists_long_pairs(tmp_path, tokenizer)
         tokenizer([pairs[0][0], pairs[2][0]], text_target=["один", "шесть три"]),
     )
     assert (stored["input_ids"], stored["labels"]) == (expected.input_ids, expected.labels)
-    assert seen.too_long == [2] and seen.unknown_rates() == [5 / 7, 0]
+    assert seen.too_long == [[2]] and seen.unknown_rates() == [5 / 7, 0]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -102,7 +102,7 @@ def test_a_grown_vocabulary_spells_the_new_text_and_keeps_its_ids(kind):
     new = grown(old, ["tweet {user}@tweet żółw"] * 30)
     assert old.get_vocab().items() <= new.get_vocab().items()
     assert new.decode((encoded := new.encode("tweet {user}@tweet żółw")).ids).endswith("{user}@tweet żółw")
-    assert kind == "word" or new.encode("tweet").ids == old.encode("tweet").ids
+    assert new.encode("two six").ids == old.encode("two six").ids
     assert kind == "char" or "▁żółw" in encoded.tokens
 
 

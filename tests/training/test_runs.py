@@ -215,7 +215,7 @@ def test_a_validation_set_too_large_for_the_budget_is_shortened(settings, clock,
 def test_continuing_from_a_model(trained, tmp_path, caplog):
     greek = write_tsv(tmp_path / "greek.tsv", [(f"λέξη{n} one", "один") for n in range(30)])
     run = {"model_name_or_path": trained, "train_file": greek, "max_steps": 2, "learning_rate": 1e-6}
-    train(output_dir=tmp_path / "m", **run)
+    train(output_dir=tmp_path / "m", grow_vocabulary=False, **run)
     assert "source vocabulary does not know 50%" in caplog.text
     assert Translator.from_pretrained(tmp_path / "m").translate(["one two"]) == ["два один"]
     with pytest.raises(InputError, match="--hidden_size is 32"):
