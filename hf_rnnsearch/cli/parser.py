@@ -16,6 +16,8 @@ class _Store(argparse.Action):
         before = getattr(namespace, self.dest, None)
         if before and parser.prog.endswith(" train") and self.dest in ("train_file", "validation_file"):
             value = [*(before if isinstance(before[0], list) else [before]), value]
+        elif before and self.dest == "corpus_weights":
+            value = [*before, *value]
         elif is_corpus and before not in (None, value):
             parser.error(f"{flag} is given twice. Join the files into one; two parallel files follow one {flag}")
         setattr(namespace, self.dest, value)

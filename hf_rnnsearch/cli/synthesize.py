@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the teacher: one of ours, or any translation model of Transformers (default: the bundled model)",
     )
     parser.add_argument("--input", type=Path, required=True, help="a text file, with a sentence on each line")
-    parser.add_argument("--output", type=Path, required=True, help="a .tsv or .jsonl file of pairs")
+    parser.add_argument("--output", type=Path, required=True, help="a .tsv, .csv or .jsonl file of pairs")
     parser.add_argument("--reverse", action="store_true", help="the lines are the targets: sample their sources")
     parser.add_argument("--prefix", help="what the teacher must read before each line, as T5 must")
     parser.add_argument("--source_lang", help="the language of the pairs' sources")

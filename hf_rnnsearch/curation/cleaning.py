@@ -1,17 +1,18 @@
 """Writes a corpus without its suspect pairs, and those pairs with their reasons."""
 
+import itertools
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ..data.corpus import Corpus, Pairs, as_corpus, remembered
 from ..data.report import inspect_corpus
-from ..data.text import extension, open_file
-from ..data.writing import check_format, json_line, table_line
+from ..data.text import extension
+from ..data.writing import check_format, json_line, pair_lines, table_line, write_rows
 from ..errors import InputError
 from ..files import replacing
 from .suspects import REASONS, UNRELATED, find_suspects
@@ -19,7 +20,6 @@ from .suspects import REASONS, UNRELATED, find_suspects
 logger = logging.getLogger(__name__)
 
 _FEWEST_ALIGNED = 1000  # pairs, whose counts are worth judging by
-_NEEDS_QUOTES = re.compile(r'[\t\r\n]|^".*"".*"$')
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
 
 
@@ -38,24 +38,6 @@ def judge(corpus: Corpus) -> np.ndarray:
 def lines_by_reason(corpus: Corpus, reasons: np.ndarray) -> dict[str, list[int]]:
     lines = np.fromiter((row.line for row in corpus.kept()), np.int64)
     return {name: lines[reasons == number].tolist() for number, name in enumerate(REASONS, 1) if number in reasons}
-
-
-def _write(path: Path, lines: Iterable[str]) -> None:
-    with open_file(path, "wt", encoding="utf-8", newline="") as stream:
-        stream.writelines(f"{line}\n" for line in lines)
-
-
-def _kept(corpus: Corpus, reasons: np.ndarray, format: str) -> Iterator[str]:
-    def pairs() -> Iterator[tuple[str, str]]:
-        return (pair for pair, reason in zip(corpus, reasons, strict=True) if not reason)
-
-    if format == ".jsonl":
-        yield from (json_line({"source": source, "target": target}) for source, target in pairs())
-    elif format == ".csv" or any(_NEEDS_QUOTES.search(text) for pair in pairs() for text in pair):
-        yield table_line(["source", "target"], delimiter := "," if format == ".csv" else "\t")
-        yield from (table_line(pair, delimiter) for pair in pairs())
-    else:
-        yield from map("\t".join, pairs())
 
 
 def _rejected(corpus: Corpus, reasons: np.ndarray, format: str) -> Iterator[str]:
@@ -94,12 +76,14 @@ def clean_corpus(
         check_format(path)
     if kept.resolve() == others.resolve():
         raise InputError(f"The sound and the rejected pairs cannot both go to {kept}. Choose another file.")
-    corpus = remembered(as_corpus(corpus))
+    corpus = as_corpus(corpus)
+    corpus, languages = remembered(corpus), corpus._languages
     (report := inspect_corpus(corpus)).require_pairs()
     with replacing(kept) as new_kept, replacing(others) as new_others:
         reasons = judge(corpus)
-        _write(new_kept, _kept(corpus, reasons, extension(kept)))
-        _write(new_others, _rejected(corpus, reasons, extension(others)))
+        sound = Corpus(corpus.name, lambda: itertools.compress(corpus.kept(), reasons == 0))
+        write_rows(new_kept, pair_lines(sound, extension(kept), languages))
+        write_rows(new_others, _rejected(corpus, reasons, extension(others)))
     logger.info(f"Wrote {(reasons == 0).sum():,} pairs to {kept}, and the rest to {others}")
     return {reason: list(lines) for reason, lines in report.dropped.items()} | lines_by_reason(corpus, reasons)
 

@@ -12,27 +12,25 @@ from typing import Any
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ..data.corpus import READERS
+from ..data.corpus import READERS, Corpus
+from ..data.layout import Row
 from ..data.text import extension, read_lines
-from ..data.writing import json_line
+from ..data.writing import check_format, pair_lines, write_rows
+from ..documents.formats import format_of
 from ..errors import InputError, list_lines
 from ..files import replacing
-from ..text.layer import UnusableLine
 from ..translation.choices import Choices
 from .teachers import Lesson, Teacher, open_teacher
 
 logger = logging.getLogger(__name__)
 
 _CHUNK = 512  # lines, which are sorted by length together and then saved
-_LONGEST = 10_000  # characters in a line
-_FORMATS = ".tsv", ".jsonl"
+_LONGEST = 3000  # characters in a line that the teacher is asked for
 
 
 def _texts(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     """Each line that has any, with its number. A tab would make it two cells."""
-    lines = (
-        " ".join(line.replace("\t", " ").strip().splitlines()) for line in read_lines(path, encoding, longest=_LONGEST)
-    )
+    lines = (" ".join(line.replace("\t", " ").strip().splitlines()) for line in read_lines(path, encoding))
     return ((number, text) for number, text in enumerate(lines, 1) if text)
 
 
@@ -40,8 +38,9 @@ def _survey(path: Path, encoding: str) -> tuple[int, str]:
     """How many texts it has, and their digest."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
-    if extension(path) in READERS:
-        raise InputError(f"{path} is a file of pairs. Give plain text, with a sentence on each line.")
+    first = [line.strip() for line in itertools.islice(read_lines(path, encoding), 20) if line.strip()]
+    if extension(path) in READERS or format_of(path) != "text" or (first and all("\t" in line for line in first)):
+        raise InputError(f"{path} holds pairs or markup. Give plain text, with a sentence on each line.")
     count, digest = 0, hashlib.sha256()
     for _, text in _texts(path, encoding):
         count += 1
@@ -52,7 +51,7 @@ def _survey(path: Path, encoding: str) -> tuple[int, str]:
 
 
 class _Progress:
-    """`OUTPUT.partial` holds the pairs so far, and `OUTPUT.progress` says how many of its bytes are whole."""
+    """`OUTPUT.partial` holds the pairs so far, as JSON, and `OUTPUT.progress` says how many of its bytes are whole."""
 
     def __init__(self, output: Path, identity: dict[str, Any]) -> None:
         self.pairs, self._file = (output.with_name(f"{output.name}.{end}") for end in ("partial", "progress"))
@@ -67,14 +66,14 @@ class _Progress:
             changed = ["record of progress"]
         if changed:
             fix = f"Repeat its command to resume it, or delete {self._file} to start again."
-            raise InputError(f"{self.pairs} is from another run (the {changed[0]} differs). {fix}")
+            raise InputError(f"{self.pairs} is damaged, or from another run (the {changed[0]} differs). {fix}")
         self.state = saved
         logger.info(f"Resuming after {saved['texts']:,} lines")
 
-    def add(self, texts: int, rows: list[str], left_out: list[int]) -> None:
+    def add(self, texts: int, rows: list[tuple[str, str]], left_out: list[int]) -> None:
         with self.pairs.open("ab") as stream:
             stream.truncate(self.state["bytes"])
-            self.state["bytes"] += stream.write("".join(f"{row}\n" for row in rows).encode())
+            self.state["bytes"] += stream.write("".join(f"{json.dumps(row)}\n" for row in rows).encode())
             stream.flush()
             os.fsync(stream.fileno())
         self.state["texts"] += texts
@@ -82,26 +81,31 @@ class _Progress:
         with replacing(self._file) as new:
             new.write_text(json.dumps(self.state), encoding="utf-8")
 
-    def finish(self, output: Path) -> None:
-        self.pairs.replace(output.resolve())
+    def finish(self, output: Path, languages: tuple[str | None, str | None]) -> None:
+        def read() -> Iterator[Row]:
+            return (Row(0, *json.loads(line)) for line in read_lines(self.pairs, "utf-8"))
+
+        if self.state["bytes"]:
+            with replacing(output) as new:
+                write_rows(new, pair_lines(Corpus(output.name, read), extension(output), languages))
         self._file.unlink()
+        self.pairs.unlink()
 
 
-def _translate(
-    teacher: Teacher, texts: Iterator[tuple[int, str]], progress: _Progress, count: int, is_json: bool
-) -> None:
+def _translate(teacher: Teacher, texts: Iterator[tuple[int, str]], progress: _Progress, count: int) -> None:
     identity, done = progress.state["identity"], progress.state["texts"]
     texts = itertools.islice(texts, done, None)
     with tqdm(total=count, initial=done, unit=" lines", disable=None) as bar:
         while chunk := list(itertools.islice(texts, _CHUNK)):
             rows, left_out = [], []
-            found = teacher([text for _, text in chunk], identity["seed"] * 2**31 + progress.state["texts"])
-            for (number, text), translation in zip(chunk, found, strict=True):
+            asked = [text for _, text in chunk if len(text) <= _LONGEST]
+            found = iter(teacher(asked, identity["seed"] * 2**31 + progress.state["texts"]) if asked else ())
+            for number, text in chunk:
+                translation = next(found) if len(text) <= _LONGEST else None
                 if not (translation := " ".join((translation or "").replace("\t", " ").strip().splitlines())):
                     left_out.append(number)
                     continue
-                source, target = (translation, text) if identity["reverse"] else (text, translation)
-                rows.append(json_line({"source": source, "target": target}) if is_json else f"{source}\t{target}")
+                rows.append((translation, text) if identity["reverse"] else (text, translation))
             progress.add(len(chunk), rows, left_out)
             bar.update(len(chunk))
 
@@ -124,7 +128,7 @@ def synthesize(
 
     Args:
         teacher: The folder or Hub id of one of our models, or of any translation model of Transformers.
-        output: A `.tsv` or `.jsonl` file.
+        output: A `.tsv`, `.csv` or `.jsonl` file.
         reverse: Whether the lines are the targets. Their sources are then sampled from the teacher.
         prefix: What the teacher must read before each line, as T5 must.
         source_lang: The language of the pairs' sources, which with `reverse` the teacher writes.
@@ -132,31 +136,33 @@ def synthesize(
     """
     source, path = Path(input), Path(output)
     Choices(num_beams, batch_size)  # checks them
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"Cannot write {path}. End its name with {' or '.join(_FORMATS)}.")
-    if (reverse and (num_beams or 1) > 1) or not 0 <= seed < 2**32:
-        raise InputError("--reverse samples, so it takes no --num_beams, and --seed must be from 0 to 4294967295.")
+    check_format(path)
+    if reverse and (num_beams or 1) > 1:
+        raise InputError("--reverse samples, and uses no beam. Leave out --num_beams.")
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}; got {seed}.")
     count, digest = _survey(source, encoding)
     languages = (target_lang, source_lang) if reverse else (source_lang, target_lang)
     name = os.fspath(teacher)
-    identity = {"input": digest, "teacher": str(Path(name).resolve()) if Path(name).exists() else name}
+    weights = [[file.name, file.stat().st_mtime] for file in sorted(Path(name).glob("*.safetensors"))]
+    identity = {"input": digest, "teacher": [str(Path(name).resolve()), weights] if Path(name).exists() else name}
     options = {"reverse": reverse, "prefix": prefix, "languages": list(languages), "num_beams": num_beams, "seed": seed}
     lock = path.with_name(f"{path.name}.lock")
     try:
         with FileLock(lock, timeout=0):
             progress = _Progress(path, identity | options)
             ask = open_teacher(name, Lesson(languages, reverse, prefix, num_beams, batch_size))
-            _translate(ask, _texts(source, encoding), progress, count, path.suffix.lower() == ".jsonl")
-            progress.finish(path)
+            _translate(ask, _texts(source, encoding), progress, count)
+            progress.finish(path, (source_lang, target_lang))
     except Timeout:
         raise InputError(f"Another command is writing {path}. Wait for it, or choose another file.") from None
-    except UnusableLine as error:
-        raise InputError(f"{source}: a line {error.problem}") from None
     except KeyboardInterrupt as stop:
         stop.args = ("Run the same command to resume.",)
         raise
     lock.unlink(missing_ok=True)
-    if left_out := progress.state["left_out"]:
-        logger.warning(f"Left out, since the teacher gave no whole translation: {list_lines(left_out)}.")
+    if len(left_out := progress.state["left_out"]) == count:
+        raise InputError(f"{name} could translate no line of {source}, so nothing is written. Check its languages.")
+    if left_out:
+        logger.warning(f"Left out, as too long for the teacher or with no whole translation: {list_lines(left_out)}.")
     logger.info(f"Wrote {count - len(left_out):,} pairs to {path}")
     return count - len(left_out)

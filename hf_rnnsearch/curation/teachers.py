@@ -1,5 +1,6 @@
 """The models that `synthesize` asks: one of ours, or any translation model of Transformers."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,15 @@ from ..engines.folder import check_name
 from ..errors import InputError, summary
 from ..translation.translator import Translator
 
+logger = logging.getLogger(__name__)
+
 # A translation for each text, or None where there is no whole one. The number is a seed.
 Teacher = Callable[[Sequence[str], int], list[str | None]]
 
 _SAMPLING = {"do_sample": True, "top_k": 10, "num_beams": 1}  # as in Edunov et al. 2018
 _LENGTH_RATIO, _LENGTH_MARGIN = 3, 20  # tokens of an output, for each of its source and besides
 _LONGEST = 1024  # tokens, for a tokenizer that states no limit
-_BROKEN = ("cut", "repeated")
+_BROKEN = ("cut", "repeated", "omitted")
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ def _our_teacher(name: str, lesson: Lesson) -> Teacher:
         own, wanted = (
             " to ".join(code or "any language" for code in pair) for pair in (translator.languages, lesson.languages)
         )
-        raise InputError(f"{name} translates {own}, and the teacher must translate {wanted}. Check --reverse.")
+        raise InputError(
+            f"{name} translates {own}, and the teacher must translate {wanted}. Check the languages and --reverse."
+        )
 
     def translate(texts: Sequence[str], seed: int) -> list[str | None]:
         if lesson.samples:
@@ -69,11 +74,15 @@ def _seed(seed: int) -> None:
 
 def _prefix(name: str, config: Any, lesson: Lesson) -> str:
     """T5 lists the prefixes that it was trained with."""
-    if lesson.prefix is not None:
-        return lesson.prefix + " " * lesson.prefix.endswith(":")
     tasks = (getattr(config, "task_specific_params", None) or {}).items()
     known = {task: own["prefix"] for task, own in tasks if task.startswith("translation") and "prefix" in own}
     wanted = "translation_{}_to_{}".format(*(primary(code or "") for code in lesson.languages))
+    if lesson.prefix is not None:
+        if known and lesson.prefix.strip() not in [
+            each.strip() for each in ([known[wanted]] if wanted in known else known.values())
+        ]:
+            logger.warning(f"{name} does not list this --prefix for these languages. Check the pairs that it writes.")
+        return lesson.prefix + " " * lesson.prefix.endswith(":")
     if known and wanted not in known:
         raise InputError(f"{name} needs a --prefix, such as {' or '.join(map(repr, known.values()))}.")
     return known.get(wanted, "")

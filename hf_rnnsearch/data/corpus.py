@@ -44,6 +44,7 @@ class Corpus:
 
     def __init__(self, name: str, read: Callable[[], Iterator[Row]], layout: Layout | None = None) -> None:
         self.name, self._read = name, read
+        self._languages = layout.languages if layout else (None, None)
         # Asked for "pt-BR", a file that has any must not give its "pt-PT" too. Asked for "pt", it gives both.
         codes = enumerate(layout.languages if layout else ())
         self._regional = {side: fold(code) for side, code in codes if code and "-" in fold(code)}

@@ -1,6 +1,6 @@
 """Takes parts of a corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 
 import numpy as np
@@ -13,14 +13,22 @@ from .report import CorpusReport
 MOST_HELD_OUT = 1000
 
 
-def hold_out(corpus: Corpus, report: CorpusReport, seed: int) -> tuple[Corpus, Corpus]:
-    """Split off a twentieth of the pairs, up to 1,000, such that the two parts share no source sentence."""
+def hold_out(
+    corpus: Corpus, report: CorpusReport, seed: int, others: Sequence[CorpusReport] = ()
+) -> tuple[Corpus, Corpus]:
+    """Split off a twentieth of the pairs, up to 1,000, such that the two parts share no source sentence.
+
+    Nor is a source taken that the `others` have, unless there is no other.
+    """
     keys, counts = np.unique(report.source_keys, return_counts=True)
     if len(keys) < 2:
         raise InputError(f"{corpus.name} has only one source sentence, so none can be held out. Add more pairs.")
     wanted = min(MOST_HELD_OUT, max(1, report.pairs // 20))
     # A source that is repeated many times would take over the validation set.
     candidates = np.flatnonzero(counts <= max(wanted // 10, counts.min()))
+    for other in others:
+        own = candidates[~np.isin(keys[candidates], other.source_keys, kind="sort")]
+        candidates = own if len(own) else candidates
     drawn = np.random.default_rng(seed).choice(candidates, min(wanted, len(candidates), len(keys) - 1), replace=False)
     drawn = drawn[: np.searchsorted(counts[drawn].cumsum(), wanted) + 1]
     held = np.isin(report.source_keys, keys[drawn], kind="sort")  # NumPy 2.0.0's other kind overflows

@@ -13,7 +13,7 @@ from .languages import fold, is_language, language_part, named_language, primary
 from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns
 from .positions import by_position
 
-_HEADER_ROWS = 10
+HEADER_ROWS = 10
 
 
 def read_table(path: Path, layout: Layout) -> Iterator[Row]:
@@ -76,7 +76,7 @@ def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, li
         source_column=layout.source_column if numbers[0] is None else None,
         target_column=layout.target_column if numbers[1] is None else None,
     )
-    for line, cells in (row for row in rows[:_HEADER_ROWS] if not _is_one_word(row[1], layout)):
+    for line, cells in (row for row in rows[:HEADER_ROWS] if not _is_one_word(row[1], layout)):
         try:
             is_header = bool(find_columns(cells, by_name, place))
         except InputError:  # several columns fit, and the numbers say which to take

@@ -103,7 +103,7 @@ def load_matching(names: Sequence[str | os.PathLike[str]]) -> Iterator[Loaded]:
                 raise InputError(
                     f"{names[0]} and {name} have different {side} vocabularies, so they cannot be combined. "
                     "Train them on the same pairs, with the same vocabulary settings, and with the same "
-                    "--validation_file or --data_seed."
+                    "--validation_file or --data_seed. Continue a model with --no_grow_vocabulary."
                 )
         yield model, tokenizer
 

@@ -20,10 +20,19 @@ def corpus_files(value: Any) -> list[list[str]]:
     return [] if not value else value if isinstance(value[0], list) else [value]
 
 
+def distinct_names(corpora: list[list[str]]) -> list[list[str]]:
+    """Each corpus's files, with as few of their folders as tell its first file from the others' first."""
+    paths = [[Path(path).absolute().parts for path in own] for own in corpora]
+    for depth in range(1, max(len(own[0]) for own in paths) + 1):
+        if len({own[0][-depth:] for own in paths}) == len({own[0] for own in paths}):
+            break
+    return [["/".join(parts[-depth:]) for parts in own] for own in paths]
+
+
 def public_name(value: str | list[Any]) -> Any:
     """The names of files, or of one folder, but a Hub id whole."""
     if isinstance(value, list):
-        return [public_name(each) if isinstance(each, list) else Path(each).absolute().name for each in value]
+        return distinct_names(value) if isinstance(value[0], list) else [Path(path).absolute().name for path in value]
     return value if could_be_hub_id(value) else Path(value).resolve().name
 
 

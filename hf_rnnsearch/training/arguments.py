@@ -15,7 +15,7 @@ from ..model.configuration_rnnsearch import RNNSearchConfig
 from .folder import SINCE_FORMAT_2
 from .optimizers import OPTIMIZERS
 
-Tokenization = Literal["bpe", "word", "char", "letter", "symbol"]
+Tokenization = Literal["bpe", "word", "char", "letter", "symbol"]  # written out, for the help to read without torch
 
 
 def _option(help: str, default: Any = None, **metadata: Any) -> Any:

@@ -25,15 +25,15 @@ def score_each(model: Any, tokenizer: Any, corpora: Mapping[str, Sequence[Pair]]
     return found
 
 
-def report_change(before: Scores, after: Scores) -> None:
+def report_change(before: Scores, after: Scores, same_languages: bool) -> None:
     for name, old in before.items():
         new = after[name]
         change = f"{name}: BLEU {old['bleu']:.1f} before and {new['bleu']:.1f} after, chrF {old['chrf']:.1f} and {new['chrf']:.1f}"
-        if new["chrf"] < old["chrf"] - _FORGOTTEN:
+        if same_languages and new["chrf"] < old["chrf"] - _FORGOTTEN:
             logger.warning(
                 f"The model has got worse on {change}. To keep more, add such pairs as another --train_file."
             )
         else:
             logger.info(f"Validation on {change}")
-    if len(before) == 1:
+    if same_languages and len(before) == 1:
         logger.info("To see what the model forgets, add pairs like its old ones as another --validation_file.")

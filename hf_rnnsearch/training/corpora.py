@@ -4,7 +4,6 @@ import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..data.corpus import Corpus, read_corpus, remembered
@@ -13,7 +12,7 @@ from ..data.layout import READING_OPTIONS, Layout
 from ..data.report import CorpusReport, inspect_corpus, total_words
 from ..data.splits import head, hold_out
 from ..errors import InputError
-from ..publishing.privacy import corpus_files
+from ..publishing.privacy import corpus_files, distinct_names
 from .settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -44,15 +43,6 @@ def size_of(parts: Sequence[Part]) -> tuple[int, int]:
     return sum(part.report.pairs for part in parts), sum(total_words(part.report.source_words) for part in parts)
 
 
-def _names(files: list[list[str]]) -> list[str]:
-    """Each corpus's file, with as many of its folders as tell it from the others."""
-    paths = [Path(own[0]).absolute() for own in files]
-    for depth in range(1, max(len(path.parts) for path in paths) + 1):
-        if len(set(names := ["/".join(path.parts[-depth:]) for path in paths])) == len(names):
-            return names
-    return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
-
-
 def _open(settings: Settings) -> dict[str, dict[str, Corpus]]:
     run, found = settings.run, {}
     options: dict[str, Any] = {name: getattr(run, name) for name in READING_OPTIONS}
@@ -66,7 +56,9 @@ def _open(settings: Settings) -> dict[str, dict[str, Corpus]]:
                 raise InputError(
                     f"--{role}_file {own[0]} is given twice. To give it more weight, use --corpus_weights."
                 )
-            found[role] = {name: read_corpus(own, **options) for name, own in zip(_names(files), files, strict=True)}
+            names = [own[0] for own in distinct_names(files)]
+            names = [name if names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(names, 1)]
+            found[role] = {name: read_corpus(own, **options) for name, own in zip(names, files, strict=True)}
     return found
 
 
@@ -81,7 +73,14 @@ def survey(settings: Settings, seed: int) -> Corpora:
     for part in found["train"]:
         logger.info(f"Training corpus {part.report}")
     if "validation" not in found and settings.trainer["eval_strategy"] != "no":
-        split = [(part.name, *hold_out(part.corpus, part.report, seed)) for part in found["train"]]
+        reports = [part.report for part in found["train"]]
+        split = [
+            (
+                part.name,
+                *hold_out(part.corpus, part.report, seed, [each for each in reports if each is not part.report]),
+            )
+            for part in found["train"]
+        ]
         found["train"] = [Part.of(name, rest) for name, rest, _ in split]
         found["validation"] = [Part.of(name, head(held, run.max_eval_samples)) for name, _, held in split]
     for role in ("validation", "test"):

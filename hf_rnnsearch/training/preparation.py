@@ -93,7 +93,7 @@ class Prepared:
         if not self.notes:
             shutil.rmtree(self.path, ignore_errors=True)
             self.path.mkdir()
-            write_json(self._notes, self._build(settings, found, start, seed, last and load_model(last)[1]))
+            write_json(self._notes, self._build(settings, found, start, seed, last and load_model(last)))
         notes = self.notes
         if notes["too_long"]:
             logger.warning(f"Left out, over --max_source_length or --max_target_length: {notes['too_long']}")
@@ -115,16 +115,18 @@ class Prepared:
         run, corpora, notes = settings.run, [part.corpus for part in found["train"]], dict[str, Any]()
         changed = changed_sides(start[0].config, settings.model) if start and run.grow_vocabulary else [False, False]
         if rules := _rules_for(settings, found, start, changed):
-            corpora, rules = self._masked(settings, found, start, (resumed and resumed.text_rules) or rules)
+            corpora, rules = self._masked(settings, found, start, (resumed and resumed[1].text_rules) or rules)
         if start is None:
-            model, tokenizer = _new_model(settings, joined(corpora), seed, resumed)
+            model, tokenizer = _new_model(settings, joined(corpora), seed, resumed and resumed[1])
         else:
             model, tokenizer = start
             held = {part.name: [row[:3] for row in part.corpus.kept()] for part in found.get("validation", ())}
             tokenize = bleu_tokenizer(run.tokenize, settings.model["target_lang"])
             notes["before"] = score_each(model, tokenizer, held, tokenize) if held else {}
             model.config.update({name: value for name, value in settings.model.items() if name not in ARCHITECTURE})
-            if run.grow_vocabulary:
+            if resumed:
+                model, tokenizer = resumed
+            elif run.grow_vocabulary:
                 tokenizer = fit_vocabularies(model, tokenizer, joined(corpora), changed)
         if tokenizer.text_rules:
             tokenizer.text_rules = rules or tokenizer.text_rules.unprotected()
@@ -156,6 +158,7 @@ class Prepared:
         ]
         return notes | {
             "pairs": seen.pairs,
+            "new_language": any(changed),
             "rows": seen.rows,
             "validation": {part.name: part.report.pairs for part in found.get("validation", ())},
             "too_long": "; ".join(too_long),

@@ -19,6 +19,7 @@ from .checks import check_value
 from .folder import SINCE_FORMAT_2
 
 RECIPE_FORMAT = 2
+CHOSEN = "chosen_by_corpus"  # in a saved recipe, the names of the settings that were fitted to its corpus
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
 _NULL = "tag:yaml.org,2002:null"
@@ -62,6 +63,8 @@ def _setting(name: str, node: yaml.Node) -> Any:
         if node.value not in ("1", "2"):
             raise InputError("format_version must be 1 or 2. Upgrade hf-rnnsearch to read a later one.")
         return int(node.value)
+    if name == CHOSEN:
+        return [str(item.value) for item in node.value] if isinstance(node, yaml.SequenceNode) else []
     if name == "recipe":
         raise InputError("A recipe cannot name another. Copy that one's lines instead.")
     if name in ("push_to_hub", "hub_token"):

@@ -26,9 +26,9 @@ from .budget import Budget
 from .callbacks import DropoutWarmup
 from .checks import METRICS
 from .comparing import MOST_COMPARED, report_change, score_each
-from .corpora import Part, survey
+from .corpora import survey
 from .devices import describe
-from .fitting import for_size, tokenizations
+from .fitting import fitted_recipe
 from .folder import BUDGET_FILE, STATE_FILE, RunFolder, explained_write_errors, read_json
 from .heatmaps import Heatmaps
 from .length_penalty import can_fit, fit_length_penalty
@@ -37,7 +37,7 @@ from .preparation import Prepared, load_start
 from .recipe import recipe_text
 from .report import indexed, run_sections
 from .resuming import set_aside_damaged
-from .settings import Settings, built_in_recipe
+from .settings import Settings
 from .shortlisting import SHORTLIST_SECONDS, can_shortlist, fit_shortlist
 from .trainer import RNNSearchTrainer
 from .validation import Validation, fast_translator
@@ -98,7 +98,7 @@ def _set_up(
     data = {f"{role} corpus": " ".join(part.report.digest for part in parts) for role, parts in found.items()}
     folder.claim(settings.given, data | {"number of processes": args.world_size})
     if "built_in_recipe" not in folder.record:
-        folder.update(built_in_recipe=_fitted_recipe(settings, found["train"]))
+        folder.update(built_in_recipe=fitted_recipe(settings, found["train"], start))
     settings = settings.over(folder.record["built_in_recipe"])
     if "result" in folder.record:
         load_model(folder.path)
@@ -106,23 +106,6 @@ def _set_up(
         return
     set_aside_damaged(folder, args.world_size)
     Prepared(folder.prepared).build(settings, found, start, args.seed, next(reversed(folder.checkpoints()), None))
-
-
-def _fitted_recipe(settings: Settings, parts: list[Part]) -> dict[str, Any]:
-    name = settings.given["recipe"]
-    plain = built_in_recipe(name)
-    if not settings.given.get("fit_to_corpus", plain["fit_to_corpus"]):
-        return plain
-    kinds = tokenizations(parts, plain["tokenization"])
-    fitted = for_size(parts, settings.run.corpus_weights, kinds)
-    if settings.run.model_name_or_path:  # it has its sizes and its kind of token, and its attention is learned
-        return plain | {name: fitted[name] for name in fitted.keys() & {"max_epochs"}}
-    recipe = built_in_recipe(name, fitted) | kinds
-    used = settings.over(recipe).used()
-    chosen = (f"{key} {value}" for key, value in recipe.items() if plain.get(key) != value == used.get(key))
-    if listed := ", ".join(chosen):
-        logger.info(f"Chosen to suit the corpus: {listed}")
-    return recipe
 
 
 def _train(settings: Settings, args: Any, folder: RunFolder, started: float) -> None:
@@ -199,7 +182,7 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
                 result["validation"]["corpora"] = each
     if before := prepared.notes.get("before"):
         result |= {"before": before, "after": score_each(model, tokenizer, prepared.validation(), tokenize)}
-        report_change(before, result["after"])
+        report_change(before, result["after"], not prepared.notes["new_language"])
     if can_fit(model.generation_config.num_beams, fitted := trainer.budget.fitted_pairs):
         pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
         metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"

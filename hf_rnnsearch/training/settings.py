@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from .checks import METRICS, check_required, check_value
 from .devices import asks_for_fp16, defaults_to_cpu, join_cpu_processes, use_one_gpu
 from .folder import RunFolder
 from .optimizers import OPTIMIZERS
-from .recipe import BUILT_IN, read_recipe
+from .recipe import BUILT_IN, CHOSEN, read_recipe
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +53,6 @@ _REPLACES = {
     **dict.fromkeys(_BUDGET, _BUDGET),
     "max_tokens": {"per_device_train_batch_size", "sort_window"},
     "per_device_train_batch_size": {"max_tokens"},
-    "tokenization": {"target_tokenization"},
     "metric_for_best_model": {"greater_is_better"},
 }
 _TRAINING_CORPUS = ("train_file", "dataset_name")
@@ -61,6 +60,11 @@ _OF_ONE_CORPUS = {
     *(*_TRAINING_CORPUS, "dataset_config_name", "validation_file", "test_file", "data_notes", "corpus_weights"),
     *READING_OPTIONS,
 }
+# What `fitting.py` may choose. Another corpus chooses these anew, unless the user gave them.
+_FITTED = (
+    *("tokenization", "target_tokenization", "hidden_size", "attention_size", "guided_alignment", "max_tokens"),
+    *("learning_rate", "weight_decay", "adam_epsilon", "max_epochs", "metric_for_best_model", "greater_is_better"),
+)
 _VOCABULARY = {"tokenization", "target_tokenization", "min_frequency", "lowercase", "case_marks"}
 
 
@@ -70,7 +74,6 @@ class Settings:
 
     flags: dict[str, Any]
     given: dict[str, Any]  # by the flags or the user's own recipe; `recipe` names the built-in one beneath them
-    built_in: dict[str, Any]
     run: RunArguments
     model: dict[str, Any]  # config fields; when continuing from a model, only those that were given
     trainer: dict[str, Any]
@@ -85,7 +88,7 @@ class Settings:
         own = (
             {**flags, "recipe": name} if name in BUILT_IN else _override(read_recipe(name), flags) | {"recipe": "quick"}
         )
-        own = {name: _plain(name, value) for name, value in own.items()}
+        own = {name: _plain(name, value) for name, value in own.items() if name != CHOSEN}
         if "model_name_or_path" in own and (_for_a_new_model(own, flags) or own["recipe"] != "quick"):
             logger.warning(f"{own['model_name_or_path']} keeps its own sizes and kind of vocabulary, not the recipe's.")
         return cls._over(_built_in(own["recipe"], own.get("output_dir")), own, flags)
@@ -100,6 +103,8 @@ class Settings:
     def _over(cls, built_in: dict[str, Any], own: dict[str, Any], flags: dict[str, Any]) -> "Settings":
         given = _adapt(built_in, own, flags)
         _check_together(given)
+        if "max_epochs" in flags and given.keys() & {"max_steps", "num_train_epochs"}:
+            raise InputError("--max_epochs is for a run that is budgeted in minutes alone. Use --num_train_epochs.")
         run, model, trainer = (
             {name: value for name, value in given.items() if name in names(group)}
             for group in (RunArguments, ModelArguments, Seq2SeqTrainingArguments)
@@ -119,7 +124,7 @@ class Settings:
         # On a processor, the Trainer allows bf16 and several processes only with `use_cpu`.
         use_cpu = trainer.setdefault("use_cpu", defaults_to_cpu())
         bf16 = use_cpu and has_fast_bf16() and not asks_for_fp16(trainer.get("fp16"), None)
-        return cls(flags, own, built_in, RunArguments(**run), model, _TRAINER_DEFAULTS | {"bf16": bf16} | trainer)
+        return cls(flags, own, RunArguments(**run), model, _TRAINER_DEFAULTS | {"bf16": bf16} | trainer)
 
     def training_arguments(self) -> Seq2SeqTrainingArguments:
         """For the Trainer. Choosing the best checkpoint and pushing it are done after it has finished."""
@@ -146,16 +151,23 @@ class Settings:
         unset |= {"num_train_epochs"} - self.given.keys()  # it is `max_epochs`
         if self.run.model_name_or_path:
             unset |= _VOCABULARY | {"num_beams"} - self.given.keys()
-        return {name: value for name, value in self.used().items() if not (name in unset or LOCAL.fullmatch(name))}
+        recipe = {name: value for name, value in self.used().items() if not (name in unset or LOCAL.fullmatch(name))}
+        own = self.given | ({} if self.given["recipe"] == "quick" else read_recipe(self.given["recipe"]))
+        chosen = [name for name in _FITTED if name in recipe and name not in own]
+        return recipe | ({CHOSEN: chosen} if chosen and self.run.fit_to_corpus else {})
 
 
 def _plain(name: str, value: Any) -> Any:
+    if name == "corpus_weights":
+        return list(value) if isinstance(value, Iterable) else [value]
     if name.endswith("_file"):
         given = [value] if isinstance(value, str | os.PathLike) else list(value)
         if all(isinstance(each, str | os.PathLike) for each in given):
             files = [os.fspath(path) for path in given]
             is_several = name != "test_file" and files[1:] and all(extension(Path(path)) in READERS for path in files)
             return [[path] for path in files] if is_several else files
+        if not all(given):
+            raise InputError(f"{name} has a corpus with no file. Remove it.")
         corpora = [files for each in given for files in corpus_files(_plain(name, each))]
         return corpora if len(corpora) > 1 else corpora[0]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -163,11 +175,13 @@ def _plain(name: str, value: Any) -> Any:
 
 def _override(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     void = {other for name in upper for other in _REPLACES.get(name, ())}
+    if upper.get("tokenization", "letter") != "letter":  # letters are for words, and leave phones whole
+        void.add("target_tokenization")
     if lower.get("tie_word_embeddings") and {"embedding_size", "readout_size"} & upper.keys():
         void |= {"readout_size", "tie_word_embeddings"}
     before, after = ([layer.get(name) for name in _TRAINING_CORPUS] for layer in (lower, upper))
     if any(before) and any(after) and before != after:
-        void |= _OF_ONE_CORPUS
+        void |= _OF_ONE_CORPUS | set(lower.get(CHOSEN, ()))
         if lost := sorted(_OF_ONE_CORPUS & lower.keys() - upper.keys() - set(_TRAINING_CORPUS)):
             logger.warning(f"The recipe is for another corpus, so these are not taken from it: {', '.join(lost)}.")
     return {name: value for name, value in lower.items() if name not in void} | upper

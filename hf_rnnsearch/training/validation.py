@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 Pair = tuple[int, str, str]  # its line, source and target
 
 _CHUNK = 256
+_FULL_VOTE = 100  # pairs. A corpus with fewer counts for less in the mean
 _TIME_SHARE = 0.015  # of a timed run, for one validation
 _SHORTEST_LIMIT = 3.0  # seconds
 
@@ -107,7 +108,8 @@ class Validation:
         budget.validation_pairs, budget.validation_seconds = len(outputs), time.monotonic() - started
         if len(found) == 1:
             return found[self.names[0]]
-        means = {metric: statistics.fmean(scores[metric] for scores in found.values()) for metric in METRICS}
+        votes = [min(scores["pairs"], _FULL_VOTE) for scores in found.values()]
+        means = {metric: statistics.fmean((scores[metric] for scores in found.values()), votes) for metric in METRICS}
         return means | {"pairs": len(outputs), "corpora": found}
 
     def _scores(self, name: str, outputs: list[tuple[str, str, str]], losses: list[Any]) -> dict[str, Any]:

@@ -50,6 +50,12 @@ def test_what_is_written_reads_back(name, seed, tmp_path):
     assert list(read_corpus(tmp_path / name)) == pairs
 
 
+@pytest.mark.parametrize("odd", [("English", "French"), ("French", "Les Français"), ('"Yes, you"', '"Oui, toi"')])
+def test_a_pair_like_a_header_or_a_quoted_cell_reads_back(odd, tmp_path):
+    clean_corpus(pairs := [SOUND[0], odd, SOUND[2]], tmp_path / "a.tsv")
+    assert list(read_corpus(tmp_path / "a.tsv", "en", "fr")) == pairs
+
+
 def language(count):
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghij", k=5)) for _ in range(300)]

@@ -84,6 +84,10 @@ def test_a_teacher_of_transformers_reads_its_prefix(tmp_path, caplog):
         assert synthesize(tmp_path, text, tmp_path / "a.tsv", **options) == 1
         assert (tmp_path / "a.tsv").read_text() == f"z\t{target}\n"
     assert "no whole translation: 1 (line 2)" in caplog.text
+    text.write_text("z " * 20)
+    with pytest.raises(InputError, match="nothing is written"):
+        synthesize(tmp_path, text, tmp_path / "a.tsv", prefix="x ")
+    assert (tmp_path / "a.tsv").read_text() == "z\tb\n"
     with pytest.raises(InputError, match="needs a --prefix, such as 'x '"):
         synthesize(tmp_path, text, tmp_path / "a.tsv")
 

@@ -13,10 +13,12 @@ from hf_rnnsearch.data.batches import LengthBatches, MixedBatches
 from hf_rnnsearch.data.corpus import as_corpus
 from hf_rnnsearch.data.growing import grown
 from hf_rnnsearch.engines.loading import load_model
+from hf_rnnsearch.publishing.privacy import for_readers
 from hf_rnnsearch.training.adapting import fit_vocabularies
-from hf_rnnsearch.training.corpora import Part
+from hf_rnnsearch.training.corpora import Part, survey
 from hf_rnnsearch.training.fitting import for_size, tokenizations
 from hf_rnnsearch.training.recipe import read_recipe
+from hf_rnnsearch.training.settings import Settings
 from hf_rnnsearch.training.trainer import RNNSearchTrainer
 from tests.helpers import TINY_RUN, flags, model_for, number_pairs, write_tsv
 
@@ -144,6 +146,7 @@ def spellings(count):
     ("pairs", "kinds"),
     [
         (spellings(99), ["letter", "symbol"]),
+        ([(f"{word} {word}", phones) for word, phones in spellings(300)], ["letter", "symbol"]),
         ([pair[::-1] for pair in spellings(99)], ["symbol", "letter"]),
         ([(word, word[::-1]) for word, _ in spellings(99)], ["letter"]),
         ([("I am in it.", "我在里面。")] * 99, ["bpe"]),
@@ -154,10 +157,22 @@ def test_the_corpus_chooses_its_tokens(pairs, kinds):
     assert list(tokenizations([Part.of("a", as_corpus(pairs))], "bpe").values()) == kinds
 
 
-def test_a_large_corpus_keeps_the_recipe_unless_a_small_one_outweighs_it():
+def test_weights_end_an_adaptation_early_but_not_a_new_models_run():
     parts = [Part.of("a", as_corpus([("a b " * 50, "c")] * count)) for count in (10, 10_000)]
-    assert for_size(parts, None, {"tokenization": "bpe"}) == {}
-    assert "max_epochs" in for_size(parts, [1, 1], {"tokenization": "bpe"})
+    assert for_size(parts, None, spelled=False) == for_size(parts, [1, 1], spelled=False) == {}
+    assert "max_epochs" in for_size(parts, [1, 1], spelled=False, is_new=False)
+
+
+def test_corpora_of_one_name_keep_a_folder_and_hold_out_no_shared_source(tmp_path):
+    files = [tmp_path / name / "train.tsv" for name in "ab"]
+    for path, count in zip(files, (300, 200), strict=True):
+        path.parent.mkdir()
+        write_tsv(path, [(f"word {n}", "x") for n in range(count)] + [(f"{path} {n}", "x") for n in range(30)])
+    settings = Settings.of(TINY_RUN | {"train_file": files, "output_dir": tmp_path / "out"})
+    found = survey(settings, 0)
+    assert [part.name for part in found["validation"]] == ["a/train.tsv", "b/train.tsv"]
+    assert for_readers(settings.as_recipe())["train_file"] == [["a/train.tsv"], ["b/train.tsv"]]
+    assert [part.report.overlap([each.report for each in found["train"]]) for part in found["validation"]] == [0, 0]
 
 
 def test_a_small_corpus_ends_early_with_whole_phones_and_yields_to_flags(tmp_path):
@@ -169,5 +184,8 @@ def test_a_small_corpus_ends_early_with_whole_phones_and_yields_to_flags(tmp_pat
     recipe, (model, tokenizer) = read_recipe(tmp_path / "out"), load_model(tmp_path / "out")
     assert (result["epochs"], recipe["max_minutes"], model.config.hidden_size) == (recipe["max_epochs"], 10, 32)
     assert tokenizer.convert_ids_to_tokens(tokenizer(text_target="t͡ʃ aː")["input_ids"]) == ["▁t͡ʃ", "▁aː", "</s>"]
+    assert Settings.of({"recipe": tmp_path / "out", "output_dir": "a"}).run.tokenization == "letter"
+    other = Settings.of({"recipe": tmp_path / "out", "train_file": "b.tsv", "output_dir": "a"})
+    assert (other.run.tokenization, other.run.max_epochs, other.model["hidden_size"]) == ("bpe", None, 32)
     assert len(tokenizer.tokenize("가é")) == 4
     assert Translator(model, tokenizer).translate(["ca가k"]) == ["t͡ʃ aː k a kʰ"]
