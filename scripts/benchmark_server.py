@@ -1,4 +1,4 @@
-"""Time `rnnsearch serve` with 1 and 64 callers, each of whom sends one sentence at a time, beside batched translation."""
+"""Time `rnnsearch serve` with 1 and 64 callers, who each send one sentence at a time, beside batched translation."""
 
 import argparse
 import asyncio
@@ -33,7 +33,8 @@ async def _load(port: int, requests: Iterator[bytes], callers: int, seconds: flo
     latencies, started = list[float](), time.perf_counter()
     await asyncio.gather(*(_caller(port, requests, started + seconds, latencies) for _ in range(callers)))
     rate, percentiles = len(latencies) / (time.perf_counter() - started), statistics.quantiles(latencies, n=100)
-    return f"{rate:.0f} requests/s, median {1000 * percentiles[49]:.1f} ms, 99th percentile {1000 * percentiles[98]:.1f} ms"
+    median, slow = 1000 * percentiles[49], 1000 * percentiles[98]
+    return f"{rate:.0f} requests/s, median {median:.1f} ms, 99th percentile {slow:.1f} ms"
 
 
 def main(corpus: Path, model: str, seconds: float) -> None:

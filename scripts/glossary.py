@@ -56,9 +56,7 @@ def main(model: str, train_file: Path, test_file: Path) -> None:
             for term, count in Counter(own).items()
         )
         bleu = corpus_bleu(outputs, [references]).score
-        print(
-            f"{name}: {obeyed:,} obeyed, BLEU {bleu:.2f}, {loaded - started:.2f} s to load, {seconds:.1f} s to translate"
-        )
+        print(f"{name}: {obeyed:,} obeyed, BLEU {bleu:.2f}, {loaded - started:.2f} s to load, {seconds:.1f} s to run")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def _plain(text: str) -> str:
 
 
 def _numbers(text: str) -> set[str]:
-    """In any script, whatever marks their thousands, and without the zeros that a word such as "million" may stand for."""
+    """In any script, without their separators, or the zeros that a word such as "million" may stand for."""
     found = ("".join(str(int(digit)) for digit in filter(str.isdecimal, number)) for number in _NUMBER.findall(text))
     return {number.strip("0") or "0" for number in found}
 

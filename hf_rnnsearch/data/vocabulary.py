@@ -75,11 +75,12 @@ def train_tokenizer(
     for kind in (kind for kind in kinds if kind not in get_args(Tokenization)):
         raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
     target_kind: Tokenization = "char" if kinds[1] == "letter" else kinds[1]
-    sides, samples = [], []
-    for texts, option, size, kind in (
-        (iter(sources), "source_vocab_size", source_vocab_size, kinds[0]),
-        (iter(targets), "vocab_size", vocab_size, target_kind),
+    sides, samples = list[Tokenizer](), []
+    for texts, option, size in (
+        (iter(sources), "source_vocab_size", source_vocab_size),
+        (iter(targets), "vocab_size", vocab_size),
     ):
+        kind: Tokenization = target_kind if sides else tokenization
         texts = (whole_text(text, f"Sentence {number}") for number, text in enumerate(texts, 1))
         samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
         marks = case_marks and kind == "bpe" and not lowercase and _is_mostly_lower_case("".join(sample))

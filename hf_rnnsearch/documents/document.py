@@ -35,7 +35,8 @@ class Context(NamedTuple):
         if not contradicts(declared, self.languages):
             return None
         own = f"{declared[0]} to {declared[1] or 'another language'}" if declared[0] else declared[1]
-        return f"the file is for {own}, and the model translates {' to '.join(map(str, self.languages))}. Give another --model."
+        model = " to ".join(map(str, self.languages))
+        return f"the file is for {own}, and the model translates {model}. Give another --model."
 
 
 @dataclass(eq=False)

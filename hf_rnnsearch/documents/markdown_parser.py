@@ -12,7 +12,8 @@ from .html import CODE, NEVER
 # What is not prose: mathematics, templates, code in HTML, alerts, footnotes, task boxes, heading ids and emoji.
 _EXTENSION = regex.compile(
     r"(?<word>\$\$(?s:.+?)\$\$|(?<![\w$])\$(?![\s\d])[^$\n]+(?<!\s)\$(?!\d)|\{\{.*?\}\}|\[\[[^\]\n]+\]\]"
-    rf"|(?is:<(?=(?:{'|'.join(sorted(CODE | NEVER))})\b|[^<>]*(?:translate\s*=\s*.?no|notranslate))(?<name>\w+).*?</\g<name>>))"
+    rf"|(?is:<(?=(?:{'|'.join(sorted(CODE | NEVER))})\b"
+    r"|[^<>]*(?:translate\s*=\s*.?no|notranslate))(?<name>\w+).*?</\g<name>>))"
     r"|(?<break>^\[![A-Za-z]+\]\n?|(?:^|\n)\[\^[^\]\s]+\]: *|(?:^|\n)(?::::|!!!).*\n?)"
     r"|(?<mark>\[\^[^\]\s]+\]|^\[[ xX]\] |\{%.*?%\}|\{[#:][^{}\n]*\}|(?<!\w):[a-z_]+:(?![\w`]))"
 )

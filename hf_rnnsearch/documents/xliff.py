@@ -193,7 +193,8 @@ def read_xliff(text: str, context: Context) -> Document:
     for file, fault in zip(files, faults, strict=True):
         if fault:
             document.leave(file.line, "the <file> is in other languages")
-        elif sum(reader.read(*unit) for unit in reader.units(file, True, False)):
-            if (language := context.languages[1]) and not file.attributes.get(names[1]):
-                document.edit(file.start, file.inner, partial(reader.tag, file, {names[1]: language}))
+            continue
+        filled = sum(reader.read(*unit) for unit in reader.units(file, True, False))
+        if filled and (language := context.languages[1]) and not file.attributes.get(names[1]):
+            document.edit(file.start, file.inner, partial(reader.tag, file, {names[1]: language}))
     return document

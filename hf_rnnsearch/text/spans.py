@@ -44,7 +44,8 @@ _PATTERNS = {
     r"|\$\(\w++\)|\$[A-Za-z_]\w*+\$?|\\[nrt]",
     "emoji": r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]|[#*0-9]\ufe0f?\u20e3)\X)++"
     r"|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
-    "code": rf"(?<!\w)`[^`\n{INLINE}]{{1,200}}`|(?<![\p{{Latin}}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
+    "code": rf"(?<!\w)`[^`\n{INLINE}]{{1,200}}`"
+    r"|(?<![\p{Latin}\d_/.@#\\-])(?:--[A-Za-z][\w-]*+|-[A-Za-z](?!\w)"  # options
     rf"|(?:[~.]{{0,2}}/|[A-Z]:\\){_IN_WORD}[\p{{Latin}}\d_./\\-]*(?<!\.)|[@#]\p{{Latin}}{_IN_WORD}++"  # paths, handles
     rf"|\p{{Latin}}[\p{{Latin}}\d_-]*+(?:\.[a-z][a-z\d]{{1,4}})++(?!\w)"  # files
     rf"|(?=\p{{Latin}}++(?:_[\p{{Latin}}\d]|\d)|\p{{Latin}}*?\p{{Ll}}\p{{Lu}}|\d++\p{{Lu}}){_IN_WORD}++(?:\.\d++)*+)",

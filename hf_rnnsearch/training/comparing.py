@@ -28,7 +28,8 @@ def score_each(model: Any, tokenizer: Any, corpora: Mapping[str, Sequence[Pair]]
 def report_change(before: Scores, after: Scores, same_languages: bool) -> None:
     for name, old in before.items():
         new = after[name]
-        change = f"{name}: BLEU {old['bleu']:.1f} before and {new['bleu']:.1f} after, chrF {old['chrf']:.1f} and {new['chrf']:.1f}"
+        change = f"{name}: BLEU {old['bleu']:.1f} before and {new['bleu']:.1f} after"
+        change += f", chrF {old['chrf']:.1f} and {new['chrf']:.1f}"
         if same_languages and new["chrf"] < old["chrf"] - _FORGOTTEN:
             logger.warning(
                 f"The model has got worse on {change}. To keep more, add such pairs as another --train_file."

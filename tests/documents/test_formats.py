@@ -1,5 +1,7 @@
 """Each format by example. The engine changes six words, so that the expected file can be written by hand."""
 
+# ruff: noqa: E501  (a document reads best on one line)
+
 import pytest
 
 from hf_rnnsearch import InputError, read_corpus, translate_document, translate_file
