@@ -72,18 +72,18 @@ def train_tokenizer(
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
     """
     kinds = tokenization, target_tokenization or tokenization
-    for kind in (kind for kind in kinds if kind not in get_args(Tokenization)):
-        raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
-    target_kind: Tokenization = "char" if kinds[1] == "letter" else kinds[1]
+    for wrong in (each for each in kinds if each not in get_args(Tokenization)):
+        raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {wrong!r}.")
+    chosen: list[Tokenization] = [kinds[0], "char" if kinds[1] == "letter" else kinds[1]]
     sides, samples = list[Tokenizer](), []
     for texts, option, size in (
         (iter(sources), "source_vocab_size", source_vocab_size),
         (iter(targets), "vocab_size", vocab_size),
     ):
-        kind: Tokenization = target_kind if sides else tokenization
+        kind = chosen[len(sides)]
         texts = (whole_text(text, f"Sentence {number}") for number, text in enumerate(texts, 1))
         samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
-        marks = case_marks and kind == "bpe" and not lowercase and _is_mostly_lower_case("".join(sample))
+        marks = case_marks and not lowercase and kind == "bpe" and _is_mostly_lower_case("".join(sample))
         sides.append(_train(itertools.chain(sample, texts), option, size, kind, min_frequency, lowercase, marks))
     tokenizer = RNNSearchTokenizer(source_tokenizer_object=sides[0], tokenizer_object=sides[1])
     tokenizer.text_rules = learn_kinds(list(zip(*samples, strict=False)))
@@ -96,7 +96,8 @@ def relearned(old: Tokenizer, texts: Iterable[str]) -> Tokenizer:
     alike = (
         kind for kind in kinds if _steps(_untrained(*kind)) == _steps(old) and _is_whole(old) == (kind[0] in _WHOLE)
     )
-    kind, lowercase, marks = next(alike, ("bpe", False, False))
+    usual: tuple[Tokenization, bool, bool] = "bpe", False, False
+    kind, lowercase, marks = next(alike, usual)
     size = max(old.get_vocab_size(), _USUAL_SIZE)
     return _train(texts, "The model's vocabulary size", size, kind, None, lowercase, marks)
 
