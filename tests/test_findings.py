@@ -14,7 +14,9 @@ def test_every_model_of_every_study_has_valid_settings():
 
 def test_the_findings_have_equal_updates_and_resume(tmp_path, monkeypatch, capsys):
     for study in findings.STUDIES.values():
-        monkeypatch.setattr(study, "shared", {k: v for k, v in TINY_RUN.items() if not k.endswith("_lang")})
+        monkeypatch.setattr(
+            study, "shared", {k: v for k, v in TINY_RUN.items() if not k.endswith(("_lang", "_corpus"))}
+        )
     long = [(" ".join(["one"] * 3), " ".join(["один"] * words)) for words in (30, 31, 50, 51)]
     sets = {
         "train": number_pairs(20) + long,

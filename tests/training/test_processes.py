@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from hf_rnnsearch import train
-from tests.helpers import COMPILED, ROOT, environment, flags
+from tests.helpers import COMPILED, ROOT, environment, flags, number_pairs, write_tsv
 
 
 @pytest.mark.parametrize("machines", [1, 2])
@@ -28,6 +28,8 @@ def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path
     del settings["per_device_train_batch_size"]
     settings |= COMPILED if machines == 2 else {}
     name, size = ("per_device_train_batch_size", 4) if machines == 1 else ("max_tokens", 20)
+    other = write_tsv(tmp_path / "other.tsv", number_pairs(30, seed=5))
+    mixing = ["--train_file", str(other), "--corpus_weights", "2", "1"] * (machines == 2)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         launch = {
@@ -46,6 +48,7 @@ def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path
                 *flags(launch | {"machine_rank": rank}),
                 "scripts/train.py",
                 *flags(settings | {name: size}),
+                *mixing,
             ],
             cwd=ROOT,
             env=environment(),
@@ -57,6 +60,7 @@ def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path
     ]
     out, err = map("".join, zip(*(launcher.communicate(timeout=240) for launcher in launchers), strict=True))
     assert [launcher.returncode for launcher in launchers] == [0] * machines, err
+    settings |= {"train_file": [settings["train_file"], other], "corpus_weights": [2, 1]} if mixing else {}
     two, one = json.loads(out), train(**settings | {name: 2 * size, "output_dir": tmp_path / "one"})
     assert two["hardware"].startswith("2 processes") and err.count("Source vocabulary") == 1
     assert two["validation"]["pairs"] == 7 and (machines == 2 or two["validation"]["chrf"] > 0)
