@@ -1,6 +1,5 @@
 """Finds the pairs that are unlikely to be translations, each by the first of five tests that it fails."""
 
-import hashlib
 import math
 import unicodedata
 from array import array
@@ -9,6 +8,7 @@ import numpy as np
 import regex
 
 from ..data.corpus import Corpus
+from ..data.report import text_key
 
 REASONS = "duplicate", "untranslated copy", "length ratio", "numbers differ", "unrelated"  # 0 is a sound pair
 DUPLICATE, COPY, RATIO, NUMBERS, UNRELATED = range(1, len(REASONS) + 1)
@@ -48,7 +48,7 @@ def find_suspects(corpus: Corpus) -> np.ndarray:
     """Each pair's reason, by the four tests that need no aligner. Reads the corpus once, in 20 bytes a pair."""
     keys, lengths, flags, numbered = bytearray(), array("f"), array("b"), 0
     for source, target in ((_plain(source), _plain(target)) for source, target in corpus):
-        keys += hashlib.blake2b(f"{source}\0{target}".encode(), digest_size=8).digest()
+        keys += text_key(f"{source}\0{target}")
         lengths.extend((len(source), len(target)))
         numbers = _numbers(source), _numbers(target)
         numbered += all(numbers)

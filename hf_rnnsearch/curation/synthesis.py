@@ -28,9 +28,14 @@ _CHUNK = 512  # lines, which are sorted by length together and then saved
 _LONGEST = 3000  # characters in a line that the teacher is asked for
 
 
+def _one_cell(text: str) -> str:
+    """A tab would make it two cells, and a line break two rows."""
+    return " ".join(text.replace("\t", " ").strip().splitlines())
+
+
 def _texts(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """Each line that has any, with its number. A tab would make it two cells."""
-    lines = (" ".join(line.replace("\t", " ").strip().splitlines()) for line in read_lines(path, encoding))
+    """Each line that has any, with its number."""
+    lines = map(_one_cell, read_lines(path, encoding))
     return ((number, text) for number, text in enumerate(lines, 1) if text)
 
 
@@ -102,7 +107,7 @@ def _translate(teacher: Teacher, texts: Iterator[tuple[int, str]], progress: _Pr
             found = iter(teacher(asked, identity["seed"] * 2**31 + progress.state["texts"]) if asked else ())
             for number, text in chunk:
                 translation = next(found) if len(text) <= _LONGEST else None
-                if not (translation := " ".join((translation or "").replace("\t", " ").strip().splitlines())):
+                if not (translation := _one_cell(translation or "")):
                     left_out.append(number)
                     continue
                 rows.append((translation, text) if identity["reverse"] else (text, translation))

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from ..data.languages import contradicts, primary
+from ..data.languages import contradicts, direction, primary
 from ..engines.folder import check_name
 from ..errors import InputError, summary
 from ..translation.translator import Translator
@@ -48,9 +48,7 @@ def _our_teacher(name: str, lesson: Lesson) -> Teacher:
             name, precision="auto", num_beams=lesson.num_beams, batch_size=lesson.batch_size
         )
     if contradicts(translator.languages, lesson.languages):
-        own, wanted = (
-            " to ".join(code or "any language" for code in pair) for pair in (translator.languages, lesson.languages)
-        )
+        own, wanted = direction(translator.languages), direction(lesson.languages)
         raise InputError(
             f"{name} translates {own}, and the teacher must translate {wanted}. Check the languages and --reverse."
         )

@@ -92,6 +92,11 @@ def contradicts(first: Sequence[str | None], second: Sequence[str | None]) -> bo
     return any(primary(a) != primary(b) for a, b in sides if a and b and a not in UNNAMED and b not in UNNAMED)
 
 
+def direction(pair: Sequence[str | None]) -> str:
+    """For a message, as in "en to any language"."""
+    return " to ".join(code or "any language" for code in pair)
+
+
 def language_part(label: str) -> str:
     """The part of a column's name that could be a language: `en` of `Source (en)`, `text_en` and `en`."""
     match = _LANGUAGE_AND_WORD.fullmatch(label.strip())
@@ -127,5 +132,5 @@ def is_reversed(declared: tuple[str | None, str | None], wanted: tuple[str | Non
                 if reverse:
                     warn_once(f"{place} is marked as translating into {declared[1]}, so its sides are swapped.")
                 return reverse
-    have, want = (" to ".join(code or "any language" for code in pair) for pair in (declared, wanted))
+    have, want = direction(declared), direction(wanted)
     raise InputError(f"{place} holds {have}, not {want}. Check --source_lang and --target_lang.")

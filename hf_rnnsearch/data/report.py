@@ -75,7 +75,7 @@ def _lengths(counts: Counter[int]) -> str:
     return f"shortest {lengths[0]}, median {median}, 95th percentile {high}, longest {lengths[-1]}"
 
 
-def _hash(text: str) -> bytes:
+def text_key(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=8).digest()
 
 
@@ -93,8 +93,8 @@ def inspect_corpus(corpus: Pairs) -> CorpusReport:
         first, words = first or (source, target), source.split()
         source_words[len(words)] += 1
         target_words[len(target.split())] += 1
-        sources += _hash(unicodedata.normalize("NFC", " ".join(words)).casefold())
-        pairs += _hash(f"{source}\0{target}")
+        sources += text_key(unicodedata.normalize("NFC", " ".join(words)).casefold())
+        pairs += text_key(f"{source}\0{target}")
     digest, ordered = hashlib.sha256(pairs).hexdigest(), np.frombuffer(pairs, "<u8")
     ordered.sort()
     return CorpusReport(

@@ -193,6 +193,8 @@ class TextLayer:
                         line.pieces[index] = self._piece(piece.start, masked, piece.bracketed)
                         line.pieces[index].continues = piece.continues
                         again.append(line.pieces[index])
+            if not again:
+                break
             self._search(again, engine, returned)
         self.finish([r for line in lines for piece in line.pieces for r in piece.readings[:returned]])
 
