@@ -1,0 +1,67 @@
+format_version: 2
+train_file:
+- - pairs.tsv
+- - new.tsv
+corpus_weights:
+- 1
+- 2
+max_source_length: 1024
+max_target_length: 1024
+tokenization: bpe
+lowercase: false
+case_marks: true
+protect: true
+teach_terms: true
+fit_length_penalty: true
+grow_vocabulary: true
+fit_to_corpus: true
+max_epochs: 214
+max_tokens: 300
+summed_loss: false
+dropout_warmup_epochs: 6.0
+num_beams: 5
+tuned: true
+source_vocab_size: 8000
+vocab_size: 8000
+embedding_size: 16
+encoder_hidden_size: 32
+hidden_size: 32
+attention_size: 32
+readout_size: 16
+cell: gru
+readout: tanh
+attention: additive
+step_order: update_first
+bidirectional: true
+initialization: default
+tie_word_embeddings: true
+dropout: 0.0
+guided_alignment: 0.5
+source_lang: en
+target_lang: fr
+seed: 42
+lr_scheduler_type: linear
+max_grad_norm: 1.0
+eval_strategy: steps
+eval_steps: 0.5
+save_steps: 0.5
+logging_steps: 0.02
+save_total_limit: 2
+per_device_eval_batch_size: 64
+generation_num_beams: 1
+logging_nan_inf_filter: false
+bf16: false
+label_smoothing_factor: 0.1
+weight_decay: 0.05
+optim: muon
+learning_rate: 0.03
+adam_beta2: 0.98
+warmup_steps: 0.05
+max_steps: 20
+use_cpu: true
+chosen_by_corpus:
+- tokenization
+- guided_alignment
+- learning_rate
+- weight_decay
+- max_epochs

@@ -1,0 +1,131 @@
+"""Reads a sentence's capitals: which are only its style, and which mark a name."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import regex
+
+from .rules import TextRules
+from .spans import INVISIBLE, LETTER
+from .tokens import SPACE, Vocabulary
+
+# A menu's accelerator may lie within a word: "Sa_ve".
+WORD = regex.compile(rf"{LETTER}++(?:[_~&{INVISIBLE}]{LETTER}++)*+", regex.V1)
+_NOT_SPELLING = dict.fromkeys(map(ord, f"_~&{INVISIBLE}"))
+_BEGINS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}:…\n\"“«]")
+_CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}]")
+_WORD_START = regex.compile(rf"(?r)(?:{LETTER}++[_~&{INVISIBLE}]?)*", regex.V1)
+_BEFORE_WORD = regex.compile(r"(?r)([\p{L}\p{M}]{0,4})([^\p{L}\p{M}]*+)")
+_TITLES = ("Mr", "Mrs", "Ms", "Dr", "St")
+_SMALL_WORDS = 40  # a title leaves the commonest words in lower case
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    spelling: str
+    first: bool  # of a sentence or a quotation, where a capital says nothing
+
+
+def spelling(word: str) -> str:
+    return word if word.isalpha() and word.isascii() else unicodedata.normalize("NFC", word.translate(_NOT_SPELLING))
+
+
+def capitalised_words(text: str) -> list[Word]:
+    """The words with a capital, in a text in which a digit stands for each span that reads as a word."""
+    words, end = [], 0
+    while capital := _CAPITAL.search(text, end):
+        start = _WORD_START.match(text, end, capital.start()).start()
+        end = WORD.match(text, capital.start()).end()
+        previous, gap = _BEFORE_WORD.match(text, 0, start).groups()
+        if previous:
+            first = len(gap) > 1 and previous not in _TITLES and bool(_BEGINS_SENTENCE.search(gap))
+        else:
+            first = "0" not in gap
+        words.append(Word(start, end, spelling(text[start:end]), first))
+    return words
+
+
+class Lexicon:
+    """The known source words and their usual case. Without a list of them, the vocabulary has to tell."""
+
+    def __init__(
+        self, rules: TextRules, source: Vocabulary | None, target: Vocabulary | None, language: str | None
+    ) -> None:
+        self.forms, self._target = frozenset(rules.words), target
+        self._usual = {word.lower(): word for word in reversed(rules.words)}
+        commonest = list(dict.fromkeys(word.lower() for word in rules.words[: 3 * _SMALL_WORDS]))[:_SMALL_WORDS]
+        self._small = frozenset(word for word in commonest if len(word) <= 4)
+        self._vocabulary, self._english = None if rules.words else source, (language or "").startswith("en")
+
+    def usual(self, word: str) -> str | None:
+        """How the word is written within a sentence, if it is known."""
+        if self._vocabulary is None:
+            return self._usual.get(word.lower())
+        if word in "Ii" and self._english:
+            return "I"
+        lower, title = word.lower(), word.capitalize()
+        # A capitalised word that both languages have is a name.
+        theirs = self._target.tokens if self._target else frozenset()
+        shared = len(word) > 2 and SPACE + title in theirs and SPACE + lower not in theirs
+        forms = (title, lower) if shared else (lower, title)
+        return next((form for form in (*forms, word.upper()) if self._is_token(form)), None)
+
+    def _is_token(self, word: str) -> bool:
+        return self._vocabulary is not None and SPACE + word in self._vocabulary.tokens
+
+    def has(self, word: str) -> bool:
+        """Whether the corpus writes it just so."""
+        return word in self.forms or self._is_token(word)
+
+    def is_label(self, word: str) -> bool:
+        """Whether it is a lone letter that is no common word, as in "plan B"."""
+        return len(word) == 1 and word.lower() not in (self._small or "aeiouy")
+
+    def is_small(self, word: str) -> bool:
+        return word in self._small or len(word) <= (2 if self.forms else 3)
+
+
+class Casing(NamedTuple):
+    capitals: bool = False  # whether the whole sentence is in capitals
+    recased: Sequence[tuple[Word, str]] = ()  # words that the network sees in another case
+    stressed: Sequence[Word] = ()  # those of them that were in capitals within an ordinary sentence
+    names: Sequence[Word] = ()
+    styled: bool = False  # whether it is in capitals or Title Case, so that a name may be any unknown word
+
+
+def _is_title_case(text: str, words: list[Word], lexicon: Lexicon, heading: bool) -> bool:
+    later = (word.spelling for word in words if not word.first and word.spelling.istitle())
+    if not (ordinary := sum((lexicon.usual(word) or word).islower() for word in later)):
+        return False
+    lower = [word for word in WORD.findall(text) if word[0].islower()]
+    if not all(map(lexicon.is_small, lower)):
+        return False
+    return ordinary >= (1 if heading or all(len(word) == 1 for word in lower) else 2)
+
+
+def read_casing(text: str, lexicon: Lexicon, kept: frozenset[str], heading: bool) -> Casing:
+    """`text` is as for `capitalised_words`, and a `heading` has no final punctuation."""
+    if text.islower() or not (words := capitalised_words(text)):
+        return Casing()
+    restyles = "capitals" in kept
+    capitals = restyles and text.isupper() and sum(len(word.spelling) for word in words) > 1
+    styled = capitals or (restyles and _is_title_case(text, words, lexicon, heading))
+    recased, stressed, names = [], [], []
+    for word in words:
+        own = word.spelling
+        if lexicon.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
+            names += [word] * ("name" in kept and not word.first and text[word.start - 1] == " ")
+            continue
+        usual = lexicon.usual(own)
+        shouted = len(own) > 1 and own.isupper()
+        if usual is None and len(own) > 1 and "name" in kept:
+            names.append(word)
+        elif capitals or (usual and (restyles and not lexicon.has(own) if shouted else styled)):
+            form = usual or own.lower()
+            recased.append((word, form[0].upper() + form[1:] if word.first else form))
+            stressed += [word] * (shouted and not capitals)
+        elif "proper" in kept and len(own) > 1 and not word.first and not lexicon.has(own):
+            names.append(word)
+    return Casing(capitals, [(word, form) for word, form in recased if form != word.spelling], stressed, names, styled)

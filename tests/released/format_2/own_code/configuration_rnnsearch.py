@@ -1,0 +1,159 @@
+"""The model's sizes and options."""
+
+import logging
+import math
+import os
+from dataclasses import field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from transformers import PreTrainedConfig
+
+from .pipeline import register_translation_task
+from .saving import carry_text_layer
+
+logger = logging.getLogger("hf_rnnsearch.model")
+
+CellName = Literal["gru", "paper_gru", "lstm"]
+ReadoutName = Literal["tanh", "maxout"]
+AttentionName = Literal["additive", "none"]
+StepOrder = Literal["attend_first", "update_first"]
+Initialization = Literal["default", "paper"]
+
+FORMAT_VERSION = 2
+
+_CHOICES = {
+    "cell": CellName,
+    "readout": ReadoutName,
+    "attention": AttentionName,
+    "step_order": StepOrder,
+    "initialization": Initialization,
+}
+# The options that choose among the equations. `scripts/export_parts.py` exports every combination of them.
+STRUCTURE = {name: get_args(kind) for name, kind in _CHOICES.items() if name != "initialization"}
+STRUCTURE["bidirectional"] = (True, False)
+_SIZES = (
+    "source_vocab_size",
+    "vocab_size",
+    "embedding_size",
+    "encoder_hidden_size",
+    "hidden_size",
+    "attention_size",
+    "readout_size",
+)
+# The fields that a model's weights depend on.
+ARCHITECTURE = (*_SIZES, *STRUCTURE, "initialization", "tie_word_embeddings")
+# What Transformers and its companions write into any config.
+_FOREIGN = {
+    *("model_type", "auto_map", "custom_pipelines", "transformers_weights", "quantization_config", "use_cache"),
+    *("task_specific_params", "tokenizer_class", "finetuning_task", "prefix", "num_labels", "name_or_path"),
+}
+
+
+def _option(help: str, default: Any) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+class RNNSearchConfig(PreTrainedConfig):
+    """Configuration of RNNsearch (Bahdanau, Cho and Bengio, arXiv:1409.0473). Sizes default to the paper's.
+
+    docs/model.md describes the options. Each field with a help text is also a flag of `rnnsearch train`.
+    """
+
+    model_type = "rnnsearch"
+    keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
+
+    source_vocab_size: int = _option("Source tokens.", 30000)
+    vocab_size: int = _option("Target tokens.", 30000)
+    embedding_size: int = _option("Width of both embeddings.", 620)
+    encoder_hidden_size: int = _option("Width of the encoder's state in one direction.", 1000)
+    hidden_size: int = _option("Width of the decoder's state.", 1000)
+    attention_size: int = _option("Width of the layer that computes the energies.", 1000)
+    readout_size: int = _option("Width of the readout after its non-linearity.", 500)
+    cell: CellName = _option("gru as in torch.nn.GRU, paper_gru or lstm.", "gru")
+    readout: ReadoutName = _option("tanh, or the paper's maxout over adjacent pairs.", "tanh")
+    attention: AttentionName = _option(
+        "additive, or none to fix the context to the last forward state (RNNencdec).", "additive"
+    )
+    bidirectional: bool = _option("Whether the encoder also reads right to left.", True)
+    step_order: StepOrder = _option(
+        "attend_first as the paper is written, or update_first as its authors' code runs.", "attend_first"
+    )
+    initialization: Initialization = _option("default, or the paper's.", "default")
+    tie_word_embeddings: bool = _option("Share the target embedding with the output layer.", False)
+    dropout: float = _option("Rate on both embeddings, the annotations and the readout.", 0.0)
+    guided_alignment: float = _option("Weight of a loss that draws attention to counted word links.", 0.0)
+    max_length_ratio: float = _option(
+        "With no length argument, an output has at most this many tokens per source token, plus ten.", 3.0
+    )
+    source_lang: str | None = _option("Code of the source language.", None)
+    target_lang: str | None = _option("Code of the target language.", None)
+
+    pad_token_id: int = 0
+    bos_token_id: int = 1
+    eos_token_id: int = 2
+    decoder_start_token_id: int = 1
+    is_encoder_decoder: bool = True
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.check()
+        for name in sorted(kwargs.keys() & vars(self).keys() - _FOREIGN):
+            if not name.startswith("_") and not hasattr(type(self), name):
+                logger.warning(
+                    f"RNNsearch has no option {name}, so {name}={kwargs[name]!r} changes nothing. Remove it."
+                )
+
+    def check(self) -> None:
+        """Raise `ValueError` for a setting that no model can be built from."""
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"This model is saved in format {self.format_version}; upgrade hf-rnnsearch to open it.")
+        # Transformers would follow this field to a pickle, whatever `use_safetensors` says.
+        weights = getattr(self, "transformers_weights", None)
+        if weights and not str(weights).endswith((".safetensors", ".safetensors.index.json")):
+            raise ValueError(f"transformers_weights must name a safetensors file; got {weights!r}.")
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in get_args(choices):
+                raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}; got {getattr(self, name)!r}.")
+        for name in _SIZES:
+            if not isinstance(size := getattr(self, name), int) or size < 1:
+                raise ValueError(f"{name} must be a positive integer; got {size!r}.")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1; got {self.dropout}.")
+        if not 0 <= self.guided_alignment < math.inf:
+            raise ValueError(f"guided_alignment must be zero or more; got {self.guided_alignment}.")
+        if self.guided_alignment and self.attention == "none":
+            raise ValueError("guided_alignment needs a model with attention; set it to 0.")
+        if not 0 < self.max_length_ratio < math.inf:
+            raise ValueError(f"max_length_ratio must be positive; got {self.max_length_ratio}.")
+        if self.tie_word_embeddings and self.readout_size != self.embedding_size:
+            raise ValueError(
+                "tie_word_embeddings needs readout_size equal to embedding_size; "
+                f"got {self.readout_size} and {self.embedding_size}."
+            )
+
+    @property
+    def annotation_size(self) -> int:
+        """Width of h_j."""
+        return self.encoder_hidden_size * (2 if self.bidirectional else 1)
+
+    @property
+    def context_size(self) -> int:
+        """Width of c_i."""
+        return self.encoder_hidden_size if self.attention == "none" else self.annotation_size
+
+    def to_json_file(self, json_file_path: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        # Saving calls this after it has copied the code, and before it uploads anything.
+        super().to_json_file(json_file_path, *args, **kwargs)
+        carry_text_layer(Path(json_file_path).parent)
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        # `pipeline()` loads the config before it looks its task up: the moment to add `translation_en_to_fr`.
+        register_translation_task(config_dict.get("source_lang"), config_dict.get("target_lang"))
+        return super().from_dict(config_dict, **kwargs)
+
+
+RNNSearchConfig.register_for_auto_class()
+register_translation_task()

@@ -1,0 +1,73 @@
+"""Tells when a translation is likely to be wrong."""
+
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from .masking import Masked
+from .notices import Notice, quoted
+from .piece import Reading
+from .rules import TextRules
+
+_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\w+")
+_MESSAGE = regex.compile(r"\w\s*\{[^{}]*\p{L}{2}")
+_LONGEST_LOOP = 8  # words
+_LONG_STUTTER = regex.compile(r"(\p{L}{1,8}?)\1{5}")
+# docs/benchmarks.md says how often these are right.
+_FEWEST_WORDS, _SHORT, _VERY_SHORT = 6, 0.85, 0.45
+_UNREAD, _UNREAD_SHARE = 0.15, 0.3
+
+
+def _loop(text: str) -> str | None:
+    """Words that come three times in a row, or a phrase of three or more that comes twice."""
+    words = _TOKEN.findall(text.lower())
+    for size in range(1, min(_LONGEST_LOOP, len(words) // 2) + 1) if len(set(words)) < len(words) - 1 else ():
+        run = 0
+        for place in range(size, len(words)):
+            run = run + 1 if words[place] == words[place - size] else 0
+            if run >= (2 * size if size < 3 else size):
+                return " ".join(words[place - size + 1 : place + 1])
+    return (stutter := _LONG_STUTTER.search(text)) and stutter[1]
+
+
+def _length_share(reading: Reading, rules: TextRules) -> float:
+    """The output's length, as a share of what the corpus would give such a source."""
+    source = reading.piece.source
+    if rules.ratio is None:
+        return len(reading.candidate.ids) / len(source.ids)
+    return len("".join(reading.texts)) / (rules.ratio * len(source.text))
+
+
+def _unread(reading: Reading) -> Sequence[tuple[int, int]]:
+    """The source's tokens that no step looked at."""
+    looked = reading.attention.weights.sum(0)
+    return [span for span, weight in zip(reading.piece.source.spans, looked, strict=False) if weight < _UNREAD]
+
+
+def is_short(reading: Reading, rules: TextRules) -> bool:
+    """Whether it seems to end before much of its source is translated."""
+    if reading.is_cut or (share := _length_share(reading, rules)) >= _SHORT:
+        return False
+    if len(_TOKEN.findall(reading.piece.source.text)) < _FEWEST_WORDS:
+        return False
+    unread = sum(end - start for start, end in _unread(reading)) / len(reading.piece.source.text)
+    return unread > _UNREAD_SHARE or bool(rules.ratio and share < _VERY_SHORT)
+
+
+def untranslated(masked: Masked) -> list[str]:
+    """Spans that may well be words to translate: messages in braces, and names where every word has a capital."""
+    names = (span.text for span in masked.spans if span.kind == "name" and masked.casing.styled)
+    return [*names, *(span.text for span in masked.spans if span.kind == "placeholder" and _MESSAGE.search(span.text))]
+
+
+def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
+    if reading.is_cut:
+        yield Notice("cut", "the output was cut at the length limit. max_new_tokens sets another.")
+    if (loop := _loop(reading.text)) and not _loop(reading.piece.masked.text):
+        yield Notice("repeated", f"the output repeats {quoted([loop])}.")
+    if reading.output.added:
+        yield Notice("added", f"the output has {quoted(reading.output.added)}, which the source has not.")
+    if not reading.output.has_words and not reading.is_cut:
+        yield Notice("omitted", f"the model wrote no words for {quoted([reading.piece.masked.text])}.")
+    elif is_short(reading, rules):
+        yield Notice("omitted", f"the translation of {quoted([reading.piece.masked.text])} is short.")

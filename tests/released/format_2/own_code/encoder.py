@@ -1,0 +1,76 @@
+"""Stage 1: the annotations (the paper's section 3.2)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput
+
+from .cells import CELLS, Cell, State
+from .configuration_rnnsearch import RNNSearchConfig
+from .padding import source_mask
+
+
+@dataclass
+class EncoderOutput(BaseModelOutput):
+    """`last_hidden_state` holds the annotations [B, S, C], and `mask` [B, S] is true on real tokens."""
+
+    mask: Tensor | None = None
+
+
+class Encoder(nn.Module):
+    """Two independent RNNs over one source embedding."""
+
+    main_input_name = "input_ids"
+
+    def __init__(self, config: RNNSearchConfig) -> None:
+        super().__init__()
+        self.config = config
+        sizes = config.embedding_size, config.encoder_hidden_size
+        self.embedding = nn.Embedding(config.source_vocab_size, config.embedding_size)
+        self.forward_cell = CELLS[config.cell](*sizes)
+        self.backward_cell = CELLS[config.cell](*sizes) if config.bidirectional else None
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        return_dict: bool | None = None,
+    ) -> EncoderOutput:
+        """Annotate a batch. The last two arguments, which `generate()` passes to every encoder, have no effect."""
+        if input_ids is not None and inputs_embeds is None:
+            words = self.embedding(input_ids)
+        elif inputs_embeds is not None and input_ids is None:
+            words, input_ids = inputs_embeds, inputs_embeds.new_full(inputs_embeds.shape[:2], -1)
+        else:
+            raise ValueError("Give exactly one of input_ids and inputs_embeds.")
+        mask = source_mask(input_ids, attention_mask, self.config.pad_token_id)
+        words = self.dropout(words)
+
+        # 1. Annotations: h_j = [forward h_j ; backward h_j]
+        annotations = self.read(self.forward_cell, words, mask)
+        if self.backward_cell is not None:
+            backward = self.read(self.backward_cell, words.flip(1), mask.flip(1)).flip(1)
+            annotations = torch.cat([annotations, backward], -1)
+
+        annotations = self.dropout(annotations * mask[..., None])  # padding is annotated with zeros
+        hidden_states = (words, annotations) if output_hidden_states else None
+        return EncoderOutput(last_hidden_state=annotations, hidden_states=hidden_states, mask=mask)
+
+    def read(self, cell: Cell, words: Tensor, mask: Tensor) -> Tensor:
+        """Run `cell` left to right, from a state of zeros."""
+        state = cell.start(words.new_zeros(words.shape[0], self.config.encoder_hidden_size))
+        states = []
+        for word, real in zip(words.unbind(1), mask[..., None].unbind(1), strict=True):
+            state = read_word(cell, word, real, state)
+            states.append(state[0])
+        return torch.stack(states, 1)
+
+
+def read_word(cell: Cell, word: Tensor, real: Tensor, state: State) -> State:
+    """Padding, on either side, leaves the state as it is."""
+    return tuple(torch.where(real, new, old) for new, old in zip(cell(word, state), state, strict=True))

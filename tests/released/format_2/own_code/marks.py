@@ -1,0 +1,68 @@
+"""The tokens that are not text: slots, which stand for protected spans, and case marks.
+
+All are noncharacters, which Unicode sets aside for a program's own use. They are part of format 2.
+"""
+
+import regex
+
+TERM_ROLES = ("term", "vowel")  # a glossary's translation. One that begins with a vowel may change the word before it
+SLOT_ROLES = ("word", "number", "time", "open", "close", *TERM_ROLES)
+MOST_SLOTS = 5  # of each role. A sentence with more spans uses them again, in turn
+_SLOT_CODES = [*range(0xFDD0, 0xFDE9), *(plane << 16 | last for plane in range(1, 6) for last in (0xFFFE, 0xFFFF))]
+SLOTS = {role: "".join(map(chr, _SLOT_CODES[MOST_SLOTS * row :][:MOST_SLOTS])) for row, role in enumerate(SLOT_ROLES)}
+ALL_SLOTS = "".join(SLOTS.values())
+
+# Each follows lowercased letters: "Tom" is "tom" and CAPITAL, and "iPOD" is "i", SMALL, "pod" and CAPITALS.
+CAPITAL, CAPITALS, SMALL = CASE_MARKS = "\ufded", "\ufdee", "\ufdef"
+# Begins the name of a tag that stands for a document's own markup. It never reaches the network.
+INLINE = "\ufdec"
+INLINE_TAG = regex.compile(rf"<(/?){INLINE}([a-z]?\d++)(/?)>")
+AS_WORD, AS_BREAK = f"<{INLINE}w", f"<{INLINE}b"  # how such a tag begins if it reads as a word, or ends a sentence
+RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS, INLINE)
+
+# Where a tokenizer puts each mark before it lowercases, in this order, and in the dialect of `tokenizers`.
+MARK_PLACES = (
+    (SMALL, r"(?<![\p{Uppercase}\p{Lowercase}\p{M}])(?:\p{Lowercase}\p{M}*)+\K(?=\p{Uppercase})"),
+    (CAPITALS, r"(?:\p{Uppercase}\p{M}*+){2,}\K(?!\p{Lowercase})"),
+    (CAPITAL, r"\p{Uppercase}\p{M}*+(?:(?:\p{Lowercase}\p{M}*)++|(?![\p{Uppercase}\p{M}]*+" + CAPITALS + r"))\K"),
+)
+_MARKED = regex.compile(rf"(?r)([\p{{Lowercase}}\p{{M}}]*)([{''.join(CASE_MARKS)}])")
+_NO_SLOTS = dict.fromkeys(map(ord, ALL_SLOTS))
+_LABELS = {ord(slot): f"<{role}{n}>" for role, slots in SLOTS.items() for n, slot in enumerate(slots, 1)}
+_LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>"}
+
+
+def _raised(letters: int, mark: str) -> int:
+    """How many of the letters before a mark become capitals."""
+    return letters if mark == CAPITALS else min(letters, mark == CAPITAL)
+
+
+def _cased(letters: str, mark: str) -> str:
+    count = _raised(len(letters), mark)
+    return letters[:count].upper() + letters[count:]
+
+
+def cased_characters(text: str) -> list[str]:
+    """What each character of `text` becomes when its case marks are applied. A mark becomes nothing."""
+    characters = list(text)
+    for match in _MARKED.finditer(text):
+        start, end = match.span(1)
+        for place in range(start, start + _raised(end - start, match[2])):
+            characters[place] = text[place].upper()
+        characters[end] = ""
+    return characters
+
+
+def apply_case_marks(text: str) -> str:
+    if CAPITAL not in text and CAPITALS not in text and SMALL not in text:
+        return text
+    return _MARKED.sub(lambda match: _cased(match[1], match[2]), text)
+
+
+def without_slots(text: str) -> str:
+    return text.translate(_NO_SLOTS)
+
+
+def readable(text: str) -> str:
+    """With a name, such as `<number1>`, for each slot and case mark."""
+    return text.translate(_LABELS)

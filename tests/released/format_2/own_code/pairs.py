@@ -1,0 +1,76 @@
+"""Pairs of tags, brackets and quotation marks."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from .spans import Span
+
+_BRACKETS = {"(": ")", "[": "]", "（": "）", "【": "】"}
+_QUOTES = {'"': '"”', "“": '”"', "„": '“”"', "«": "»", "»": "«", "‹": "›", "「": "」", "『": "』", "《": "》"}
+_SINGLE_QUOTES = {"'": "'’", "‘": "’'"}
+_CLOSERS = _BRACKETS | _QUOTES | _SINGLE_QUOTES
+_DOUBLE = regex.escape("".join({*_BRACKETS, *_QUOTES, *"".join((_BRACKETS | _QUOTES).values())}))
+# Within a word, a single quotation mark is an apostrophe.
+_CANDIDATES = regex.compile(rf"[{_DOUBLE}]|(?<![\p{{L}}\p{{N}}])['‘]|['’](?![\p{{L}}\p{{N}}])")
+_DEEPEST = 50  # how far back a partner is sought
+
+
+def find_brackets(text: str) -> list[Span]:
+    """Brackets and quotation marks, not yet paired."""
+    return [Span(match.start(), match.end(), "bracket", match[0]) for match in _CANDIDATES.finditer(text)]
+
+
+def is_single_quote(span: Span) -> bool:
+    return span.text in "'‘’"
+
+
+def is_quote(span: Span) -> bool:
+    return span.text not in _BRACKETS and span.text not in _BRACKETS.values()
+
+
+def _closes(span: Span, earlier: Span) -> bool:
+    if span.kind != earlier.kind:
+        return False
+    if span.kind == "tag":
+        return span.tag() == (earlier.tag()[0], "close")
+    return span.text in _CLOSERS[earlier.text]
+
+
+def _opens(span: Span, text: str) -> bool:
+    if span.kind == "tag":
+        return span.tag()[1] == "open"
+    inches_or_apostrophe = span.text in "\"'" and text[span.start - 1 : span.start].isalnum()
+    return span.text in _CLOSERS and not inches_or_apostrophe
+
+
+def pair_up(spans: Iterable[Span], text: str) -> None:
+    """Give each tag and bracket its `partner`, such that no two pairs cross. A pair of tags never yields to one."""
+    stack: list[Span] = []
+    for span in (span for span in spans if span.kind in ("tag", "bracket")):
+        for depth, earlier in enumerate(stack[: -_DEEPEST - 1 : -1], 1):
+            if _closes(span, earlier):
+                span.partner, earlier.partner = earlier, span
+                del stack[-depth:]
+                break
+            if earlier.kind == "tag" and span.kind == "bracket":
+                break
+        if not span.partner and _opens(span, text):
+            stack.append(span)
+
+
+def nested_alike(source: Sequence[Span], output: Sequence[Span]) -> bool:
+    """Whether `output`, the same spans in another order, nests as `source` does. Only whole pairs may change places."""
+
+    def parents(spans: Sequence[Span]) -> dict[Span, Span | None] | None:
+        stack: list[Span] = []
+        found = {}
+        for span in spans:
+            if span.role == "open":
+                found[span] = stack[-1] if stack else None
+                stack.append(span)
+            elif not stack or stack.pop() is not span.partner:
+                return None
+        return found
+
+    return list(source) == list(output) or (parents(output) or False) == parents(source)

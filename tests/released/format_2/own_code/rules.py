@@ -1,0 +1,83 @@
+"""What a model's corpus taught the text layer."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from .marks import MOST_SLOTS, SLOT_ROLES, SLOTS
+from .spans import PATTERN_KINDS, PROTECTED_KINDS
+from .tokens import Vocabulary
+
+RULES_FILE = "text_rules.json"
+RULES_FORMAT = 2
+
+# What else a translation keeps: capitals, the lack of a full stop, and lines of nothing but symbols.
+FORM_KINDS = frozenset({"capitals", "no_stop", "symbols"})
+# Telling these from ordinary words needs `words`.
+WORD_KINDS = frozenset({"name", "proper", "code"})
+
+
+def needs_rules(target: Tokenizer) -> bool:
+    """Whether a vocabulary has slots, which mean nothing without their rules."""
+    return any(target.token_to_id(SLOTS[role][0]) is not None for role in ("word", "number"))
+
+
+@dataclass(frozen=True)
+class TextRules:
+    """Saved with a tokenizer, as `text_rules.json`."""
+
+    kept: frozenset[str]  # the kinds that the corpus does not rewrite
+    slots: dict[str, int] = field(default_factory=dict)  # how many of each role the network has learned
+    adds_numbers: bool = True  # whether a target may have digits that its source has not
+    stop: str = ""  # added to a source without final punctuation, if the network has hardly seen one
+    ratio: float | None = None  # characters of a target for each of its source
+    rare: str = ""  # symbols that are in the vocabulary, but were seen too seldom to be known
+    words: tuple[str, ...] = ()  # the known source words, commonest first; a word's usual case comes before its others
+
+    @property
+    def from_training(self) -> bool:
+        """Whether the network was trained through the text layer. Otherwise it knows text only as it is written."""
+        return bool(self.words or self.slots)
+
+    @cached_property
+    def found_in_outputs(self) -> frozenset[str]:
+        """The kinds that the network must not make up. What only looks like code may be a word."""
+        return self.kept & PATTERN_KINDS - {"code"}
+
+    def unprotected(self) -> "TextRules":
+        return replace(self, kept=self.kept - PROTECTED_KINDS, slots={})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        entries = {"format_version": RULES_FORMAT, **asdict(self), "kept": sorted(self.kept)}
+        Path(path).write_text(json.dumps(entries, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "TextRules":
+        entries = json.loads(Path(path).read_text(encoding="utf-8"))
+        if (version := entries.pop("format_version")) > RULES_FORMAT:
+            raise ValueError(f"{RULES_FILE} is saved in format {version}; upgrade hf-rnnsearch to open it.")
+        rules = cls(**entries | {"kept": frozenset(entries["kept"]), "words": tuple(entries["words"])})
+        if unknown := rules.kept - PROTECTED_KINDS - FORM_KINDS:
+            raise ValueError(f"{RULES_FILE} has an unknown kind, {min(unknown)!r}.")
+        if not all(role in SLOT_ROLES and 0 < count <= MOST_SLOTS for role, count in rules.slots.items()):
+            raise ValueError(f"{RULES_FILE} has slots that no model has: {rules.slots}.")
+        return rules
+
+    @classmethod
+    def inferred(cls, source: Vocabulary, target: Vocabulary) -> "TextRules":
+        """For a tokenizer that was saved without rules: what its vocabularies show."""
+        reads, writes = ("".join(side.characters) for side in (source, target))
+        numbers = sum(token[-1].isdigit() for token in source.tokens)
+        mostly_numbers = 2 * numbers > sum(token[-1].isalpha() for token in source.tokens)
+        rewritten = {
+            # By characters, the task is seldom translation: case may tell sounds apart, and dates get rewritten.
+            **dict.fromkeys(["capitals", "bracket"], source.by_characters),
+            "number": numbers > 0 and (source.by_characters or mostly_numbers or not any(map(str.isdigit, writes))),
+            "no_stop": source.by_characters or "." not in reads,
+            "symbols": not any(map(str.isalpha, reads)),
+        }
+        return cls(frozenset(kind for kind in (PROTECTED_KINDS | FORM_KINDS) - WORD_KINDS if not rewritten.get(kind)))

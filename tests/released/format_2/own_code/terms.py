@@ -1,0 +1,96 @@
+"""What a user has already translated: a glossary's terms, and a memory's sentences."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import regex
+
+from .spans import INVISIBLE, LETTER, Span
+
+# A word or number, a character of a script without spaces, or a punctuation mark.
+UNIT = regex.compile(rf"(?:{LETTER}|\p{{N}})++(?:[{INVISIBLE}]++{LETTER}++)*+|(?![\s{INVISIBLE}])\X", regex.V1)
+_ALIKE = str.maketrans("’‘‐‑", "''--", INVISIBLE)
+_COVERED = ("code", "number", "emoji", "url")  # spans that a term may hold whole, as "N95 mask" does
+_PARTS_WORDS = regex.compile(r"\t| {4}|[\n\u2028\u2029](?!\p{Ll})")  # as it ends a sentence
+_CONTRACTION = regex.compile(r"(?i)(?<=n)['’]t\b")  # "can" is no word of "can't"
+_BREAK = regex.compile(r"[\t\n\v\f\r\x85\u2028\u2029]")
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text.translate(_ALIKE).casefold().replace("i\u0307", "i"))
+
+
+def _key(text: str) -> tuple[str, ...]:
+    words = text.lower().split()
+    return tuple(words if text.isascii() and all(map(str.isalnum, words)) else map(_folded, UNIT.findall(text)))
+
+
+def pattern_of(term: str) -> str:
+    """Matches it as whole words, in any case, and with any kind of space or apostrophe."""
+    letters = (r"\s" if c.isspace() else "['’]" if c in "'’" else regex.escape(c) for c in term)
+    before, after = (bool(regex.match(rf"{LETTER}|\p{{N}}", edge, regex.V1)) for edge in (term[0], term[-1]))
+    return rf"(?<!{LETTER}|\p{{N}})" * before + f"(?i:{''.join(letters)})" + rf"(?!{LETTER}|\p{{N}})" * after
+
+
+class Glossary:
+    """Terms and their translations. A term with none is kept as it is, and of two translations the first counts."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self._terms: dict[tuple[str, ...], dict[str, str]] = {}  # the translation of each spelling
+        self._lengths: dict[str, set[int]] = {}  # of the terms that begin with each unit
+        self.ambiguous: list[str] = []
+        for term, translation in pairs:
+            if key := _key(term := term.strip()):
+                translation = _BREAK.sub(" ", translation.strip())
+                if self._terms.setdefault(key, {}).setdefault(term, translation) != translation:
+                    self.ambiguous.append(term)
+                self._lengths.setdefault(key[0], set()).add(len(key))
+
+    def _matches(self, line: str) -> Iterator[Span]:
+        found = list(UNIT.finditer(line))
+        units = [_folded(unit[0]) for unit in found]
+        for first, unit in enumerate(units):
+            for length in self._lengths.get(unit, ()):
+                if first + length <= len(units) and (
+                    spellings := self._terms.get(tuple(units[first : first + length]))
+                ):
+                    start, end = found[first].start(), found[first + length - 1].end()
+                    text = line[start:end]
+                    given = spellings.get(text, spellings.get(text.lower(), next(iter(spellings.values()))))
+                    yield Span(start, end, "term", text, translation=given or text)
+
+    def among(self, line: str, spans: Sequence[Span]) -> list[Span]:
+        """The line's `spans` and its terms, in order. The longest come first, and none begins or ends within a span."""
+        owners: list[Span | None] = [None] * len(line)
+        for span in spans:
+            owners[span.start : span.end] = [span] * (span.end - span.start)
+        for term in sorted(self._matches(line), key=lambda term: term.start - term.end):
+            held = filter(None, set(owners[term.start : term.end]))
+            is_whole = not (_PARTS_WORDS.search(term.text) or _CONTRACTION.match(line, term.end))
+            if is_whole and all(s.kind in _COVERED and term.start <= s.start and s.end <= term.end for s in held):
+                owners[term.start : term.end] = [term] * (term.end - term.start)
+        return [span for span in dict.fromkeys(owners) if span]
+
+
+class Memory:
+    """Whole texts and their translations. Of several translations the commonest counts, and then the latest."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self._answers: dict[str, str] = {}
+        counts: dict[str, Counter[str]] = {}  # only of the sources that repeat
+        for source, target in pairs:
+            source, target = unicodedata.normalize("NFC", source.strip()), target.strip()
+            if source in self._answers:
+                own = counts.setdefault(source, Counter([self._answers[source]]))
+                own[target] += 1
+                if own[target] < own[self._answers[source]]:
+                    continue
+            self._answers[source] = target
+
+    def answer(self, text: str) -> str | None:
+        """It has line breaks or tabs only if `text` has, so that lines and columns stay in step."""
+        found = self._answers.get(unicodedata.normalize("NFC", text := text.strip()))
+        return found and (found if _BREAK.search(text) else _BREAK.sub(" ", found))

@@ -1,0 +1,35 @@
+"""The text layer: lines to sentences to masked tokens, and back. It knows nothing of torch.
+
+It is copied into every saved model, where this file becomes `text_layer.py`. So it stays flat, imports its siblings
+as `from .module import name`, and needs nothing that Transformers does not install.
+"""
+
+from .engine import LENGTH_MARGIN, Candidate, Engine, Scored, batches
+from .layer import Line, TextLayer, score
+from .marks import apply_case_marks, without_slots
+from .notices import NO_ATTENTION, Notice, Tally, Translation
+from .rules import RULES_FILE, TextRules
+from .tokens import Link, Sentence, token_texts, word_spans
+
+__all__ = [
+    "LENGTH_MARGIN",
+    "NO_ATTENTION",
+    "RULES_FILE",
+    "Candidate",
+    "Engine",
+    "Line",
+    "Link",
+    "Notice",
+    "Scored",
+    "Sentence",
+    "Tally",
+    "TextLayer",
+    "TextRules",
+    "Translation",
+    "apply_case_marks",
+    "batches",
+    "score",
+    "token_texts",
+    "without_slots",
+    "word_spans",
+]

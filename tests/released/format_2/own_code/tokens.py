@@ -1,0 +1,119 @@
+"""Sentences as tokens, and the two vocabularies as the text layer uses them."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+
+from .marks import RESERVED, cased_characters
+
+Link = tuple[int, int]  # a source word and a target word, counted from 0
+
+END, UNKNOWN = 2, 3  # the last of the special ids, which are the same in every vocabulary
+SPACE = "▁"
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where the words of `text.split()` lie."""
+    return [match.span() for match in re.finditer(r"\S+", text)]
+
+
+def _with_marks(text: str, span: tuple[int, int], limit: int) -> tuple[int, int]:
+    """The tokenizer's span of a composed character holds only its base. Add its marks, or its Hangul jamo."""
+    start, end = span
+    while start < end < limit and (unicodedata.category(text[end])[0] == "M" or "\u1160" <= text[end] <= "\u11ff"):
+        end += 1
+    return start, end
+
+
+def token_texts(vocabulary: Tokenizer, ids: Sequence[int]) -> list[str]:
+    """What each token adds to the decoded text, with the space before it. Case marks are not yet applied."""
+    # The decoder drops the space at the start of a text, so each token is put after another.
+    decode = vocabulary.decoder.decode
+    return ["" if id < UNKNOWN else decode(["x", vocabulary.id_to_token(id) or ""])[1:] for id in ids]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A text, its tokens, and where in the text each lies. A special token's span is empty."""
+
+    text: str
+    ids: list[int]
+    spans: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, text: str, ids: list[int], offsets: Sequence[tuple[int, int]]) -> "Sentence":
+        """From the offsets that a tokenizer gives."""
+        spans = list(offsets)
+        if not unicodedata.is_normalized("NFC", text):
+            limits = [start if start < end else len(text) for start, end in spans[1:]] + [len(text)]
+            spans = [_with_marks(text, span, limit) for span, limit in zip(spans, limits, strict=False)]
+        return cls(text, ids, spans)
+
+    @classmethod
+    def encode(cls, tokenizer: Any, text: str, target: bool = False, **options: Any) -> "Sentence":
+        """By one side of an `RNNSearchTokenizer`."""
+        side = {"text_target" if target else "text": text}
+        encoded = tokenizer(**side, return_offsets_mapping=True, verbose=False, **options)
+        return cls.of(text, encoded["input_ids"], encoded["offset_mapping"])
+
+    @classmethod
+    def spell(cls, ids: list[int], texts: Sequence[str]) -> "Sentence":
+        """An output of the model, from its tokens and their `token_texts`."""
+        characters = iter(cased_characters("".join(texts)))
+        texts = ["".join(itertools.islice(characters, len(text))) for text in texts]
+        text = "".join(texts)
+        ends = itertools.accumulate(map(len, texts), initial=len(text.lstrip()) - len(text))
+        return cls(text.strip(), ids, list(itertools.pairwise(max(end, 0) for end in ends)))
+
+
+class Vocabulary:
+    """A copy of one side's tokenizer, which no caller's padding or truncation can reach."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # a literal "</s>" is text
+        self.by_words = isinstance(self.tokenizer.model, WordLevel)
+        self._texts: dict[int, str] = {}
+        self._known: dict[str, bool] = {}
+
+    @cached_property
+    def tokens(self) -> frozenset[str]:
+        return frozenset(token for token, id in self.tokenizer.get_vocab().items() if id > UNKNOWN)
+
+    @cached_property
+    def characters(self) -> frozenset[str]:
+        return frozenset("".join(self.tokens))
+
+    @cached_property
+    def by_characters(self) -> bool:
+        """Only a vocabulary of characters puts no space before the first word."""
+        return not self.tokenizer.pre_tokenizer.pre_tokenize_str("a")[0][0].startswith(SPACE)
+
+    def knows(self, text: str) -> bool:
+        """Whether it has seen every character of `text`."""
+        if text not in self._known:
+            normal = set(self.tokenizer.normalizer.normalize_str(text)) - {" "}
+            known = normal <= self.characters and RESERVED.isdisjoint(text) and SPACE not in text
+            if len(text) > 1:
+                return known
+            self._known[text] = known
+        return self._known[text]
+
+    def encode(self, text: str) -> Sentence:
+        encoded = self.tokenizer.encode(text)
+        return Sentence.of(text, encoded.ids, encoded.offsets)
+
+    def texts(self, ids: Sequence[int]) -> list[str]:
+        """As `token_texts`."""
+        if new := [id for id in ids if id not in self._texts]:
+            self._texts.update(zip(new, token_texts(self.tokenizer, new), strict=True))
+        return [self._texts[id] for id in ids]
