@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import Once, chosen_model
+from .options import CORPUS, Once, chosen_model
 from .streams import check_output
 
 
@@ -15,6 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--input", type=Path, required=True, help="a text file, with a sentence on each line")
     parser.add_argument("--output", type=Path, required=True, help="a .tsv, .csv or .jsonl file of pairs")
+    parser.add_argument("--max_lines", type=int, help="translate only so many: those with words that the pairs lack")
+    parser.add_argument(
+        "--train_file", action="append", default=[], help="pairs that the student has; repeat it for more", **CORPUS
+    )
     parser.add_argument("--reverse", action="store_true", help="the lines are the targets: sample their sources")
     parser.add_argument("--prefix", help="what the teacher must read before each line, as T5 must")
     parser.add_argument("--source_lang", help="the language of the pairs' sources")

@@ -5,14 +5,14 @@ import itertools
 import json
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ..data.corpus import READERS, Corpus
+from ..data.corpus import READERS, Corpus, Files, read_corpus
 from ..data.layout import Row
 from ..data.text import extension, read_lines
 from ..data.writing import check_format, pair_lines, write_rows
@@ -20,11 +20,12 @@ from ..documents.formats import format_of
 from ..errors import InputError, list_lines
 from ..files import replacing
 from ..translation.choices import Choices
+from .selection import most_instructive
 from .teachers import Lesson, Teacher, open_teacher
 
 logger = logging.getLogger(__name__)
 
-_CHUNK = 512  # lines, which are sorted by length together and then saved
+_CHUNK = 1024 # lines, which are sorted by length together and then saved
 _LONGEST = 3000  # characters in a line that the teacher is asked for
 
 
@@ -39,19 +40,29 @@ def _texts(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     return ((number, text) for number, text in enumerate(lines, 1) if text)
 
 
-def _survey(path: Path, encoding: str) -> tuple[int, str]:
-    """How many texts it has, and their digest."""
+def _check_input(path: Path, encoding: str) -> None:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     first = [line.strip() for line in itertools.islice(read_lines(path, encoding), 20) if line.strip()]
     if extension(path) in READERS or format_of(path) != "text" or (first and all("\t" in line for line in first)):
         raise InputError(f"{path} holds pairs or markup. Give plain text, with a sentence on each line.")
+    if not any(_texts(path, encoding)):
+        raise InputError(f"{path} has no text. Give a sentence on each line.")
+
+
+def _chosen(texts: Iterator[tuple[int, str]], known: Iterator[str], count: int) -> list[tuple[int, str]]:
+    numbered = list(texts)
+    indices = most_instructive([text for _, text in numbered], known, count)
+    logger.info(f"Chose the {len(indices):,} most instructive of {len(numbered):,} lines")
+    return [numbered[index] for index in indices]
+
+
+def _survey(texts: Iterable[tuple[int, str]]) -> tuple[int, str]:
+    """How many there are, and their digest."""
     count, digest = 0, hashlib.sha256()
-    for _, text in _texts(path, encoding):
+    for _, text in texts:
         count += 1
         digest.update(f"{text}\n".encode())
-    if not count:
-        raise InputError(f"{path} has no text. Give a sentence on each line.")
     return count, digest.hexdigest()
 
 
@@ -97,7 +108,7 @@ class _Progress:
         self.pairs.unlink()
 
 
-def _translate(teacher: Teacher, texts: Iterator[tuple[int, str]], progress: _Progress, count: int) -> None:
+def _translate(teacher: Teacher, texts: Iterable[tuple[int, str]], progress: _Progress, count: int) -> None:
     identity, done = progress.state["identity"], progress.state["texts"]
     texts = itertools.islice(texts, done, None)
     with tqdm(total=count, initial=done, unit=" lines", disable=None) as bar:
@@ -128,6 +139,8 @@ def synthesize(
     batch_size: int = 64,
     seed: int = 0,
     encoding: str = "utf-8",
+    max_lines: int | None = None,
+    train_file: Sequence[Files] = (),
 ) -> int:
     """Write a pair for each line of `input`, or go on from where such a call stopped. Returns how many there are.
 
@@ -138,6 +151,8 @@ def synthesize(
         prefix: What the teacher must read before each line, as T5 must.
         source_lang: The language of the pairs' sources, which with `reverse` the teacher writes.
         target_lang: That of their targets.
+        max_lines: Translate only so many lines: those with the words that the pairs so far lack most.
+        train_file: The corpora that the student already has, each a file or a list of two, for `max_lines`.
     """
     source, path = Path(input), Path(output)
     Choices(num_beams, batch_size)  # checks them
@@ -146,7 +161,18 @@ def synthesize(
         raise InputError("--reverse samples, and uses no beam. Leave out --num_beams.")
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}; got {seed}.")
-    count, digest = _survey(source, encoding)
+    if max_lines is not None and max_lines < 1:
+        raise InputError(f"--max_lines must be above zero; got {max_lines}.")
+    if train_file and max_lines is None:
+        raise InputError("--train_file only serves to choose lines. Give --max_lines too.")
+    _check_input(source, encoding)
+    chosen = None
+    if max_lines is not None:
+        files = [train_file] if isinstance(train_file, str | os.PathLike) else train_file
+        corpora = [read_corpus(each, source_lang, target_lang) for each in files]
+        known = (pair[1 if reverse else 0] for corpus in corpora for pair in corpus)
+        chosen = _chosen(_texts(source, encoding), known, max_lines)
+    count, digest = _survey(chosen or _texts(source, encoding))
     languages = (target_lang, source_lang) if reverse else (source_lang, target_lang)
     name = os.fspath(teacher)
     weights = [[file.name, file.stat().st_mtime] for file in sorted(Path(name).glob("*.safetensors"))]
@@ -157,7 +183,7 @@ def synthesize(
         with FileLock(lock, timeout=0):
             progress = _Progress(path, identity | options)
             ask = open_teacher(name, Lesson(languages, reverse, prefix, num_beams, batch_size))
-            _translate(ask, _texts(source, encoding), progress, count)
+            _translate(ask, chosen or _texts(source, encoding), progress, count)
             progress.finish(path, (source_lang, target_lang))
     except Timeout:
         raise InputError(f"Another command is writing {path}. Wait for it, or choose another file.") from None
@@ -168,6 +194,6 @@ def synthesize(
     if len(left_out := progress.state["left_out"]) == count:
         raise InputError(f"{name} could translate no line of {source}, so nothing is written. Check its languages.")
     if left_out:
-        logger.warning(f"Left out, as too long for the teacher or with no whole translation: {list_lines(left_out)}.")
+        logger.warning(f"Left out, as too long for the teacher or with no whole translation: {list_lines(sorted(left_out))}.")
     logger.info(f"Wrote {count - len(left_out):,} pairs to {path}")
     return count - len(left_out)
