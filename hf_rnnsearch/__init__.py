@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wrapt import register_post_import_hook
 
-from .errors import InputError
+from .runtime.errors import InputError
 
 if TYPE_CHECKING:
     from .alignment.aligner import Aligner

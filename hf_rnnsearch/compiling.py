@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from .hardware import workers
+from .runtime.cores import workers
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -1,15 +1,9 @@
 """What this processor multiplies quickly, and process-wide settings for programs that own their process."""
 
 import ctypes
-import os
 import platform
 
-
-def workers() -> int:
-    """The cores that this process may use, or fewer if `OMP_NUM_THREADS` says so."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(wanted) or 1) if wanted.isdecimal() else cores
+from wrapt import register_post_import_hook
 
 
 def has_fast_bf16() -> bool:
@@ -21,8 +15,6 @@ def has_fast_bf16() -> bool:
 
 def tune_process() -> None:
     """Set up this process for speed. The `rnnsearch` command calls this; importing the package never does."""
-    from wrapt import register_post_import_hook  # an exported folder has this file, and not that package
-
     # Gradients of saturated gates and of unlikely words become denormal, and arithmetic on those is very slow.
     # Threads inherit the setting, so it must come before the first parallel operation.
     register_post_import_hook(lambda torch: torch.set_flush_denormal(True), "torch")

@@ -1,4 +1,5 @@
 import ast
+import re
 import shutil
 import sys
 import zipfile
@@ -14,7 +15,8 @@ PACKAGE = ROOT / "hf_rnnsearch"
 LEVELS = {
     "text": -1,
     "model": 0,
-    **dict.fromkeys(["bundled", "errors", "files", "hardware", "registration", "started"], 1),
+    "runtime": 0,
+    **dict.fromkeys(["bundled", "hardware", "registration", "started"], 1),
     **dict.fromkeys(["compiling", "data", "engines"], 2),
     "translation": 3,
     **dict.fromkeys(["alignment", "documents", "evaluation"], 4),
@@ -26,6 +28,8 @@ LEVELS = {
 }
 # What the parts that are saved with a model may import. `sentencex` is used only where it is installed.
 LIBRARIES = {"model": {"torch", "transformers", "tokenizers"}, "text": {"numpy", "regex", "tokenizers", "sentencex"}}
+# What an exported folder's `requirements.txt` installs.
+EXPORTED = {*re.findall(r"(?m)^\w+", (PACKAGE / "publishing" / "exported" / "requirements.txt").read_text())}
 
 
 def wrong_imports(path, code):
@@ -37,7 +41,8 @@ def wrong_imports(path, code):
         for name in (base + alias.name for alias in node.names):
             top, other, *_ = [*name.split("."), "__init__"]
             if top != "hf_rnnsearch":
-                allowed = part not in LIBRARIES or top in {*LIBRARIES[part], *sys.stdlib_module_names}
+                libraries = (LIBRARIES | {"runtime": EXPORTED}).get(part)
+                allowed = libraries is None or top in {*libraries, *sys.stdlib_module_names}
             elif part in LIBRARIES:  # the one form that Transformers follows when it copies the code
                 allowed = (relative == 1 and node.module) or (path, other) == ("model/text_layer.py", "text")
             else:
@@ -61,8 +66,9 @@ def test_imports_point_one_way():
         ("views/a.py", "import os, hf_rnnsearch.cli.main"),
         ("views/a.py", "import hf_rnnsearch"),
         ("views/more/a.py", "from ...cli import main"),
-        ("errors.py", "from .data.text import read_lines"),
-        ("model/a.py", "from ..errors import InputError"),
+        ("runtime/a.py", "from ..data.corpus import read_corpus"),
+        ("runtime/a.py", "import safetensors"),
+        ("model/a.py", "from ..runtime.errors import InputError"),
         ("model/a.py", "from hf_rnnsearch.model.cells import CELLS"),
         ("model/a.py", "import torch, numpy"),
         ("model/a.py", "from ..text import TextLayer"),
@@ -71,6 +77,20 @@ def test_imports_point_one_way():
 )
 def test_every_form_of_wrong_import_is_found(path, code):
     assert len(list(wrong_imports(path, code))) == 1
+
+
+def test_no_part_uses_a_private_member_of_another():
+    trees = [(path.relative_to(PACKAGE).parts[0], ast.parse(path.read_bytes())) for path in PACKAGE.rglob("*.py")]
+    defined, used = set(), set()
+    for part, node in ((part, node) for part, tree in trees for node in ast.walk(tree)):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            defined.add((part, node.name))
+        elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            defined.add((part, getattr(node, "attr", None) or node.id))
+        elif isinstance(node, ast.Attribute | ast.alias):
+            used.add((part, getattr(node, "attr", None) or node.name))
+    private = {name for _, name in defined if re.fullmatch(r"_[^_]\w*", name)} - {"_fields"}  # a named tuple has it
+    assert {(part, name) for part, name in used - defined if name in private} == set()
 
 
 def test_the_saved_parts_fit_in_one_folder():

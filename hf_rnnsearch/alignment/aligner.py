@@ -16,11 +16,11 @@ from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
 from ..engines.forcing import attention
 from ..engines.loading import load_model
-from ..errors import InputError, require_attention, summary, whole_text
 from ..model.links import word_weights
 from ..model.padding import padded
+from ..runtime.errors import InputError, require_attention, summary, whole_text
 from ..text.engine import is_surely_over
-from ..text.tokens import Link, Sentence
+from ..text.tokens import Link, TokenizedText
 from . import hmm
 from .evidence import Evidence, probabilities
 from .joining import THRESHOLD, join
@@ -73,8 +73,8 @@ class Direction:
 
     def weights(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Tensor | None], float]:
         """Each pair's `word_weights`, or None if it is too long, and the share of the tokens that are unknown."""
-        sources = [Sentence.encode(self.tokenizer, source) for source, _ in pairs]
-        targets = [Sentence.encode(self.tokenizer, target, target=True) for _, target in pairs]
+        sources = [TokenizedText.encode(self.tokenizer, source) for source, _ in pairs]
+        targets = [TokenizedText.encode(self.tokenizer, target, target=True) for _, target in pairs]
         tokens = [id for sentence in (*sources, *targets) for id in sentence.ids]
         lengths = np.array([[len(sentence.ids) for sentence in side] for side in (sources, targets)], dtype=np.int64)
         fitting = np.flatnonzero(lengths.max(0) - 1 <= MOST_ALIGNED)

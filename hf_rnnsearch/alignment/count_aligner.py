@@ -8,7 +8,7 @@ import numpy as np
 
 from ..compiling import on_all_cores
 from ..data.corpus import Pairs, as_corpus, checked
-from ..errors import InputError, list_lines
+from ..runtime.errors import InputError, list_lines
 from ..text.tokens import Link
 from .counting import CHUNK_CELLS, count_links
 from .evidence import Evidence

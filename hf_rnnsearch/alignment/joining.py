@@ -14,7 +14,7 @@ _NEIGHBOURS = (-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 
 
 
 @compiled
-def _choices(weights: np.ndarray, least: float) -> np.ndarray:
+def choices(weights: np.ndarray, least: float) -> np.ndarray:
     """Each row's heaviest column, or −1 if that is under `least`."""
     chosen = np.empty(len(weights), np.int64)
     for row in range(len(weights)):
@@ -62,7 +62,7 @@ def join(forward: np.ndarray, reverse: np.ndarray, method: int, least: float, re
             for i in range(targets):
                 links[j, i] = forward[i, j] * reverse[j, i] > least * reverse_least
         return links
-    there, back = _choices(forward, least), _choices(reverse, reverse_least)
+    there, back = choices(forward, least), choices(reverse, reverse_least)
     for i in range(targets):
         if there[i] >= 0 and method != REVERSE:
             links[there[i], i] = method in (FORWARD, UNION) or back[there[i]] == i

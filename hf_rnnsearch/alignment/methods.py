@@ -1,6 +1,6 @@
 """The ways to join two directions' links. Compiled loops take them by number."""
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 
 METHODS = "agree", "intersect", "union", "grow-diag-final-and", "forward", "reverse"
 AGREE, INTERSECT, UNION, GROW, FORWARD, REVERSE = range(len(METHODS))

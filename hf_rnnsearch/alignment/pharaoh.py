@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data.layout import Row
-from ..data.text import read_lines
-from ..errors import InputError
+from ..runtime.errors import InputError
+from ..runtime.text_files import read_lines
 from ..text.tokens import Link
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from ..errors import InputError, summary
-from ..files import replacing
+from ..runtime.errors import InputError, summary
+from ..runtime.files import replacing
 
 TABLE_FILE = "alignment.safetensors"  # in a model's folder
 TABLE_FORMAT = 1

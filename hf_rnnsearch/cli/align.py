@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..alignment.methods import METHODS
-from ..errors import InputError, list_lines
+from ..runtime.errors import InputError, list_lines
+from ..runtime.files import check_output
+from ..runtime.streams import write_lines
 from ..training.checks import ALIGNER_MINUTES
 from .options import CORPUS, ONE_MODEL, Once, add_layout_options, layout_options
-from .streams import check_output, write_lines
 
 if TYPE_CHECKING:
     from ..alignment.aligner import Aligner

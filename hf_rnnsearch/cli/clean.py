@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import list_lines
+from ..runtime.errors import list_lines
+from ..runtime.files import check_output
 from .options import CORPUS, add_layout_options, layout_options
-from .streams import check_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .options import ONE_MODEL, add_translator_options, open_translator
 
 

@@ -4,8 +4,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..runtime.files import check_output
+from ..runtime.streams import argument_text
 from .options import ONE_MODEL, add_translator_options, open_translator
-from .streams import argument_text, check_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

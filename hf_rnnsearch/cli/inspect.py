@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..errors import LINES_SHOWN, list_lines
+from ..runtime.errors import LINES_SHOWN, list_lines
 from .options import CORPUS, add_layout_options, layout_options
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from wrapt import register_post_import_hook
 
-from ..errors import InputError
 from ..hardware import tune_process
+from ..runtime.errors import InputError
 from ..started import IMPORT_BEGAN
 from .parser import Parser
 

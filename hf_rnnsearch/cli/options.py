@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from ..bundled import bundled_model
 from ..evaluation import TOKENIZERS
+from ..runtime.files import check_output
 from ..text.engine import MOST_BEAMS
 from ..translation.choices import Choices, EngineChoice, PrecisionChoice
-from .streams import check_output
 
 if TYPE_CHECKING:
     from ..data.corpus import Corpus
@@ -155,7 +155,7 @@ def open_translator(arguments: Namespace, model: str | list[str] | None) -> "Tra
     if any(files := [getattr(arguments, name, None) for name in ("glossary", "memory")]):
         from ..data.corpus import read_corpus
 
-        translator._refer_to(*(read_corpus(paths, *translator.languages) if paths else None for paths in files))
+        translator.use_references(*(read_corpus(paths, *translator.languages) if paths else None for paths in files))
     beam = f"beam {translator.num_beams} and " * ("num_beams" in arguments)
     logger.info(f"Using the {translator.engine} engine, with {beam}matrix products in {translator.precision}")
     return translator

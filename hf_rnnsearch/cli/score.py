@@ -6,9 +6,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import list_lines
+from ..runtime.errors import list_lines
+from ..runtime.files import check_output
+from ..runtime.streams import write_lines
 from .options import CORPUS, add_layout_options, add_model_options, open_translator, read_corpus_for
-from .streams import check_output, write_lines
 
 logger = logging.getLogger(__name__)
 

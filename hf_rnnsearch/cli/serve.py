@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..server import MOST_BYTES, MOST_WAITING, build_app, require_extra
 from .options import add_reference_options, add_translator_options, chosen_model, translator_options
 
@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> None:
         translators = [Translator.from_pretrained(name, **options) for name in names]
         app = build_app(translators, key, arguments.max_request_bytes, arguments.max_queue)
         for translator, corpus in _corpora(arguments.glossary, translators) if arguments.glossary else ():
-            translator._refer_to(corpus, None)
+            translator.use_references(corpus, None)
         for translator, corpus in _corpora(arguments.memory, translators) if arguments.memory else ():
-            translator._refer_to(None, corpus)
+            translator.use_references(None, corpus)
         run_app(app, listening)

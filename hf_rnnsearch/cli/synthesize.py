@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..runtime.files import check_output
 from .options import CORPUS, Once, chosen_model
-from .streams import check_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..alignment.pharaoh import format_links
-from ..data.text import read_bytes, read_lines
 from ..documents.formats import FORMATS, check_same_format, format_of
-from ..errors import InputError, require_attention
+from ..runtime.errors import InputError, require_attention
+from ..runtime.files import check_output
+from ..runtime.line_translator import Wanted
+from ..runtime.streams import ArrivingLines, argument_text, write_lines
+from ..runtime.text_files import read_bytes, read_lines
 from ..text.notices import Translation
-from ..translation.stream import Wanted
 from .options import add_reference_options, add_translator_options, open_translator
-from .streams import ArrivingLines, argument_text, check_output, write_lines
 
 logger = logging.getLogger(__name__)
 
@@ -101,6 +102,6 @@ def run(arguments: Namespace) -> None:
     translator = open_translator(arguments, arguments.model)
     typing = isinstance(lines, ArrivingLines) and sys.stdin.isatty()
     if arguments.links:
-        require_attention(translator._has_attention)
+        require_attention(translator.has_attention)
     wanted = Wanted(arguments.n_best if numbered else 1, arguments.scores or numbered, arguments.links)
-    write_lines(_rows(translator._translations(lines, None, not typing, wanted), wanted, numbered), arguments.output)
+    write_lines(_rows(translator.translations(lines, None, not typing, wanted), wanted, numbered), arguments.output)

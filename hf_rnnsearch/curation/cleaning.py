@@ -11,10 +11,10 @@ import numpy as np
 
 from ..data.corpus import Corpus, Pairs, as_corpus, remembered
 from ..data.report import inspect_corpus
-from ..data.text import extension
 from ..data.writing import check_format, json_line, pair_lines, table_line, write_rows
-from ..errors import InputError
-from ..files import replacing
+from ..runtime.errors import InputError
+from ..runtime.files import replacing
+from ..runtime.text_files import extension
 from .suspects import REASONS, UNRELATED, find_suspects
 
 logger = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def clean_corpus(
     if kept.resolve() == others.resolve():
         raise InputError(f"The sound and the rejected pairs cannot both go to {kept}. Choose another file.")
     corpus = as_corpus(corpus)
-    corpus, languages = remembered(corpus), corpus._languages
+    corpus, languages = remembered(corpus), corpus.languages
     (report := inspect_corpus(corpus)).require_pairs()
     with replacing(kept) as new_kept, replacing(others) as new_others:
         reasons = judge(corpus)

@@ -14,18 +14,18 @@ from tqdm import tqdm
 
 from ..data.corpus import READERS, Corpus, Files, read_corpus
 from ..data.layout import Row
-from ..data.text import extension, read_lines
 from ..data.writing import check_format, pair_lines, write_rows
 from ..documents.formats import format_of
-from ..errors import InputError, list_lines
-from ..files import replacing
+from ..runtime.errors import InputError, list_lines
+from ..runtime.files import replacing
+from ..runtime.text_files import extension, read_lines
 from ..translation.choices import Choices
 from .selection import most_instructive
 from .teachers import Lesson, Teacher, open_teacher
 
 logger = logging.getLogger(__name__)
 
-_CHUNK = 1024 # lines, which are sorted by length together and then saved
+_CHUNK = 1024  # lines, which are sorted by length together and then saved
 _LONGEST = 3000  # characters in a line that the teacher is asked for
 
 
@@ -194,6 +194,8 @@ def synthesize(
     if len(left_out := progress.state["left_out"]) == count:
         raise InputError(f"{name} could translate no line of {source}, so nothing is written. Check its languages.")
     if left_out:
-        logger.warning(f"Left out, as too long for the teacher or with no whole translation: {list_lines(sorted(left_out))}.")
+        logger.warning(
+            f"Left out, as too long for the teacher or with no whole translation: {list_lines(sorted(left_out))}."
+        )
     logger.info(f"Wrote {count - len(left_out):,} pairs to {path}")
     return count - len(left_out)

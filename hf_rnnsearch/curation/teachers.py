@@ -11,8 +11,8 @@ from typing import Any
 
 from ..data.languages import contradicts, direction, primary
 from ..engines.folder import check_name
-from ..errors import InputError, summary
-from ..hardware import workers
+from ..runtime.cores import workers
+from ..runtime.errors import InputError, summary
 from ..translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -61,8 +61,8 @@ def _our_teacher(name: str, lesson: Lesson) -> Teacher:
     def translate(texts: Sequence[str], seed: int) -> list[str | None]:
         if lesson.samples:
             _seed(seed)
-        layer, lines = translator._layer, list(map(translator._layer.read, texts))
-        layer.search(lines, translator._engine)
+        layer, lines = translator.text_layer, list(map(translator.text_layer.read, texts))
+        layer.search(lines, translator.backend)
         found = map(layer.write, lines)
         return [None if any(notice.kind in _BROKEN for notice in each.notices) else each.text for each in found]
 

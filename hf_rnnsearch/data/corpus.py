@@ -6,14 +6,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, whole_text
+from ..runtime.errors import InputError, whole_text
+from ..runtime.text_files import extension
 from .languages import fold
 from .layout import Layout, Row
 from .parallel import read_parallel
 from .po import read_po
 from .records import read_json, read_parquet
 from .tables import read_table
-from .text import extension
 from .tmx import read_tmx
 from .workbooks import read_workbook
 from .xliff import read_xliff
@@ -44,7 +44,7 @@ class Corpus:
 
     def __init__(self, name: str, read: Callable[[], Iterator[Row]], layout: Layout | None = None) -> None:
         self.name, self._read = name, read
-        self._languages = layout.languages if layout else (None, None)
+        self.languages = layout.languages if layout else (None, None)
         # Asked for "pt-BR", a file that has any must not give its "pt-PT" too. Asked for "pt", it gives both.
         codes = enumerate(layout.languages if layout else ())
         self._regional = {side: fold(code) for side, code in codes if code and "-" in fold(code)}

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import InputError, warn_once
+from ..runtime.errors import InputError, warn_once
+from ..runtime.text_files import LONGEST_LINE, extension, read_lines
 from .layout import Layout, find_columns
-from .text import LONGEST_LINE, extension, read_lines
 
 Cells = tuple[int, list[str]]  # the line on which a row starts, and its cells
 

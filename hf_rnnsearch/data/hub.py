@@ -8,11 +8,11 @@ from typing import Any
 
 import datasets
 
-from ..errors import InputError, summary
+from ..runtime.errors import InputError, summary
+from ..runtime.text_files import extension
 from .corpus import READERS, Corpus, read_corpus
 from .layout import Layout, Row
 from .records import read_records
-from .text import extension
 
 _SPLITS = {"train": ("train",), "validation": ("validation", "valid", "dev", "val")}
 

@@ -10,7 +10,7 @@ import babel
 import langcodes
 from translate.lang.data import languages
 
-from ..errors import InputError, warn_once
+from ..runtime.errors import InputError, warn_once
 
 _CODES_BY_NAME = {
     re.sub(r" \(.*", "", name).lower(): code

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .languages import NUMBERING, find_language, fold, is_reversed
 
 

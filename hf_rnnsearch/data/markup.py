@@ -9,8 +9,8 @@ from typing import Any
 
 from lxml import etree
 
-from ..errors import InputError
-from .text import read_bytes
+from ..runtime.errors import InputError
+from ..runtime.text_files import read_bytes
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 MEMOQ = "{MQXliff}"

@@ -39,7 +39,7 @@ class Shortcut:
             return False
         # Neither capitals nor Title Case has such a word.
         return any(
-            word[0][0].islower() and not self._masker.lexicon.is_small(word[0]) for word in WORD.finditer(source)
+            word[0][0].islower() and not self._masker.known_words.is_small(word[0]) for word in WORD.finditer(source)
         )
 
 

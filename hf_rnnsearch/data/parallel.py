@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from ..errors import InputError
+from ..runtime.errors import InputError
+from ..runtime.text_files import extension, read_lines
 from .languages import primary
 from .layout import Layout, Row
-from .text import extension, read_lines
 
 
 def _count(path: Path, encoding: str) -> tuple[int, int]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from translate.storage import pypo
 
-from ..errors import InputError
+from ..runtime.errors import InputError
+from ..runtime.text_files import read_bytes, read_lines
 from .languages import is_reversed
 from .layout import Layout, Row
-from .text import read_bytes, read_lines
 
 _CHARSET = re.compile(rb'(?i)("Content-Type:[^\\]{0,80}?charset *= *)(?!CHARSET)([\w.:-]+)')
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]+)|(.))")

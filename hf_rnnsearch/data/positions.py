@@ -3,7 +3,7 @@
 import re
 import statistics
 
-from ..errors import InputError, warn_once
+from ..runtime.errors import InputError, warn_once
 from .dialects import Cells
 from .layout import Columns, Layout, column_number
 

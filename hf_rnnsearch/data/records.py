@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from ..errors import InputError, whole_text
+from ..runtime.errors import InputError, whole_text
+from ..runtime.text_files import read_bytes, read_lines
 from .layout import Columns, Layout, Row, find_columns, is_role, missing_columns
-from .text import read_bytes, read_lines
 
 _LONGEST_ARRAY = 2**31  # characters: a whole corpus may stand on one line
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import LINES_SHOWN, InputError, list_lines
+from ..runtime.errors import LINES_SHOWN, InputError, list_lines
 from .corpus import Pairs, as_corpus
 
 

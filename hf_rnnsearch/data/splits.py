@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .corpus import Corpus
 from .layout import Row
 from .report import CorpusReport

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import InputError, warn_once
+from ..runtime.errors import InputError, warn_once
 from .dialects import BARS, SAMPLE_ROWS, Cells, refuse_bare_commas, split_table
 from .languages import fold, is_language, language_part, named_language, primary
 from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns

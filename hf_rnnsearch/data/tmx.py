@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .languages import find_language
 from .layout import Layout, Row
 from .markup import XML_LANG, elements, inline_text

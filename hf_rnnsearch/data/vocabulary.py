@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
-from ..errors import InputError, whole_text
 from ..model.tokenization_rnnsearch import SPECIAL_TOKENS, RNNSearchTokenizer
+from ..runtime.errors import InputError, whole_text
 from ..text.marks import CASE_MARKS, MARK_PLACES
 from ..text.spans import UNSPACED
 from ..text.tokens import SPACE as _SPACE

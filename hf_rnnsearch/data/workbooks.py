@@ -7,12 +7,12 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from ..errors import InputError, summary, warn_once
+from ..runtime.errors import InputError, summary, warn_once
+from ..runtime.text_files import read_bytes
 from .dialects import SAMPLE_ROWS, Cells
 from .languages import is_language, named_language, primary
 from .layout import Layout, Row
 from .tables import has_header, read_cells
-from .text import read_bytes
 
 
 class _Formatted(str):

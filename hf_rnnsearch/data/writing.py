@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..errors import InputError
+from ..runtime.errors import InputError
+from ..runtime.text_files import extension, open_file
 from .languages import is_language, language_part, primary
 from .layout import is_role
 from .tables import HEADER_ROWS
-from .text import extension, open_file
 
 _WRITTEN = ".tsv", ".csv", ".jsonl"
 _NEEDS_QUOTES = re.compile(r'[\t\r\n]|^".*"$')

@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .languages import is_reversed, primary
 from .layout import Layout, Row
 from .markup import MEMOQ, XML_LANG, elements, inherited, inline_text, is_deleted

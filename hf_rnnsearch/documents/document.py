@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from ..data.languages import contradicts
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..text.marks import INLINE, INLINE_TAG
 from ..translation.references import Languages
 

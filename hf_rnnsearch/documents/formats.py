@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from ..data.text import extension, read_bytes
-from ..errors import InputError
+from ..runtime.errors import InputError
+from ..runtime.text_files import extension, read_bytes
 
 FORMATS = "text", "wrapped", "po", "xliff", "html", "markdown", "srt", "vtt"
 _BY_EXTENSION = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..text.spans import find_spans
 from .document import Context, Document, Segment
 from .html import read_html

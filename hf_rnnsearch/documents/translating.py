@@ -11,9 +11,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..data.text import decode_lines, open_file, read_bytes
-from ..errors import InputError, list_lines, whole_text
-from ..files import replacing
+from ..runtime.errors import InputError, list_lines, whole_text
+from ..runtime.files import replacing
+from ..runtime.text_files import decode_lines, open_file, read_bytes
 from ..text.marks import INLINE_TAG
 from ..translation.translator import Translator
 from .document import Context, Document, Segment
@@ -35,7 +35,7 @@ def _adapter(format: str, encoding: str) -> Callable[[str, Context], Document]:
 
 
 def read_document(translator: Translator, text: str, format: str, name: str, encoding: str = "utf-8") -> Document:
-    layer = translator._layer
+    layer = translator.text_layer
     context = Context(
         name,
         translator.languages,

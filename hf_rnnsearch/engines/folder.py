@@ -13,7 +13,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
-from ..errors import InputError, summary
+from ..runtime.errors import InputError, summary
 from ..text.rules import RULES_FILE, TextRules, needs_rules
 from .shortlist import SHORTLIST_FILE
 

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedConfig
 
-from ..errors import InputError
 from ..model.search import Search, settings_for
 from ..model.settings import changed_settings
 from ..model.torch_engine import TorchEngine
+from ..runtime.errors import InputError
+from ..runtime.onnx_engine import OnnxEngine
 from ..text.engine import Candidate, Engine
 from .building import onnx_engine
-from .network import Unserved
-from .onnx_engine import OnnxEngine
+from .network import Unsupported
 from .shortlist import load_shortlist
 from .stock import runs_stock_code
 
@@ -42,11 +42,11 @@ def snapshot(model: Any) -> Any:
 def engine_for(
     model: Any, options: Mapping[str, Any], precision: str, batch_size: int = 32, folder: Path | None = None
 ) -> OnnxEngine:
-    """`options` are those of `generate()`, and `folder` may hold a shortlist. May raise `Unserved`."""
+    """`options` are those of `generate()`, and `folder` may hold a shortlist. May raise `Unsupported`."""
     if not runs_stock_code(model):
-        raise Unserved("it serves one model as it was saved: no ensemble, adapter, hook or replaced layer")
+        raise Unsupported("it serves one model as it was saved: no ensemble, adapter, hook or replaced layer")
     if model.device.type != "cpu" or model.dtype != torch.float32:
-        raise Unserved("it needs a model in fp32 on the CPU")
+        raise Unsupported("it needs a model in fp32 on the CPU")
     stock = {each.name for each in fields(PreTrainedConfig)}
     config = {each.name: getattr(model.config, each.name) for each in fields(model.config) if each.name not in stock}
     settings = settings_for(model, options)
@@ -63,7 +63,7 @@ def choose_engine(
     if name != "torch":
         try:
             return engine_for(model, options, precision, batch_size, folder)
-        except Unserved as reason:
+        except Unsupported as reason:
             if name == "onnx":
                 raise InputError(f"The ONNX engine cannot be used: {reason}. Use the engine auto or torch.") from None
     elif precision == "int8":
@@ -81,17 +81,17 @@ class TunedSearch(Search):
     def candidates(self, input_ids: Tensor, mask: Tensor, options: Mapping[str, Any]) -> list[list[Candidate]]:
         sources = [row[real].tolist() for row, real in zip(input_ids, mask, strict=True)]
         is_plain = not (self.model.training or torch.is_autocast_enabled("cpu")) and all(map(all, sources))
-        if not is_plain or (engine := self._engine(options)) is None:
+        if not is_plain or (engine := self.backend(options)) is None:
             return super().candidates(input_ids, mask, options)
         returned = settings_for(self.model, options).get("num_return_sequences", 1)
         return [own[:returned] for own in engine.search(sources, returned > 1)]
 
-    def _engine(self, options: Mapping[str, Any]) -> OnnxEngine | None:
+    def backend(self, options: Mapping[str, Any]) -> OnnxEngine | None:
         versions = [(each.data_ptr(), each.is_inference() or each._version) for each in self.model.parameters()]
         state = repr((settings_for(self.model, options), versions))
         if self._last is None or self._last[0] != state:
             try:
                 self._last = state, engine_for(self.model, options, self.precision or "fp32")
-            except Unserved:
+            except Unsupported:
                 return None
         return self._last[1]

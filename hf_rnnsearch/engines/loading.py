@@ -11,10 +11,10 @@ import torch
 from transformers import GenerationConfig
 from transformers.utils import is_peft_available
 
-from ..errors import InputError
 from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
+from ..runtime.errors import InputError
 from ..text.rules import RULES_FILE, needs_rules
 from .ensemble import Ensemble
 from .folder import Name, Saved, cannot_load, check_name, is_adapter

@@ -38,7 +38,7 @@ _INPUT_SCALE, _INPUT_ZERO = np.float32(1 / 63), np.uint8(64)
 _MOST_BYTES = 2**31 - 2**24  # of a protocol buffer
 
 
-class Unserved(Exception):
+class Unsupported(Exception):
     """The ONNX engine cannot run this model, or with these settings. The message says why."""
 
 
@@ -60,22 +60,22 @@ class Network:
     def _check(self) -> None:
         config, weights = self.config, self._weights
         if unknown := config.keys() - exported_options() - _SIZES.keys() - _OTHER_FIELDS:
-            raise Unserved(f"it does not know the option {min(unknown)}")
+            raise Unsupported(f"it does not know the option {min(unknown)}")
         if config.get("pad_token_id", 0) != 0:
-            raise Unserved("it pads with 0, and pad_token_id is another")
+            raise Unsupported("it pads with 0, and pad_token_id is another")
         if len(self._parts) < 3 or not {*_SIZES, "max_length_ratio"} <= config.keys():
-            raise Unserved("no graph has been exported for this config")
+            raise Unsupported("no graph has been exported for this config")
         if {*self._names("start"), *self._names("step"), "lm_head.weight", "lm_head.bias"} != weights.keys():
-            raise Unserved("the model's layers are not those of its config")
+            raise Unsupported("the model's layers are not those of its config")
         for size, (layer, axis) in _SIZES.items():
             if f"{layer}.weight" in weights and weights[f"{layer}.weight"].shape[axis] != config[size]:
-                raise Unserved(f"the weights do not fit {size}")
+                raise Unsupported(f"the weights do not fit {size}")
         if (len(weights["decoder.readout.weight"]) == config["readout_size"]) == (config["readout"] == "maxout"):
-            raise Unserved("the weights do not fit readout")
+            raise Unsupported("the weights do not fit readout")
         if any(weight.dtype != np.float32 or not np.isfinite(weight).all() for weight in weights.values()):
-            raise Unserved("it needs finite weights in fp32")
+            raise Unsupported("it needs finite weights in fp32")
         if sum(weight.nbytes for weight in weights.values()) > _MOST_BYTES:
-            raise Unserved("the weights take more than 2 GB")
+            raise Unsupported("the weights take more than 2 GB")
 
     def _names(self, part: str, cell: str = "") -> list[str]:
         names = []

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .network import Unserved
+from .network import Unsupported
 
 PAD, START, END = range(3)
 
@@ -28,18 +28,18 @@ class SearchSettings:
         for name, value in settings.items():
             is_served = name in _SERVED or name.startswith("_") or (name in _OFF and not value)
             if not is_served and not (isinstance(value, int) and value == _TOKENS.get(name)):
-                raise Unserved(f"it does not serve {name}={value!r}")
+                raise Unsupported(f"it does not serve {name}={value!r}")
         if missing := {"decoder_start_token_id", "eos_token_id"} - settings.keys():
-            raise Unserved(f"it needs {min(missing)}")
+            raise Unsupported(f"it needs {min(missing)}")
         counts = {name: value for name, value in settings.items() if name.startswith(("num_", "min_", "max_"))}
         if not all(isinstance(count, int) and count >= name.startswith("num_") for name, count in counts.items()):
-            raise Unserved("a length or a number of beams is not valid")
+            raise Unsupported("a length or a number of beams is not valid")
         beams, stopping = counts.get("num_beams", 1), settings.get("early_stopping", False)
         most = counts.get("max_new_tokens", counts["max_length"] - 1 if "max_length" in counts else None)
         fewest = counts.get("min_new_tokens", max(0, counts.get("min_length", 0) - 1))
         is_valid = stopping in (True, False, "never") and counts.get("num_return_sequences", 1) <= beams
         if not is_valid or (most is not None and most < 1):
-            raise Unserved("the search settings are not valid")
+            raise Unsupported("the search settings are not valid")
         if beams == 1:  # greedy search is a beam of one that stops at its first end token
             return cls(1, 0.0, True, fewest, most)
         return cls(beams, float(settings.get("length_penalty", 1.0)), stopping, fewest, most)

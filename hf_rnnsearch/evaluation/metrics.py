@@ -10,7 +10,7 @@ import jiwer
 import sacrebleu
 
 from ..data.languages import primary
-from ..errors import InputError, summary
+from ..runtime.errors import InputError, summary
 from . import TOKENIZERS
 
 _CHINESE = "zh", "cmn", "yue", "wuu", "nan", "hak", "gan", "hsn", "lzh"

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from ..data.corpus import Pairs, as_corpus
 from ..data.languages import contradicts
 from ..data.report import inspect_corpus
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..translation.translator import Translator
 from .lengths import score_by_length
 from .metrics import bleu_tokenizer, error_rates, is_too_short_for_bleu, score_translations

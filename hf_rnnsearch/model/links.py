@@ -6,19 +6,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .text_layer import Link, Sentence, word_spans
+from .text_layer import Link, TokenizedText, word_spans
 
 _LEAST_WEIGHT = 1e-8
 
 
-def _membership(sentence: Sentence) -> Tensor:
+def _membership(sentence: TokenizedText) -> Tensor:
     """[tokens, words + 1]: 1 at each token's word. The last column takes the tokens that belong to none."""
     ends = [end for _, end in word_spans(sentence.text)]
     words = [bisect_right(ends, start) if start < end else len(ends) for start, end in sentence.spans]
     return functional.one_hot(torch.tensor(words, dtype=torch.long), len(ends) + 1).float()
 
 
-def word_weights(weights: Tensor, source: Sentence, target: Sentence) -> Tensor:
+def word_weights(weights: Tensor, source: TokenizedText, target: TokenizedText) -> Tensor:
     """Token weights [T, S] as word weights [target words, source words + 1], the last column being for no word.
 
     A source word gets the sum over its tokens, and a target word the mean over its own.

@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
 from .links import best_links, word_weights
-from .text_layer import NO_ATTENTION, Line, Notice, Sentence, TextLayer, Translation, score, token_texts
+from .text_layer import NO_ATTENTION, Line, Notice, TextLayer, TokenizedText, Translation, score, token_texts
 from .torch_engine import TorchEngine, text_layer_for
 
 logger = logging.get_logger("transformers.rnnsearch")
@@ -92,7 +92,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
         if self.model.config.format_version == 1:
-            return {"layer": None, "source": Sentence.encode(self.tokenizer, text.strip(), **encoding)}
+            return {"layer": None, "source": TokenizedText.encode(self.tokenizer, text.strip(), **encoding)}
         layer = self._layer(protect, split)  # it takes a long sentence in parts, so there is nothing to truncate
         return {"layer": layer, "source": layer.read(text)}
 
@@ -119,9 +119,9 @@ class RNNSearchTranslationPipeline(Pipeline):
         return {"translations": found if batched else found[0]}
 
     def _as_generated(
-        self, sources: list[Sentence], engine: TorchEngine, detailed: bool, clean_up: bool | None
+        self, sources: list[TokenizedText], engine: TorchEngine, detailed: bool, clean_up: bool | None
     ) -> list[list[Translation]]:
-        def translation(source: Sentence, ids: list[int]) -> Translation:
+        def translation(source: TokenizedText, ids: list[int]) -> Translation:
             if len(source.ids) == 1:  # nothing but the end token
                 return Translation("", 0.0, [])
             text = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=clean_up)
@@ -129,7 +129,7 @@ class RNNSearchTranslationPipeline(Pipeline):
             log_probability, weights = engine.score([(source.ids, ids)])[0] if detailed else (0.0, None)
             links = []
             if weights is not None:
-                target = Sentence.spell(ids, token_texts(self.tokenizer.backend_tokenizer, ids))
+                target = TokenizedText.spell(ids, token_texts(self.tokenizer.backend_tokenizer, ids))
                 links = best_links(word_weights(torch.from_numpy(weights), source, target))
             return Translation(text, log_probability, links, [cut] * (ids[-1] != self.tokenizer.eos_token_id))
 
@@ -154,7 +154,9 @@ class RNNSearchTranslationPipeline(Pipeline):
 def _through_layer(layer: TextLayer, lines: list[Line], engine: TorchEngine, detailed: bool) -> list[list[Translation]]:
     layer.search(lines, engine, engine.returned)
     if detailed:
-        score([r for line in lines for piece in line.pieces for r in piece.readings[: engine.returned]], engine)
+        score(
+            [r for line in lines for sentence in line.sentences for r in sentence.hypotheses[: engine.returned]], engine
+        )
     return [[layer.write(line, rank, detailed) for rank in range(engine.returned)] for line in lines]
 
 

@@ -9,8 +9,8 @@ import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ..engines.loading import load_matching
-from ..errors import InputError
 from ..model.configuration_rnnsearch import ARCHITECTURE
+from ..runtime.errors import InputError
 from .card import average_sections, model_card
 from .staging import require_empty, staged
 

@@ -7,23 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ..engines.folder import Name, local_folder
-from ..engines.onnx_engine import OnnxEngine
+from ..runtime.onnx_engine import OnnxEngine
 from ..text.rules import RULES_FILE
 from ..translation.translator import Translator
 from .staging import require_empty, staged
 
 _PACKAGE, _TEMPLATES = Path(__file__).parents[1], Path(__file__).with_name("exported")
-# These import only each other, relatively, so they run under another package's name.
-_RUNTIME = (
-    "errors.py",
-    "files.py",
-    "hardware.py",
-    "text/*.py",
-    "data/text.py",
-    "cli/streams.py",
-    "engines/onnx_engine.py",
-    "translation/stream.py",
-)
+_COMPILED = shutil.ignore_patterns("__pycache__")
 
 
 def export_model(model: Name, output_dir: Name, **options: Any) -> None:
@@ -38,11 +28,10 @@ def export_model(model: Name, output_dir: Name, **options: Any) -> None:
 
 
 def _write(translator: Translator, source: Path, folder: Path) -> None:
-    engine, layer = translator._engine, translator._layer
+    engine, layer = translator.backend, translator.text_layer
     assert isinstance(engine, OnnxEngine)
-    for path in (path for pattern in _RUNTIME for path in _PACKAGE.glob(pattern)):
-        (copy := folder / "rnnsearch_runtime" / path.relative_to(_PACKAGE)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
+    for package in ("runtime", "text"):
+        shutil.copytree(_PACKAGE / package, folder / "rnnsearch_runtime" / package, ignore=_COMPILED)
     shutil.copyfile(_TEMPLATES / "translate.py.txt", folder / "translate.py")
     shutil.copyfile(_TEMPLATES / "requirements.txt", folder / "requirements.txt")
     for name, graph in engine.graphs.items():
@@ -57,8 +46,8 @@ def _write(translator: Translator, source: Path, folder: Path) -> None:
         "source_lang": translator.languages[0],
         "target_lang": translator.languages[1],
         "has_rules": (source / RULES_FILE).exists(),
-        "text": {"protect": translator._choices.protect, "split": translator.split, "longest": layer.longest},
-        "search": asdict(engine.facts),
+        "text": {"protect": translator.choices.protect, "split": translator.split, "longest": layer.longest},
+        "search": asdict(engine.info),
         "batch_size": translator.batch_size,
     }
     (folder / "settings.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")

@@ -16,7 +16,7 @@ from huggingface_hub.errors import HfHubHTTPError
 from ..alignment.table import TABLE_FILE
 from ..engines.loading import load_model
 from ..engines.shortlist import SHORTLIST_FILE
-from ..errors import InputError, summary
+from ..runtime.errors import InputError, summary
 from .card import model_card, usage_line
 from .privacy import RECIPE_FILE, for_readers
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 
 if TYPE_CHECKING:
     from ..translation.translator import Translator

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ..errors import InputError, whole_text
+from ..runtime.errors import InputError, whole_text
 from ..translation.translator import Translator
 from .batching import Batcher, Busy, Job
 from .languages import Models

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..documents.document import Document, Segment
 from ..documents.translating import as_line, fill, read_document, wordy_segments
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..text.layer import Line, UnusableLine
 from ..translation.translator import Translator
 
@@ -40,7 +40,7 @@ class _Text:
 
 
 def _read(job: Job) -> Iterator[_Text]:
-    read = job.translator._layer.read
+    read = job.translator.text_layer.read
     for text in job.texts:
         if job.is_html:
             segments = wordy_segments(document := read_document(job.translator, text, "html", "q"))
@@ -50,7 +50,7 @@ def _read(job: Job) -> Iterator[_Text]:
 
 
 def _written(job: Job, text: _Text, count: int) -> list[str]:
-    layer = job.translator._layer
+    layer = job.translator.text_layer
     if text.document:
         return [fill(*text.document, [layer.write(line).text for line in text.lines])]
     found = [translation.text for translation in layer.write_best(text.lines[0], count)]
@@ -65,7 +65,7 @@ def _translate(jobs: list[Job]) -> None:
         groups.setdefault((job.translator, count), {})[job] = list(_read(job))
     for (translator, count), group in groups.items():
         lines = [line for texts in group.values() for text in texts for line in text.lines]
-        translator._layer.search(lines, translator._engine, count)
+        translator.text_layer.search(lines, translator.backend, count)
         for job, texts in group.items():
             job.result = [_written(job, text, count) for text in texts]
 

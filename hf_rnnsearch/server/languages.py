@@ -7,7 +7,7 @@ from typing import Any
 import babel
 
 from ..data.languages import fold, primary
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..translation.translator import Translator
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import uvicorn
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from .layer import Line, TextLayer, score
 from .marks import apply_case_marks, without_slots
 from .notices import NO_ATTENTION, Notice, Tally, Translation
 from .rules import RULES_FILE, TextRules
-from .tokens import Link, Sentence, token_texts, word_spans
+from .tokens import Link, TokenizedText, token_texts, word_spans
 
 __all__ = [
     "LENGTH_MARGIN",
@@ -21,10 +21,10 @@ __all__ = [
     "Link",
     "Notice",
     "Scored",
-    "Sentence",
     "Tally",
     "TextLayer",
     "TextRules",
+    "TokenizedText",
     "Translation",
     "apply_case_marks",
     "batches",

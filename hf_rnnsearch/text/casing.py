@@ -47,7 +47,7 @@ def capitalised_words(text: str) -> list[Word]:
     return words
 
 
-class Lexicon:
+class KnownWords:
     """The known source words and their usual case. Without a list of them, the vocabulary has to tell."""
 
     def __init__(
@@ -95,37 +95,37 @@ class Casing(NamedTuple):
     styled: bool = False  # whether it is in capitals or Title Case, so that a name may be any unknown word
 
 
-def _is_title_case(text: str, words: list[Word], lexicon: Lexicon, heading: bool) -> bool:
+def _is_title_case(text: str, words: list[Word], known_words: KnownWords, heading: bool) -> bool:
     later = (word.spelling for word in words if not word.first and word.spelling.istitle())
-    if not (ordinary := sum((lexicon.usual(word) or word).islower() for word in later)):
+    if not (ordinary := sum((known_words.usual(word) or word).islower() for word in later)):
         return False
     lower = [word for word in WORD.findall(text) if word[0].islower()]
-    if not all(map(lexicon.is_small, lower)):
+    if not all(map(known_words.is_small, lower)):
         return False
     return ordinary >= (1 if heading or all(len(word) == 1 for word in lower) else 2)
 
 
-def read_casing(text: str, lexicon: Lexicon, kept: frozenset[str], heading: bool) -> Casing:
+def read_casing(text: str, known_words: KnownWords, kept: frozenset[str], heading: bool) -> Casing:
     """`text` is as for `capitalised_words`, and a `heading` has no final punctuation."""
     if text.islower() or not (words := capitalised_words(text)):
         return Casing()
     restyles = "capitals" in kept
     capitals = restyles and text.isupper() and sum(len(word.spelling) for word in words) > 1
-    styled = capitals or (restyles and _is_title_case(text, words, lexicon, heading))
+    styled = capitals or (restyles and _is_title_case(text, words, known_words, heading))
     recased, stressed, names = [], [], []
     for word in words:
         own = word.spelling
-        if lexicon.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
+        if known_words.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
             names += [word] * ("name" in kept and not word.first and text[word.start - 1] == " ")
             continue
-        usual = lexicon.usual(own)
+        usual = known_words.usual(own)
         shouted = len(own) > 1 and own.isupper()
         if usual is None and len(own) > 1 and "name" in kept:
             names.append(word)
-        elif capitals or (usual and (restyles and not lexicon.has(own) if shouted else styled)):
+        elif capitals or (usual and (restyles and not known_words.has(own) if shouted else styled)):
             form = usual or own.lower()
             recased.append((word, form[0].upper() + form[1:] if word.first else form))
             stressed += [word] * (shouted and not capitals)
-        elif "proper" in kept and len(own) > 1 and not word.first and not lexicon.has(own):
+        elif "proper" in kept and len(own) > 1 and not word.first and not known_words.has(own):
             names.append(word)
     return Casing(capitals, [(word, form) for word, form in recased if form != word.spelling], stressed, names, styled)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from .hypotheses import Hypothesis
 from .masking import Masked
 from .notices import Notice, quoted
-from .piece import Reading
 from .rules import TextRules
 
 _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\w+")
@@ -30,27 +30,27 @@ def _loop(text: str) -> str | None:
     return (stutter := _LONG_STUTTER.search(text)) and stutter[1]
 
 
-def _length_share(reading: Reading, rules: TextRules) -> float:
+def _length_share(hypothesis: Hypothesis, rules: TextRules) -> float:
     """The output's length, as a share of what the corpus would give such a source."""
-    source = reading.piece.source
+    source = hypothesis.sentence.source
     if rules.ratio is None:
-        return len(reading.candidate.ids) / len(source.ids)
-    return len("".join(reading.texts)) / (rules.ratio * len(source.text))
+        return len(hypothesis.candidate.ids) / len(source.ids)
+    return len("".join(hypothesis.texts)) / (rules.ratio * len(source.text))
 
 
-def _unread(reading: Reading) -> Sequence[tuple[int, int]]:
+def _unread(hypothesis: Hypothesis) -> Sequence[tuple[int, int]]:
     """The source's tokens that no step looked at."""
-    looked = reading.attention.weights.sum(0)
-    return [span for span, weight in zip(reading.piece.source.spans, looked, strict=False) if weight < _UNREAD]
+    looked = hypothesis.attention.weights.sum(0)
+    return [span for span, weight in zip(hypothesis.sentence.source.spans, looked, strict=False) if weight < _UNREAD]
 
 
-def is_short(reading: Reading, rules: TextRules) -> bool:
+def is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
     """Whether it seems to end before much of its source is translated."""
-    if reading.is_cut or (share := _length_share(reading, rules)) >= _SHORT:
+    if hypothesis.is_cut or (share := _length_share(hypothesis, rules)) >= _SHORT:
         return False
-    if len(_TOKEN.findall(reading.piece.source.text)) < _FEWEST_WORDS:
+    if len(_TOKEN.findall(hypothesis.sentence.source.text)) < _FEWEST_WORDS:
         return False
-    unread = sum(end - start for start, end in _unread(reading)) / len(reading.piece.source.text)
+    unread = sum(end - start for start, end in _unread(hypothesis)) / len(hypothesis.sentence.source.text)
     return unread > _UNREAD_SHARE or bool(rules.ratio and share < _VERY_SHORT)
 
 
@@ -60,14 +60,14 @@ def untranslated(masked: Masked) -> list[str]:
     return [*names, *(span.text for span in masked.spans if span.kind == "placeholder" and _MESSAGE.search(span.text))]
 
 
-def doubts(reading: Reading, rules: TextRules) -> Iterator[Notice]:
-    if reading.is_cut:
+def doubts(hypothesis: Hypothesis, rules: TextRules) -> Iterator[Notice]:
+    if hypothesis.is_cut:
         yield Notice("cut", "the output was cut at the length limit. max_new_tokens sets another.")
-    if (loop := _loop(reading.text)) and not _loop(reading.piece.masked.text):
+    if (loop := _loop(hypothesis.text)) and not _loop(hypothesis.sentence.masked.text):
         yield Notice("repeated", f"the output repeats {quoted([loop])}.")
-    if reading.output.added:
-        yield Notice("added", f"the output has {quoted(reading.output.added)}, which the source has not.")
-    if not reading.output.has_words and not reading.is_cut:
-        yield Notice("omitted", f"the model wrote no words for {quoted([reading.piece.masked.text])}.")
-    elif is_short(reading, rules):
-        yield Notice("omitted", f"the translation of {quoted([reading.piece.masked.text])} is short.")
+    if hypothesis.output.added:
+        yield Notice("added", f"the output has {quoted(hypothesis.output.added)}, which the source has not.")
+    if not hypothesis.output.has_words and not hypothesis.is_cut:
+        yield Notice("omitted", f"the model wrote no words for {quoted([hypothesis.sentence.masked.text])}.")
+    elif is_short(hypothesis, rules):
+        yield Notice("omitted", f"the translation of {quoted([hypothesis.sentence.masked.text])} is short.")

@@ -55,7 +55,7 @@ def mask_pair(masker: Masker, source: str, target: str) -> tuple[str, str]:
     masked.shown = masker.show(list(found))
     if not found:
         return "".join(masked.plain), target
-    sides = "".join(masked.cells()), _with_slots(masked, found, target)
+    sides = "".join(masked.fragments()), _with_slots(masked, found, target)
     return sides if all(side.strip() for side in sides) else (source, target)
 
 
@@ -68,4 +68,4 @@ def _with_slots(masked: Masked, found: dict[Span, Span], target: str) -> str:
     for span, other in found.items():
         other.partner = span.partner and found[span.partner]
     shown = {other: masked.shown[span] for span, other in found.items() if masked.shown[span] != span.text}
-    return "".join(Masked(target, [], [], masked.casing, False, list(target), shown).cells())
+    return "".join(Masked(target, [], [], masked.casing, False, list(target), shown).fragments())

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from .casing import Casing, Lexicon, Word, read_casing, spelling
+from .casing import Casing, KnownWords, Word, read_casing, spelling
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
-from .sentences import is_open_ended
 from .spans import INVISIBLE, PATTERN_KINDS, Span, blanked, find_spans, find_unknown, term_role
+from .splitting import is_open_ended
 from .terms import UNIT, Glossary
 from .tokens import SPACE, Vocabulary
 
@@ -35,9 +35,9 @@ class Masked:
     plain: list[str]  # what each character is shown as, if it is in no span
     shown: dict[Span, str]  # a slot, the span's own text, or nothing
 
-    def cells(self) -> list[str]:
+    def fragments(self) -> list[str]:
         """What each character is shown as."""
-        cells, text = list(self.plain), self.text
+        fragments, text = list(self.plain), self.text
         for span, shown in self.shown.items():
             if shown == span.text:
                 continue
@@ -47,9 +47,9 @@ class Masked:
             elif not shown and before.isalpha() and after.isalpha() and span.kind != "unknown":
                 shown = "'" if html.unescape(span.text) in "'’" else " "
             elif not shown and before.isspace() and not after.isalnum() and span.role != "open":
-                cells[span.start - 1] = ""
-            cells[span.start : span.end] = [shown] + [""] * (span.end - span.start - 1)
-        return cells
+                fragments[span.start - 1] = ""
+            fragments[span.start : span.end] = [shown] + [""] * (span.end - span.start - 1)
+        return fragments
 
     def hiding(self, spans: Collection[Span]) -> "Masked":
         return replace(self, shown=self.shown | dict.fromkeys(spans, ""))
@@ -76,7 +76,7 @@ class Masker:
         language: str | None = None,
     ) -> None:
         self.rules, self.source, self.target = rules, source, target
-        self.lexicon = Lexicon(rules, source, target, language)
+        self.known_words = KnownWords(rules, source, target, language)
         self._patterns = rules.kept & PATTERN_KINDS
         self._shown = _Lookup(self._plain)
         self._known: set[str] = set()
@@ -122,14 +122,14 @@ class Masker:
             return self.source is None or not self.source.tokens.isdisjoint([span.text, SPACE + span.text])
         if span.kind != "code" or not span.text.replace("_", "", 1).isalpha():
             return False
-        return "_" in span.text and self.lexicon.usual(spelling(span.text)) is not None
+        return "_" in span.text and self.known_words.usual(spelling(span.text)) is not None
 
     def read(self, text: str, spans: Sequence[Span]) -> Masked:
         """A sentence whose spans are yet to be `shown`. `spans` are those of `find`."""
         wordless = [span for span in spans if span.kind not in ("bracket", "term")]
         outline = blanked(text, wordless, lambda span: " " if span.role in _SILENT else "0")
         open_ended = is_open_ended(text, spans)
-        casing = read_casing(outline, self.lexicon, self.rules.kept, open_ended)
+        casing = read_casing(outline, self.known_words, self.rules.kept, open_ended)
         if terms := [span for span in spans if span.kind == "term"]:
             casing = casing._replace(names=_outside(casing.names, terms), stressed=_outside(casing.stressed, terms))
         plain = list(map(self._shown.__getitem__, text))
@@ -182,7 +182,7 @@ class Masker:
         return taught if taught and disobeyed else "text"
 
     def _is_known(self, unit: str) -> bool:
-        return len(unit) == 1 or not self.rules.words or self.lexicon.usual(unit) is not None
+        return len(unit) == 1 or not self.rules.words or self.known_words.usual(unit) is not None
 
     def _can_copy(self, span: Span) -> bool:
         if self.source is None or self.target is None:

@@ -1,4 +1,4 @@
-"""An output as cells that remember where they came from, and the places in it that suit a span."""
+"""An output as fragments that remember where they came from, and the places in it that suit a span."""
 
 import itertools
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _LEAST_SUBSTITUTED = 0.3  # tokens of attention
 
 
 @dataclass(eq=False)
-class Cell:
+class Fragment:
     """A character that the network wrote at one `step`, or a whole protected `span`."""
 
     text: str
@@ -26,13 +26,13 @@ class Cell:
     span: Span | None = None
 
 
-def text_of(cells: Sequence[Cell]) -> str:
-    return "".join(cell.text for cell in cells)
+def text_of(fragments: Sequence[Fragment]) -> str:
+    return "".join(fragment.text for fragment in fragments)
 
 
-def owners(cells: Sequence[Cell]) -> list[int]:
-    """The cell of each character of their text."""
-    return [index for index, cell in enumerate(cells) for _ in cell.text]
+def owners(fragments: Sequence[Fragment]) -> list[int]:
+    """The fragment of each character of their text."""
+    return [index for index, fragment in enumerate(fragments) for _ in fragment.text]
 
 
 @dataclass
@@ -42,47 +42,56 @@ class Attention:
     weights: np.ndarray  # [steps, source tokens], without the end token, which draws weight that says nothing
     places: np.ndarray  # [source tokens], in the sentence
 
-    def share(self, cells: Sequence[Cell], start: int, end: int) -> np.ndarray:
-        """How much of each cell comes from this stretch of the source. A token's first letter speaks for it."""
+    def share(self, fragments: Sequence[Fragment], start: int, end: int) -> np.ndarray:
+        """How much of each fragment comes from this stretch of the source. A token's first letter speaks for it."""
         by_step = self.weights[:, (self.places >= start) & (self.places < end)].sum(1)
-        shares, last = np.zeros(len(cells)), None
-        for index, cell in enumerate(cells):
-            if cell.span:
-                shares[index] = start <= cell.span.start < end
-            elif cell.step is not None and cell.step != last and not cell.text.isspace():
-                shares[index], last = by_step[cell.step], cell.step
+        shares, last = np.zeros(len(fragments)), None
+        for index, fragment in enumerate(fragments):
+            if fragment.span:
+                shares[index] = start <= fragment.span.start < end
+            elif fragment.step is not None and fragment.step != last and not fragment.text.isspace():
+                shares[index], last = by_step[fragment.step], fragment.step
         return shares
 
 
-def _boundaries(cells: Sequence[Cell], within_words: bool) -> list[int]:
-    """Places between cells that split no word, short of the final punctuation."""
-    end = len(cells)
-    while end and not cells[end - 1].span and _CLOSING.match(cells[end - 1].text):
+def _boundaries(fragments: Sequence[Fragment], within_words: bool) -> list[int]:
+    """Places between fragments that split no word, short of the final punctuation."""
+    end = len(fragments)
+    while end and not fragments[end - 1].span and _CLOSING.match(fragments[end - 1].text):
         end -= 1
 
-    def splits(before: Cell, after: Cell) -> bool:
+    def splits(before: Fragment, after: Fragment) -> bool:
         if within_words or before.span or after.span:
             return False
         if before.text.isspace():  # a space is one boundary, at its start
             return True
         return bool(_INSIDE_WORD.match(before.text) and _INSIDE_WORD.match(after.text) and before.text not in "'’")
 
-    return [place for place in range(end + 1) if place in (0, end) or not splits(cells[place - 1], cells[place])]
+    return [
+        place for place in range(end + 1) if place in (0, end) or not splits(fragments[place - 1], fragments[place])
+    ]
 
 
-def best_place(cells: Sequence[Cell], span: Span, source: str, attention: Attention, within_words: bool) -> int:
+def best_place(fragments: Sequence[Fragment], span: Span, source: str, attention: Attention, within_words: bool) -> int:
     """The boundary that best parts what came before the span in the source from what came after."""
-    places, before, after = _boundaries(cells, within_words), source[: span.start].rstrip(), source[span.end :].lstrip()
+    places, before, after = (
+        _boundaries(fragments, within_words),
+        source[: span.start].rstrip(),
+        source[span.end :].lstrip(),
+    )
     if not before:
         return 0
     if all(map(_CLOSING.match, after)):
-        return max(places[-1], len(cells) - len(after)) if _CLOSING.match(before[-1]) else places[-1]
-    gains = attention.share(cells, 0, span.start) - attention.share(cells, span.end, len(source))
+        return max(places[-1], len(fragments) - len(after)) if _CLOSING.match(before[-1]) else places[-1]
+    gains = attention.share(fragments, 0, span.start) - attention.share(fragments, span.end, len(source))
     totals = np.concatenate([[0], gains.cumsum()])
 
     def merit(place: int) -> float:
-        left = next((cell for cell in reversed(cells[max(0, place - 2) : place]) if cell.text.strip()), Cell(" "))
-        right = next((cell for cell in cells[place : place + 2] if cell.text.strip()), Cell(" "))
+        left = next(
+            (fragment for fragment in reversed(fragments[max(0, place - 2) : place]) if fragment.text.strip()),
+            Fragment(" "),
+        )
+        right = next((fragment for fragment in fragments[place : place + 2] if fragment.text.strip()), Fragment(" "))
         # All tags begin and end alike, so only the very one is a neighbour.
         neighbours: int = left.span.end == len(before) if left.span else _is_like(left.text, before[-1])
         neighbours += right.span.start == len(source) - len(after) if right.span else _is_like(right.text, after[0])
@@ -97,68 +106,74 @@ def _is_like(one: str, other: str) -> bool:
     return not other.isalnum() and (one == other or bool(_QUOTE.match(one) and _QUOTE.match(other)))
 
 
-def _nested_places(cells: Sequence[Cell], places: list[int], span: Span) -> list[int]:
+def _nested_places(fragments: Sequence[Fragment], places: list[int], span: Span) -> list[int]:
     """Those that lie within just the pairs that hold `span` in the source."""
-    pairs = [cell.span for cell in cells if cell.span and cell.span.partner]
+    pairs = [fragment.span for fragment in fragments if fragment.span and fragment.span.partner]
     wanted = {
         each
         for each in pairs
         if each.partner and each.partner in pairs and each.start < span.start < each.partner.start
     }
     inside, fits = set[Span](), [not wanted]
-    for cell in cells:
-        if cell.span and cell.span.partner and cell.span.partner in pairs:
-            inside ^= {cell.span if cell.span.role == "open" else cell.span.partner}
+    for fragment in fragments:
+        if fragment.span and fragment.span.partner and fragment.span.partner in pairs:
+            inside ^= {fragment.span if fragment.span.role == "open" else fragment.span.partner}
         fits.append(inside == wanted)
     return [place for place in places if fits[place]]
 
 
 def best_stretch(
-    cells: Sequence[Cell], start: int, end: int, source: str, attention: Attention, pair: Span | None = None
+    fragments: Sequence[Fragment], start: int, end: int, source: str, attention: Attention, pair: Span | None = None
 ) -> tuple[int, int]:
     """The run of whole words that best translates this stretch of the source. One for a `pair` crosses no other."""
-    inside = attention.share(cells, start, end)
-    gains = inside - _OUTSIDE_COST * (attention.share(cells, 0, len(source)) - inside)
-    totals, places = np.concatenate([[0], gains.cumsum()]), _boundaries(cells, False)
-    if pair and len(nested := _nested_places(cells, places, pair)) > 1:
+    inside = attention.share(fragments, start, end)
+    gains = inside - _OUTSIDE_COST * (attention.share(fragments, 0, len(source)) - inside)
+    totals, places = np.concatenate([[0], gains.cumsum()]), _boundaries(fragments, False)
+    if pair and len(nested := _nested_places(fragments, places, pair)) > 1:
         places = nested
     lowest = itertools.accumulate(places, lambda low, place: int(place if totals[place] <= totals[low] else low))
     stretches = zip(lowest, places[1:], strict=False)
     return max(stretches, key=lambda stretch: totals[stretch[1]] - totals[stretch[0]], default=(0, 0))
 
 
-def insert(cells: list[Cell], place: int, span: Span, source: str) -> None:
+def insert(fragments: list[Fragment], place: int, span: Span, source: str) -> None:
     """Put the span at a boundary, with spaces on the sides where the source has them."""
     before, after = source[span.start - 1 : span.start], source[span.end : span.end + 1]
-    at_space = place < len(cells) and cells[place].text.isspace()
+    at_space = place < len(fragments) and fragments[place].text.isspace()
     if span.role == "open" or (at_space and before.isspace() and after.isalnum()):
-        cells.insert(place + at_space, Cell(span.written, span=span))
+        fragments.insert(place + at_space, Fragment(span.written, span=span))
         return
-    unspaced = len(cells) > 1 and not any(_INSIDE_WORD.match(cell.text) for cell in cells if not cell.span)
+    unspaced = len(fragments) > 1 and not any(
+        _INSIDE_WORD.match(fragment.text) for fragment in fragments if not fragment.span
+    )
     left = place > 0 and before.isspace() and not unspaced
-    right = not at_space and place < len(cells) and after.isspace() and not _CLOSING.match(cells[place].text)
-    cells[place:place] = [*[Cell(" ")] * left, Cell(span.written, span=span), *[Cell(" ")] * (right and not unspaced)]
+    right = not at_space and place < len(fragments) and after.isspace() and not _CLOSING.match(fragments[place].text)
+    fragments[place:place] = [
+        *[Fragment(" ")] * left,
+        Fragment(span.written, span=span),
+        *[Fragment(" ")] * (right and not unspaced),
+    ]
 
 
-def substitute(cells: list[Cell], span: Span, source: str, attention: Attention) -> bool:
+def substitute(fragments: list[Fragment], span: Span, source: str, attention: Attention) -> bool:
     """Put a term in place of the words that the network wrote for it. False if it wrote none."""
-    start, end = best_stretch(cells, span.start, span.end, source, attention)
-    start += start < end and cells[start].text.isspace()
-    own = cells[start:end]
-    if any(cell.span for cell in own) or attention.share(own, span.start, span.end).sum() < _LEAST_SUBSTITUTED:
+    start, end = best_stretch(fragments, span.start, span.end, source, attention)
+    start += start < end and fragments[start].text.isspace()
+    own = fragments[start:end]
+    if any(fragment.span for fragment in own) or attention.share(own, span.start, span.end).sum() < _LEAST_SUBSTITUTED:
         return False
-    cells[start:end] = [Cell(span.written, own[0].step, span)]
+    fragments[start:end] = [Fragment(span.written, own[0].step, span)]
     return True
 
 
-def remove(cells: list[Cell], start: int, end: int) -> None:
+def remove(fragments: list[Fragment], start: int, end: int) -> None:
     """Take out what the network wrote here, and a space that it would leave over."""
-    cells[start:end] = left = [cell for cell in cells[start:end] if cell.span]
-    loose = start == len(cells) or cells[start].text.isspace() or cells[start].text in ".,"
-    if not left and loose and start and cells[start - 1].text.isspace():
-        del cells[start - 1]
+    fragments[start:end] = left = [fragment for fragment in fragments[start:end] if fragment.span]
+    loose = start == len(fragments) or fragments[start].text.isspace() or fragments[start].text in ".,"
+    if not left and loose and start and fragments[start - 1].text.isspace():
+        del fragments[start - 1]
 
 
-def stripped(cells: list[Cell]) -> list[Cell]:
-    shown = [place for place, cell in enumerate(cells) if not cell.text.isspace()]
-    return cells[shown[0] : shown[-1] + 1] if shown else []
+def stripped(fragments: list[Fragment]) -> list[Fragment]:
+    shown = [place for place, fragment in enumerate(fragments) if not fragment.text.isspace()]
+    return fragments[shown[0] : shown[-1] + 1] if shown else []

@@ -40,7 +40,7 @@ def token_texts(vocabulary: Tokenizer, ids: Sequence[int]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Sentence:
+class TokenizedText:
     """A text, its tokens, and where in the text each lies. A special token's span is empty."""
 
     text: str
@@ -48,7 +48,7 @@ class Sentence:
     spans: list[tuple[int, int]]
 
     @classmethod
-    def of(cls, text: str, ids: list[int], offsets: Sequence[tuple[int, int]]) -> "Sentence":
+    def of(cls, text: str, ids: list[int], offsets: Sequence[tuple[int, int]]) -> "TokenizedText":
         """From the offsets that a tokenizer gives."""
         spans = list(offsets)
         if not unicodedata.is_normalized("NFC", text):
@@ -57,14 +57,14 @@ class Sentence:
         return cls(text, ids, spans)
 
     @classmethod
-    def encode(cls, tokenizer: Any, text: str, target: bool = False, **options: Any) -> "Sentence":
+    def encode(cls, tokenizer: Any, text: str, target: bool = False, **options: Any) -> "TokenizedText":
         """By one side of an `RNNSearchTokenizer`."""
         side = {"text_target" if target else "text": text}
         encoded = tokenizer(**side, return_offsets_mapping=True, verbose=False, **options)
         return cls.of(text, encoded["input_ids"], encoded["offset_mapping"])
 
     @classmethod
-    def spell(cls, ids: list[int], texts: Sequence[str]) -> "Sentence":
+    def spell(cls, ids: list[int], texts: Sequence[str]) -> "TokenizedText":
         """An output of the model, from its tokens and their `token_texts`."""
         characters = iter(cased_characters("".join(texts)))
         texts = ["".join(itertools.islice(characters, len(text))) for text in texts]
@@ -108,9 +108,9 @@ class Vocabulary:
             self._known[text] = known
         return self._known[text]
 
-    def encode(self, text: str) -> Sentence:
+    def encode(self, text: str) -> TokenizedText:
         encoded = self.tokenizer.encode(text)
-        return Sentence.of(text, encoded.ids, encoded.offsets)
+        return TokenizedText.of(text, encoded.ids, encoded.offsets)
 
     def texts(self, ids: Sequence[int]) -> list[str]:
         """As `token_texts`."""

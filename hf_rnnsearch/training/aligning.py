@@ -14,7 +14,7 @@ from ..data.encoding import encode_corpus
 from ..data.languages import UNNAMED
 from ..data.report import inspect_corpus, total_words
 from ..engines.loading import load_model
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .checks import ALIGNER_MINUTES, check_language
 from .folder import SINCE_FORMAT_2, RunFolder, explained_write_errors
 from .guiding import count_encoded

@@ -10,8 +10,8 @@ from typing import Any, Literal, get_type_hints
 
 from transformers import HfArgumentParser, Seq2SeqTrainingArguments
 
-from ..errors import InputError
 from ..model.configuration_rnnsearch import RNNSearchConfig
+from ..runtime.errors import InputError
 from .folder import SINCE_FORMAT_2
 from .optimizers import OPTIMIZERS
 

@@ -9,7 +9,7 @@ import torch
 from tqdm import tqdm
 from transformers import TrainerCallback
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .budget import Budget, Interrupted
 
 logger = logging.getLogger(__name__)

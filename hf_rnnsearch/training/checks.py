@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..text.engine import MOST_BEAMS, MOST_TOKENS
 
 ALIGNER_MINUTES = 10  # an aligner's default budget

@@ -11,8 +11,8 @@ from ..data.hub import read_dataset
 from ..data.layout import READING_OPTIONS, Layout
 from ..data.report import CorpusReport, inspect_corpus, total_words
 from ..data.splits import head, hold_out
-from ..errors import InputError
 from ..publishing.privacy import corpus_files, distinct_names
+from ..runtime.errors import InputError
 from .settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..errors import InputError, summary
-from ..files import MODEL_FILES, replacing
+from ..runtime.errors import InputError, summary
+from ..runtime.files import MODEL_FILES, replacing
 
 RUN_FORMAT = 2
 # Settings that runs and recipes of format 1 did not have, and so do without.

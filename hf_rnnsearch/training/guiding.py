@@ -13,8 +13,8 @@ from ..alignment.joining import THRESHOLD, link_chunk
 from ..alignment.methods import FORWARD
 from ..alignment.table import LinkTable, Side
 from ..compiling import on_all_cores
-from ..files import replacing
 from ..model.padding import IGNORED
+from ..runtime.files import replacing
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from ..errors import InputError
-from ..text.tokens import Sentence
+from ..runtime.errors import InputError
+from ..text.tokens import TokenizedText
 from ..views.explanation import MOST_EXPLAINED
 from ..views.plots import save_heatmap
 from ..views.trace import trace
@@ -23,7 +23,7 @@ class Heatmaps(TrainerCallback):
 
     def __init__(self, validation: Validation, tokenizer: Any) -> None:
         pairs = [
-            (Sentence.encode(tokenizer, source), Sentence.encode(tokenizer, target, target=True))
+            (TokenizedText.encode(tokenizer, source), TokenizedText.encode(tokenizer, target, target=True))
             for _, source, target in validation.pairs[:_SAMPLE]
         ]
         pairs = [pair for pair in pairs if max(len(side.ids) for side in pair) <= MOST_EXPLAINED]

@@ -20,15 +20,15 @@ def fit_length_penalty(
     """The penalty with the best `metric`. One search serves them all: each only ranks its candidates anew."""
     lines, references = [layer.read(source) for source, _ in pairs], [[target for _, target in pairs]]
     layer.search(lines, engine)
-    pieces, scores = [piece for line in lines for piece in line.pieces], {}
+    sentences, scores = [sentence for line in lines for sentence in line.sentences], {}
     scorer = sacrebleu_metrics(tokenize)[metric]
     for penalty in _PENALTIES:
-        for piece in pieces:
-            for reading in piece.readings:
-                old, scale = reading.candidate, len(reading.candidate.ids) ** penalty
-                reading.candidate = old._replace(score=old.score * old.scale / scale, scale=scale)
-            layer.rank(piece)
-        layer.finish([piece.readings[0] for piece in pieces])
+        for sentence in sentences:
+            for hypothesis in sentence.hypotheses:
+                old, scale = hypothesis.candidate, len(hypothesis.candidate.ids) ** penalty
+                hypothesis.candidate = old._replace(score=old.score * old.scale / scale, scale=scale)
+            layer.rank(sentence)
+        layer.finish([sentence.hypotheses[0] for sentence in sentences])
         scores[penalty] = scorer.corpus_score([layer.write(line).text for line in lines], references).score
     best = max(scores, key=lambda penalty: scores[penalty] + _LEAST_GAIN * (penalty == 1))
     logger.info(f"Length penalty {best}: validation {metric} {scores[best]:.2f}, against {scores[1.0]:.2f} with 1")

@@ -20,12 +20,12 @@ from ..data.layout import Row
 from ..data.masked import mask_corpus
 from ..data.vocabulary import train_tokenizer
 from ..engines.loading import Loaded, load_model
-from ..errors import InputError, list_lines
 from ..evaluation.metrics import bleu_tokenizer
 from ..model.configuration_rnnsearch import ARCHITECTURE
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..model.torch_engine import text_layer_for
+from ..runtime.errors import InputError, list_lines
 from ..text.engine import LENGTH_MARGIN
 from ..text.layer import MOST_TOKENS
 from ..text.masking import Masker

@@ -11,9 +11,9 @@ from typing import Any
 
 import yaml
 
-from ..data.text import read_lines
-from ..errors import InputError
 from ..publishing.privacy import RECIPE_FILE
+from ..runtime.errors import InputError
+from ..runtime.text_files import read_lines
 from .arguments import check_name, flag_actions, suggestion
 from .checks import check_value
 from .folder import SINCE_FORMAT_2

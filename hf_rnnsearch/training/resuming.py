@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from ..engines.loading import load_model
-from ..errors import InputError
+from ..runtime.errors import InputError
 from .folder import BUDGET_FILE, RunFolder, read_json
 
 logger = logging.getLogger(__name__)

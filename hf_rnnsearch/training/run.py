@@ -14,13 +14,13 @@ from ..data.encoding import open_encoded
 from ..data.layout import Row
 from ..engines.in_memory import weights_of
 from ..engines.loading import load_model
-from ..errors import InputError
 from ..evaluation.metrics import bleu_tokenizer, score_translations
 from ..evaluation.scoring import evaluate_model
 from ..publishing.card import model_card
 from ..publishing.hub import open_repository, push_model, require_token
 from ..publishing.privacy import RECIPE_FILE
 from ..publishing.staging import staged
+from ..runtime.errors import InputError
 from ..views.plots import save_learning_curves
 from .budget import Budget
 from .callbacks import DropoutWarmup
@@ -187,12 +187,12 @@ def _finish(settings: Settings, trainer: RNNSearchTrainer, folder: RunFolder, fa
         pairs = [(source, target) for _, source, target in trainer.eval_dataset.pairs[:fitted]]
         metric = "bleu" if trainer.args.metric_for_best_model.endswith("bleu") else "chrf"
         searcher = fast_translator(model, tokenizer, length_penalty=1.0)
-        penalty = fit_length_penalty(searcher._layer, searcher._engine, pairs, metric, tokenize)
+        penalty = fit_length_penalty(searcher.text_layer, searcher.backend, pairs, metric, tokenize)
         result["length_penalty"] = penalty
         model.generation_config.length_penalty = None if penalty == 1 else penalty
     texts = [source for _, source, _ in trainer.eval_dataset.pairs[:_SHORTLIST_SENTENCES]]
     greedy = fast_translator(model, tokenizer, num_beams=1)
-    shortlist = fit_shortlist(trainer.train_dataset, greedy._layer, greedy._engine, texts, greedy.model)
+    shortlist = fit_shortlist(trainer.train_dataset, greedy.text_layer, greedy.backend, texts, greedy.model)
     if test := prepared.held_out("test"):
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in test))
         result["test"] = evaluate_model(fast_translator(model, tokenizer), corpus, tokenize=tokenize)

@@ -11,12 +11,12 @@ from transformers import Seq2SeqTrainingArguments
 
 from ..data.corpus import READERS
 from ..data.layout import READING_OPTIONS
-from ..data.text import extension
-from ..errors import InputError, summary
 from ..evaluation.metrics import bleu_tokenizer
 from ..hardware import has_fast_bf16
 from ..model.configuration_rnnsearch import ARCHITECTURE
 from ..publishing.privacy import LOCAL, corpus_files
+from ..runtime.errors import InputError, summary
+from ..runtime.text_files import extension
 from .arguments import ModelArguments, RunArguments, check_name, make_config, names
 from .budget import stock_schedule
 from .checks import METRICS, check_required, check_value

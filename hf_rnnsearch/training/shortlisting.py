@@ -135,7 +135,7 @@ def fit_shortlist(dataset: Any, layer: Any, engine: Engine, texts: Sequence[str]
     config = model.config
     if not can_shortlist(config, len(texts)):
         return None
-    sources = [piece.source.ids for text in texts for piece in layer.read(text).pieces]
+    sources = [sentence.source.ids for text in texts for sentence in layer.read(text).sentences]
     outputs = [own[0].ids for own in engine.search(sources, every_beam=False)]
     for shortlist in shortlists(dataset, layer.source, layer.target, (config.source_vocab_size, config.vocab_size)):
         lists = list(map(shortlist.of, sources))

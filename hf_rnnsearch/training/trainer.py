@@ -15,7 +15,7 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 from ..data.batches import LengthBatches, MixedBatches, PaddedPairs
 from ..data.encoding import lengths_of
 from ..engines.stock import has_stock_layers
-from ..files import replacing
+from ..runtime.files import replacing
 from . import compiled, workers
 from .budget import Budget, deferred_signals, timed_schedule
 from .callbacks import Progress, Supervisor, diverged

@@ -12,11 +12,11 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 
-from ..errors import InputError
 from ..evaluation.metrics import score_translations
 from ..model.padding import IGNORED, pad
+from ..runtime import line_translator
+from ..runtime.errors import InputError
 from ..text.layer import MOST_TOKENS
-from ..translation import stream
 from ..translation.likelihood import encode_pair
 from ..translation.translator import Translator
 from .budget import Budget
@@ -36,11 +36,11 @@ _SHORTEST_LIMIT = 3.0  # seconds
 @contextmanager
 def without_notices() -> Iterator[None]:
     """A model in training often runs on to the length limit, and a notice for each line would bury the log."""
-    before, stream.logger.disabled = stream.logger.disabled, True
+    before, line_translator.logger.disabled = line_translator.logger.disabled, True
     try:
         yield
     finally:
-        stream.logger.disabled = before
+        line_translator.logger.disabled = before
 
 
 def fast_translator(model: Any, tokenizer: Any, **options: Any) -> Translator:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..text.engine import MOST_BEAMS, MOST_TOKENS
 
 PrecisionChoice = Literal["auto", "fp32", "bf16", "int8"]

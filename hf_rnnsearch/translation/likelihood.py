@@ -5,12 +5,12 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 
-from ..errors import whole_text
+from ..runtime.errors import whole_text
+from ..runtime.line_translator import WINDOW_BATCHES
 from ..text.engine import is_surely_over
 from ..text.examples import mask_pair
 from ..text.layer import MOST_TOKENS
 from ..text.tokens import UNKNOWN
-from .stream import WINDOW_BATCHES
 from .translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def score_pairs(
     while window := list(itertools.islice(encoded, translator.batch_size * WINDOW_BATCHES)):
         scores = [-math.inf] * len(window)
         fitting = {index: sides for index, sides in enumerate(window) if sides}
-        forced = translator._engine.score(list(fitting.values()))
+        forced = translator.backend.score(list(fitting.values()))
         for (index, sides), (score, _) in zip(fitting.items(), forced, strict=True):
             scores[index] = score / len(sides[1]) if per_token else score
         yield from scores
@@ -45,7 +45,7 @@ def score_pairs(
 
 def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     """The tokens of a pair as the model learned such pairs: masked, or as they are written."""
-    layer = translator._layer
+    layer = translator.text_layer
     if layer.rules.from_training and max(len(source), len(target)) <= 10 * MOST_TOKENS:
         source, target = mask_pair(layer.masker, source, target)
     return layer.source.tokenizer.encode(source).ids, layer.target.tokenizer.encode(target).ids

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..errors import InputError, list_lines
+from ..runtime.errors import InputError, list_lines
 from ..text.notices import quoted
 from ..text.terms import Glossary, Memory
 

@@ -1,6 +1,6 @@
 """Translates lines of text: the text layer, and an engine to suit the model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from ..engines.building import onnx_engine
 from ..engines.folder import Name, check_name, local_folder, read_saved
-from ..engines.network import Unserved
+from ..engines.network import Unsupported
 from ..engines.shortlist import load_shortlist
-from ..errors import InputError
+from ..runtime.errors import InputError
+from ..runtime.line_translator import LineTranslator
 from ..text.engine import Engine
 from ..text.layer import TextLayer
-from ..text.notices import Translation
 from .choices import Choices, EngineChoice, PrecisionChoice
 from .references import Reference, read_glossary, read_memory
-from .stream import WINDOW_BATCHES, Wanted, translate_lines
 
 if TYPE_CHECKING:
     from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
     from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 
 
-class Translator:
+class Translator(LineTranslator):
     """Translates text, with the weights as they are when it is made.
 
     Args:
@@ -65,7 +64,7 @@ class Translator:
             num_beams, batch_size, split, max_source_length, precision, length_penalty, max_new_tokens, protect, engine
         )
         self._use_model(model, tokenizer, choices, is_shared=True)
-        self._refer_to(glossary, memory)
+        self.use_references(glossary, memory)
 
     @classmethod
     def from_pretrained(cls, model: Name | Sequence[Name], *, device: str = "cpu", **options: Any) -> "Translator":
@@ -77,7 +76,7 @@ class Translator:
             return cls(*_load(names, device), **options)
         self, references = cls.__new__(cls), [options.pop(name, None) for name in ("glossary", "memory")]
         self._open(names, device, Choices(**options))
-        self._refer_to(*references)
+        self.use_references(*references)
         return self
 
     def _open(self, names: Sequence[Any], device: str, choices: Choices) -> None:
@@ -85,21 +84,21 @@ class Translator:
             check_name(name)
         folder = local_folder(names[0]) if len(names) == 1 and str(device) == "cpu" else None
         if folder and choices.engine != "torch":
-            with suppress(Unserved):  # Transformers may still open it, or else says what is wrong
+            with suppress(Unsupported):  # Transformers may still open it, or else says what is wrong
                 self._use_folder(folder, choices)
                 return
         self._use_model(*_load(names, device), choices, folder)
 
-    def _refer_to(self, glossary: Reference | None, memory: Reference | None) -> None:
+    def use_references(self, glossary: Reference | None, memory: Reference | None) -> None:
         if glossary is not None:
-            self._layer.glossary = read_glossary(glossary, self.languages)
+            self.text_layer.glossary = read_glossary(glossary, self.languages)
         if memory is not None:
-            self._layer.memory = read_memory(memory, self.languages)
+            self.text_layer.memory = read_memory(memory, self.languages)
 
     def _use_folder(self, folder: Path, choices: Choices) -> None:
         """Without importing torch."""
         if (saved := read_saved(folder)) is None:
-            raise Unserved
+            raise Unsupported
         self._saved, self._name = saved, folder
         settings, shortlist = saved.settings | choices.search, lambda: load_shortlist(folder, saved.weights)
         engine = onnx_engine(saved.config, saved.weights, settings, choices.precision, shortlist, choices.batch_size)
@@ -128,16 +127,14 @@ class Translator:
         rules: Any,
         longest: int,
     ) -> None:
-        self.num_beams: int = settings.get("num_beams", 1)
-        self._choices = replace(choices, num_beams=self.num_beams)  # checks the model's own setting too
-        self.batch_size, self.split = choices.batch_size, choices.split
+        num_beams = settings.get("num_beams", 1)
+        self.choices = replace(choices, num_beams=num_beams)  # checks the model's own setting too
+        self.split, self.has_attention = choices.split, config["attention"] != "none"
         self.languages: tuple[str | None, str | None] = config.get("source_lang"), config.get("target_lang")
-        self._engine, self._has_attention = engine, config["attention"] != "none"
-        options: dict[str, Any] = {"protect": choices.protect, "split": choices.split}
-        self._layer = TextLayer(
-            *vocabularies, rules, self.languages[0], longest=choices.max_source_length or longest, **options
-        )
-        self.max_source_length = self._layer.longest
+        options = {"protect": choices.protect, "split": choices.split, "longest": choices.max_source_length or longest}
+        layer = TextLayer(*vocabularies, rules, self.languages[0], **options)  # type: ignore[arg-type]
+        LineTranslator.__init__(self, layer, engine, num_beams, choices.batch_size)
+        self.max_source_length = self.text_layer.longest
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
@@ -153,48 +150,6 @@ class Translator:
     @cached_property
     def tokenizer(self) -> Any:
         return self._loaded[1]
-
-    @property
-    def engine(self) -> str:
-        """`"onnx"` or `"torch"`."""
-        return self._engine.name
-
-    @property
-    def precision(self) -> str:
-        """The precision in use."""
-        return self._engine.precision
-
-    def translate(self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None) -> list[str]:
-        """One translation for each line, blank for blank. `line_numbers` are those to use in notices."""
-        return list(self.stream(lines, line_numbers=line_numbers))
-
-    def stream(
-        self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
-    ) -> Iterator[str]:
-        """As `translate`, in bounded memory. Without `read_ahead`, each line is answered before the next is read."""
-        for (translation,) in self._translations(lines, line_numbers, read_ahead, Wanted()):
-            yield translation.text
-
-    def details(
-        self, lines: Iterable[str], *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
-    ) -> Iterator[Translation]:
-        """As `stream`, with each translation's `text`, `score`, `links` and `notices`."""
-        for (translation,) in self.n_best(lines, 1, line_numbers=line_numbers, read_ahead=read_ahead):
-            yield translation
-
-    def n_best(
-        self, lines: Iterable[str], n: int, *, line_numbers: Iterable[int] | None = None, read_ahead: bool = True
-    ) -> Iterator[list[Translation]]:
-        """As `details`, with up to `n` different translations of each line, best first."""
-        return self._translations(lines, line_numbers, read_ahead, Wanted(n, scores=True, links=True))
-
-    def _translations(
-        self, lines: Iterable[str], numbers: Iterable[int] | None, read_ahead: bool, wanted: Wanted
-    ) -> Iterator[list[Translation]]:
-        if not 1 <= wanted.count <= self.num_beams:
-            raise InputError(f"n_best must be from 1 to num_beams, which is {self.num_beams}; got {wanted.count}.")
-        ahead = self.batch_size * WINDOW_BATCHES * read_ahead
-        return translate_lines(self._layer, self._engine, lines, numbers, ahead, wanted)
 
 
 def _load(names: Sequence[Any], device: str) -> tuple[Any, Any]:

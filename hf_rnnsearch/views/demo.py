@@ -4,7 +4,7 @@ import html
 import threading
 from typing import Any
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 from ..translation.translator import Translator
 from .explanation import explain
 from .page import render_ranking
@@ -43,9 +43,9 @@ def _answer(translator: Translator, text: str, target: str, scheme: str | None) 
         found = list(translator.details(lines := text.splitlines()))
         translation = "\n".join(each.text for each in found)
         notices = list(dict.fromkeys(notice.message for each in found for notice in each.notices))
-        pieces = [piece for line in lines for piece in translator._layer.read(line).pieces]
-        if several := len(pieces) > 1 or len(lines) > 1:
-            text = pieces[0].masked.text if pieces else lines[0]
+        sentences = [sentence for line in lines for sentence in translator.text_layer.read(line).sentences]
+        if several := len(sentences) > 1 or len(lines) > 1:
+            text = sentences[0].masked.text if sentences else lines[0]
             notices.append("The attention and the alternatives are those of the first sentence.")
             notices += ["The reference is not used: give one sentence with it."] * bool(target)
         explanation = explain(translator, text, target if target and not several else None)

@@ -7,12 +7,12 @@ import os
 from pathlib import Path
 
 from ..engines.ensemble import Ensemble
-from ..errors import InputError, require_attention, whole_text
-from ..files import replacing
+from ..runtime.errors import InputError, require_attention, whole_text
+from ..runtime.files import replacing
 from ..text.examples import mask_target
 from ..text.layer import Line, UnusableLine
 from ..text.marks import readable
-from ..text.tokens import Sentence
+from ..text.tokens import TokenizedText
 from ..translation.translator import Translator
 from .page import render_page
 from .plots import check_format, save_heatmap
@@ -40,10 +40,10 @@ class Explanation:
 
     def __init__(self, translator: Translator, line: Line, traces: list[Trace], reference: Trace | None) -> None:
         self._translator, self._text, self._candidates, self._reference = translator, line.text, traces, reference
-        best = translator._layer.write(line)
+        best = translator.text_layer.write(line)
         self.translation, self.notices, self.attention = best.text, best.notices, traces[0].weights
         self.source_tokens, self.target_tokens = traces[0].source_labels, traces[0].target_labels
-        self._ranking = ranking(translator._layer, line, [each.score for each in traces])
+        self._ranking = ranking(translator.text_layer, line, [each.score for each in traces])
         self.alternatives = [(row.text, row.log_probability) for row in self._ranking]
 
     def html(self) -> str:
@@ -64,7 +64,7 @@ class Explanation:
             with replacing(path) as partial:
                 partial.write_text(self.html(), encoding="utf-8")
         else:
-            require_attention(self._translator._has_attention)
+            require_attention(self._translator.has_attention)
             save_heatmap(self._reference or self._candidates[0], path)
 
     def _repr_html_(self) -> str:
@@ -88,12 +88,12 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
     model, tokenizer = translator.model, translator.tokenizer
     if isinstance(model, Ensemble):
         raise InputError("An ensemble has no single set of states to explain. Give one of its models.")
-    layer, line = translator._layer, _read(translator, text := text.strip())
-    if len(pieces := layer.read(text).pieces) > 1:
+    layer, line = translator.text_layer, _read(translator, text := text.strip())
+    if len(sentences := layer.read(text).sentences) > 1:
         several = "holds several sentences, which are explained as one. `translate` would split them."
         long = "is explained whole. It is so long that `translate` would take it in parts."
-        logger.warning(f"The text {long if len(line.pieces[0].source.ids) - 1 > layer.longest else several}")
-    elif not pieces:
+        logger.warning(f"The text {long if len(line.sentences[0].source.ids) - 1 > layer.longest else several}")
+    elif not sentences:
         logger.warning(
             "`translate` would copy this text, since all of it is protected. The network is given it as it is."
         )
@@ -101,11 +101,13 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
         _refuse_blank(target := target.strip(), "target")
         _refuse_long(layer.target.encode(target), "target")
 
-    layer.search([line], translator._engine, translator.num_beams)
-    source, readings = line.pieces[0].source, line.pieces[0].readings
-    if (length := len(readings[0].candidate.ids)) > 4 * MOST_EXPLAINED:
+    layer.search([line], translator.backend, translator.num_beams)
+    source, hypotheses = line.sentences[0].source, line.sentences[0].hypotheses
+    if (length := len(hypotheses[0].candidate.ids)) > 4 * MOST_EXPLAINED:
         raise InputError(f"The translation has {length:,} tokens. Set a lower max_new_tokens.")
-    traces = [trace(model, tokenizer, source, Sentence.spell(each.candidate.ids, each.texts)) for each in readings]
+    traces = [
+        trace(model, tokenizer, source, TokenizedText.spell(each.candidate.ids, each.texts)) for each in hypotheses
+    ]
     forced = trace(model, tokenizer, source, _reference(translator, line, target)) if target else None
     explanation = Explanation(translator, line, traces, forced)
     for _, message in explanation.notices:
@@ -114,23 +116,23 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
 
 
 def _read(translator: Translator, text: str) -> Line:
-    """The text as one piece, even if there is nothing in it to translate."""
+    """The text as one sentence, even if there is nothing in it to translate."""
     _refuse_blank(text, "text")
     try:
-        line = translator._layer.read(text, whole=True)
+        line = translator.text_layer.read(text, whole=True)
     except UnusableLine as error:
         raise InputError(str(error)) from None
-    line.pieces = line.pieces or [translator._layer.unmasked(text)]
-    _refuse_long(line.pieces[0].source, "text")
+    line.sentences = line.sentences or [translator.text_layer.unmasked(text)]
+    _refuse_long(line.sentences[0].source, "text")
     return line
 
 
-def _reference(translator: Translator, line: Line, target: str) -> Sentence:
+def _reference(translator: Translator, line: Line, target: str) -> TokenizedText:
     """The reference as the network would have to write it."""
-    layer, piece = translator._layer, line.pieces[0]
+    layer, sentence = translator.text_layer, line.sentences[0]
     target = _typeset_like(target, layer.write(line).text)
-    inner = target.removeprefix(line.text[: piece.start]).removesuffix(line.text[piece.end :]) or target
-    masked = mask_target(piece.masked, inner, layer.rules.kept)
+    inner = target.removeprefix(line.text[: sentence.start]).removesuffix(line.text[sentence.end :]) or target
+    masked = mask_target(sentence.masked, inner, layer.rules.kept)
     return layer.target.encode(masked)
 
 
@@ -148,6 +150,6 @@ def _refuse_blank(text: str, name: str) -> None:
         raise InputError(f"The {name} is blank. Give a sentence.")
 
 
-def _refuse_long(sentence: Sentence, name: str) -> None:
-    if (length := len(sentence.ids) - 1) > MOST_EXPLAINED:
+def _refuse_long(text: TokenizedText, name: str) -> None:
+    if (length := len(text.ids) - 1) > MOST_EXPLAINED:
         raise InputError(f"The {name} has {length:,} tokens, and a page can explain {MOST_EXPLAINED}. Shorten it.")

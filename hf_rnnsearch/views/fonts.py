@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..errors import InputError
+from ..runtime.errors import InputError
 
 _DEFAULT = "DejaVu Sans"  # comes with matplotlib, and covers Latin, Greek and Cyrillic
 

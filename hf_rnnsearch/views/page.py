@@ -53,7 +53,7 @@ def _strip(vector: Tensor) -> str:
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
-def _choices(tokenizer: Any, log_probs: Tensor, chosen: int) -> list[_Choice]:
+def choices(tokenizer: Any, log_probs: Tensor, chosen: int) -> list[_Choice]:
     """The likeliest tokens, and the chosen one even if it is not among them."""
     ids = dict.fromkeys([*log_probs.topk(min(_LIKELIEST, len(log_probs))).indices.tolist(), chosen])
     return [_Choice(token_label(tokenizer, id), float(log_probs[id].exp()), id == chosen) for id in ids]
@@ -106,7 +106,7 @@ def _comparison(tokenizer: Any, own: Trace, reference: Trace) -> dict[str, Any]:
 
 
 def _search(translator: Translator, ranking: Sequence[Ranked]) -> dict[str, Any]:
-    penalty = translator._choices.search.get("length_penalty", translator.model.generation_config.length_penalty)
+    penalty = translator.choices.search.get("length_penalty", translator.model.generation_config.length_penalty)
     return {"ranking": ranking, "beams": translator.num_beams, "penalty": 1 if penalty is None else penalty}
 
 
@@ -137,7 +137,7 @@ def render_page(
         weights=None if own.weights is None else own.weights.tolist(),
         energies=None if own.energies is None else own.energies.tolist(),
         changes=_changes(model, own),
-        choices=[_choices(tokenizer, row, id) for row, id in zip(own.log_probs, own.target.ids, strict=True)],
+        choices=[choices(tokenizer, row, id) for row, id in zip(own.log_probs, own.target.ids, strict=True)],
         comparison=reference and _comparison(tokenizer, own, reference),
         strip=_strip,
     )

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
-from ..files import replacing
+from ..runtime.errors import InputError
+from ..runtime.files import replacing
 from .fonts import families_for, printable
 from .tables import band_name
 

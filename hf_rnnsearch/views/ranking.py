@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..text.doubts import is_short
-from ..text.layer import Line, TextLayer, reading_key
+from ..text.layer import Line, TextLayer, text_key
 
 
 class Ranked(NamedTuple):
@@ -16,16 +16,16 @@ class Ranked(NamedTuple):
 
 
 def ranking(layer: TextLayer, line: Line, log_probabilities: Sequence[float]) -> list[Ranked]:
-    """One row for each different output of a line of one piece, in the order in which the layer put them."""
-    readings, rows = line.pieces[0].readings, dict[str, Ranked]()
+    """One row for each different output of a line of one sentence, in the order in which the layer put them."""
+    hypotheses, rows = line.sentences[0].hypotheses, dict[str, Ranked]()
     pools = layer.rules.from_training
-    for rank, (reading, log_probability) in enumerate(zip(readings, log_probabilities, strict=True)):
-        text, candidate = layer.write(line, rank).text, reading.candidate
-        if (key := reading_key(text)) in rows:
-            if pools and reading.is_repeat and not rows[key].remark:
+    for rank, (hypothesis, log_probability) in enumerate(zip(hypotheses, log_probabilities, strict=True)):
+        text, candidate = layer.write(line, rank).text, hypothesis.candidate
+        if (key := text_key(text)) in rows:
+            if pools and hypothesis.is_repeat and not rows[key].remark:
                 rows[key] = rows[key]._replace(remark="also has the probability of its other spellings")
             continue
-        remark = "broke a protected span" if reading.output.faults else ""
-        remark = remark or ("seems to end too soon" if pools and is_short(reading, layer.rules) else "")
+        remark = "broke a protected span" if hypothesis.output.faults else ""
+        remark = remark or ("seems to end too soon" if pools and is_short(hypothesis, layer.rules) else "")
         rows[key] = Ranked(text, log_probability, len(candidate.ids), log_probability / candidate.scale, remark)
     return list(rows.values())

@@ -8,15 +8,15 @@ from torch import Tensor
 
 from ..engines.forcing import force
 from ..text.marks import CASE_MARKS, readable
-from ..text.tokens import Sentence, token_texts
+from ..text.tokens import TokenizedText, token_texts
 
 
 @dataclass(frozen=True)
 class Trace:
     """One pass of the decoder over `target`. Tensors have no batch axis, and lie on the CPU."""
 
-    source: Sentence
-    target: Sentence
+    source: TokenizedText
+    target: TokenizedText
     source_labels: list[str]
     target_labels: list[str]
     annotations: Tensor  # [S, C]
@@ -33,7 +33,7 @@ class Trace:
 
 
 @torch.no_grad()
-def trace(model: Any, tokenizer: Any, source: Sentence, target: Sentence) -> Trace:
+def trace(model: Any, tokenizer: Any, source: TokenizedText, target: TokenizedText) -> Trace:
     """Feed the decoder the tokens of `target`. If they are its own output, this repeats what the search computed."""
     ids, labels = (torch.tensor([side.ids], device=model.device) for side in (source, target))
     memory, words, (first, *steps) = force(model, ids, labels)
@@ -69,7 +69,7 @@ def token_label(tokenizer: Any, id: int, text: str | None = None) -> str:
     return readable(text.strip()) or "␣"
 
 
-def _labels(sentence: Sentence, tokenizer: Any, side: Any) -> list[str]:
+def _labels(sentence: TokenizedText, tokenizer: Any, side: Any) -> list[str]:
     """As the sentence spells its tokens, or as the vocabulary does if it marks capitals."""
     marks = side.backend_tokenizer.token_to_id(CASE_MARKS[0]) is not None
     starts = [start if start < end else None for start, end in sentence.spans[1:]]

@@ -114,7 +114,7 @@ def _save(model: Any, tokenizer: Any, dataset: Any, folder: Path) -> None:
         model.save_pretrained(folder / name)
     train, test = (Path(folder, f"{role}.src").read_text(encoding="utf-8").splitlines() for role in ("train", "test"))
     greedy, texts = Translator(model, tokenizer, num_beams=1), list(map(untokenize, train[-1000:]))
-    if shortlist := fit_shortlist(dataset, greedy._layer, greedy._engine, texts, model):
+    if shortlist := fit_shortlist(dataset, greedy.text_layer, greedy.backend, texts, model):
         shortlist.save(folder / "model", weights_of(model))
     outputs = model.tuned_search()(
         **tokenizer(list(map(untokenize, test)), padding=True, return_tensors="pt"), num_beams=5

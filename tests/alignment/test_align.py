@@ -19,7 +19,7 @@ from hf_rnnsearch import (
 )
 from hf_rnnsearch.alignment import aligner as aligning
 from hf_rnnsearch.model.links import best_links, word_weights
-from hf_rnnsearch.text import Sentence
+from hf_rnnsearch.text import TokenizedText
 from hf_rnnsearch.training import aligning as training
 from tests.alignment.task import known_links, parse, write_task
 from tests.helpers import model_for
@@ -105,10 +105,10 @@ def test_output_stays_in_step_with_blank_and_overlong_pairs(command, task, tmp_p
 
 def test_links_count_words_and_never_pieces():
     tokenizer = train_tokenizer(["un believ able story"] * 9, ["x y"] * 9)
-    source = Sentence(
+    source = TokenizedText(
         "an unbelievable story", [4, 5, 6, 7, 8, 2], [(0, 2), (2, 5), (5, 11), (11, 15), (15, 21), (0, 0)]
     )
-    target = Sentence.encode(tokenizer, "x y", target=True)
+    target = TokenizedText.encode(tokenizer, "x y", target=True)
     # The three pieces together outweigh "story", and the end token outweighs all.
     weights = torch.tensor([[0, 0.1, 0.1, 0.1, 0.2, 0.5], [0, 0, 0, 0, 0.1, 0.9], [1, 0, 0, 0, 0, 0]])
     assert best_links(word_weights(weights, source, target)) == [(1, 0), (2, 1)]
@@ -141,7 +141,7 @@ def test_attention_tells_repeated_words_apart(task, monkeypatch, attention_only)
 @pytest.mark.parametrize("text", ["un café", "한국 말", "Việt Nam ệ"])
 @pytest.mark.parametrize("kind", ["word", "char"])
 def test_tokens_of_decomposed_text_cover_all_of_it(text, kind):
-    sentence = Sentence.encode(train_tokenizer([text], ["x"], kind), unicodedata.normalize("NFD", text))
+    sentence = TokenizedText.encode(train_tokenizer([text], ["x"], kind), unicodedata.normalize("NFD", text))
     assert "".join(sentence.text[start:end] for start, end in sentence.spans) == sentence.text
 
 

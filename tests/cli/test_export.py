@@ -51,9 +51,9 @@ def test_node_finds_the_same_tokens(tmp_path, precision):
     export_model(bundled_model(), tmp_path, precision=precision)
     translator = Translator.from_pretrained(bundled_model(), precision=precision)
     texts = "Where is your cat?", "I bought a red car yesterday.", "She never drinks coffee in the morning."
-    sources = [translator._layer.source.encode(text).ids for text in texts]
+    sources = [translator.text_layer.source.encode(text).ids for text in texts]
     lines = "".join(" ".join(map(str, ids)) + "\n" for ids in sources)
     done = subprocess.run(["node", example / "search.mjs", tmp_path], input=lines, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     found = [list(map(int, line.split())) for line in done.stdout.splitlines()]
-    assert found == [best.ids for (best,) in translator._engine.search(sources, False)]
+    assert found == [best.ids for (best,) in translator.backend.search(sources, False)]

@@ -9,8 +9,8 @@ import stat
 import pytest
 
 from hf_rnnsearch import Translator, explain
-from hf_rnnsearch.cli.streams import write_lines
-from hf_rnnsearch.files import replacing
+from hf_rnnsearch.runtime.files import replacing
+from hf_rnnsearch.runtime.streams import write_lines
 
 
 @pytest.mark.parametrize(("name", "read"), [("out.txt", open), ("out.txt.gz", gzip.open)])

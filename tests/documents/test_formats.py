@@ -107,7 +107,7 @@ def test_a_sentence_over_cues_is_translated_as_one():
     text = f"{cues[0]}<i>the dog is\nin the red</i>\n\n{cues[1]}garden too.\n\n{cues[2]}yes.\n"
     expected = f"{cues[0]}<i>one two\nthree four</i>\n\n{cues[1]}five six.\n\n{cues[2]}yes.\n"
     assert translate_document(translator, text, "srt") == expected
-    assert len(translator._engine.given) == 2
+    assert len(translator.backend.given) == 2
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_sentence_over_cues_is_translated_as_one():
     ],
 )
 def test_a_translation_never_becomes_markup(format, text, output, expected):
-    (translator := translator_with())._refer_to(None, {"dog": output})
+    (translator := translator_with()).use_references(None, {"dog": output})
     assert translate_document(translator, text, format) == expected
 
 

@@ -19,6 +19,9 @@ def word_for_word(text):
 def translator_with(outputs=word_for_word, seed=None, languages=("en", "fr"), **options):
     """With a `seed`, it babbles. With None for `outputs`, it copies."""
     translator, layer = Translator.__new__(Translator), layer_for(**options)
-    translator._layer, translator._engine = layer, Scripted(layer, outputs) if seed is None else Babbling(layer, seed)
+    translator.text_layer, translator.backend = (
+        layer,
+        Scripted(layer, outputs) if seed is None else Babbling(layer, seed),
+    )
     translator.languages, translator.num_beams, translator.batch_size = languages, 3, 8
     return translator

@@ -26,7 +26,7 @@ def test_int8_and_the_shortlist_change_few_lines_and_ignore_the_batch():
     exact = Translator.from_pretrained(bundled_model()).translate(LINES)
     assert exact == Translator.from_pretrained(bundled_model(), engine="torch").translate(LINES)
     fast = Translator.from_pretrained(bundled_model(), precision="auto")
-    assert (fast.engine, fast.precision, fast._engine.facts.is_exact) == ("onnx", "int8", False)
+    assert (fast.engine, fast.precision, fast.backend.facts.is_exact) == ("onnx", "int8", False)
     outputs = fast.translate(LINES)
     assert sum(map(str.__eq__, outputs, exact)) >= 0.8 * len(LINES)
     assert outputs == [fast.translate([line])[0] for line in LINES] == fast.translate(LINES[::-1])[::-1]
@@ -41,9 +41,9 @@ def test_a_score_is_over_the_whole_vocabulary_even_with_a_shortlist():
 
 def test_the_search_with_a_shortlist_ranks_by_nearly_the_models_own_scores():
     fast = Translator.from_pretrained(bundled_model(), precision="auto")
-    sources = [fast._layer.read(line).pieces[0].source.ids for line in LINES]
-    found = [own[0] for own in fast._engine.search(sources, False)]
-    exact = fast._engine.score([(source, one.ids) for source, one in zip(sources, found, strict=True)])
+    sources = [fast.text_layer.read(line).sentences[0].source.ids for line in LINES]
+    found = [own[0] for own in fast.backend.search(sources, False)]
+    exact = fast.backend.score([(source, one.ids) for source, one in zip(sources, found, strict=True)])
     errors = [one.score * one.scale - scored.log_probability for one, scored in zip(found, exact, strict=True)]
     assert np.abs(errors).mean() < 0.15  # over 0.5 without the rows that stand for the other words
 
@@ -69,7 +69,7 @@ def test_a_shortlist_of_the_wrong_shape_is_left_unused(tmp_path, caplog, name):
     folder = shutil.copytree(bundled_model(), tmp_path / "model")
     arrays = {key: array.clone() for key, array in load_file(folder / SHORTLIST_FILE).items()}
     save_file(arrays | {name: arrays[name][None, :1].clone()}, folder / SHORTLIST_FILE)
-    assert Translator.from_pretrained(folder, precision="int8")._engine.facts.is_exact
+    assert Translator.from_pretrained(folder, precision="int8").backend.facts.is_exact
     assert "is damaged" in caplog.text
 
 

@@ -93,8 +93,8 @@ def test_errors_have_the_protocols_shape(request_, status, error):
 
 def test_waiting_requests_share_a_search_and_a_full_queue_refuses_at_once():
     translator, gate, sizes = translator_with(), threading.Event(), []
-    search = translator._engine.search
-    translator._engine.search = lambda sources, every: (
+    search = translator.backend.search
+    translator.backend.search = lambda sources, every: (
         sizes.append(len(sources)),
         gate.wait(20),
         search(sources, every),

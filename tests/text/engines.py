@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hf_rnnsearch import train_tokenizer
-from hf_rnnsearch.text import Candidate, Scored, Sentence, TextLayer, TextRules, score
+from hf_rnnsearch.text import Candidate, Scored, TextLayer, TextRules, TokenizedText, score
 from hf_rnnsearch.text.marks import ALL_SLOTS, SLOT_ROLES
 from hf_rnnsearch.text.rules import FORM_KINDS
 from hf_rnnsearch.text.spans import PROTECTED_KINDS
@@ -35,7 +35,7 @@ def layer_for(rules=RULES, tokenization="bpe", case_marks=False, **options):
 def translate(layer, engine, text):
     line = layer.read(text)
     layer.search([line], engine)
-    score([piece.readings[0] for piece in line.pieces], engine)
+    score([sentence.hypotheses[0] for sentence in line.sentences], engine)
     return layer.write(line, linked=True)
 
 
@@ -52,7 +52,7 @@ class Scripted:
     def search(self, sources, every_beam):
         found = []
         for ids in sources:
-            self.given.append(text := Sentence.spell(ids, self.layer.source.texts(ids)).text)
+            self.given.append(text := TokenizedText.spell(ids, self.layer.source.texts(ids)).text)
             outputs = [
                 (one, -1.0 - rank) if isinstance(one, str) else one for rank, one in enumerate(self.outputs(text))
             ]

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from hf_rnnsearch import Notice, Translation, train_tokenizer
-from hf_rnnsearch.text import Tally, TextLayer, sentences
+from hf_rnnsearch.text import Tally, TextLayer, splitting
 from hf_rnnsearch.text.marks import SLOTS, readable
 from hf_rnnsearch.text.spans import find_spans
 from tests.helpers import ROOT
@@ -99,7 +99,7 @@ def test_layout_and_capitals_come_back(text):
 
 
 def test_without_sentencex_titles_and_initials_still_end_no_sentence(monkeypatch):
-    monkeypatch.setattr(sentences, "segment", None)
+    monkeypatch.setattr(splitting, "segment", None)
     assert run("I saw Mr. Tom. It is e.g. red! Yes.")[2] == ["I saw Mr. Tom.", "It is e.g. red!", "Yes."]
 
 
@@ -112,7 +112,7 @@ def test_splitting_loses_nothing(split):
 
 
 def test_a_lone_space_between_sentences_follows_the_targets_script():
-    assert sentences.is_unspaced("他说：“好。”") and not sentences.is_unspaced("你 好 。")
+    assert splitting.is_unspaced("他说：“好。”") and not splitting.is_unspaced("你 好 。")
     assert run("red 中。dog")[0].endswith("。dog")
 
 
@@ -247,7 +247,7 @@ def test_the_layer_imports_neither_torch_nor_transformers():
 
 def test_a_repaired_output_is_no_alternative_to_a_whole_one():
     line = LAYER.read("I saw 5 dogs.")
-    shown = line.pieces[0].source.text
+    shown = line.sentences[0].source.text
     outputs = [shown, "I saw the dogs.", shown.replace("saw", "gave")]
     LAYER.search([line], Scripted(LAYER, lambda _: outputs), 3)
     assert [each.text for each in LAYER.write_best(line, 3)] == ["I saw 5 dogs.", "I gave 5 dogs."]

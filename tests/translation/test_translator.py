@@ -22,7 +22,7 @@ def echo(**options):
         translator.given += tokenizer.batch_decode(sources, skip_special_tokens=True) if sources else []
         return [[Candidate(ids)] for ids in sources]
 
-    translator._engine.search = search
+    translator.backend.search = search
     return translator
 
 
@@ -80,8 +80,8 @@ def test_an_endless_stream_is_read_a_little_at_a_time(read_ahead, read, line):
 def writing(model, tokenizer, output, text):
     """The translation of `text` if the search finds `output`."""
     translator = Translator(model, tokenizer, protect=False)
-    score = translator._engine.score
-    translator._engine.search = lambda sources, _: [[Candidate(output, weights=score([(*sources, output)])[0].weights)]]
+    score = translator.backend.score
+    translator.backend.search = lambda sources, _: [[Candidate(output, weights=score([(*sources, output)])[0].weights)]]
     return translator.translate([text])[0]
 
 

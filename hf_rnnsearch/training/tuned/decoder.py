@@ -70,12 +70,12 @@ class _Attention:
         self.packing, self.buffer = packing, torch.empty_like(self.keys)
         self.notes: list[Saved] = []
 
-    def _layer(self, query: Tensor) -> Tensor:
+    def text_layer(self, query: Tensor) -> Tensor:
         return torch.add(self.keys[: query.shape[0]], query, alpha=2, out=self.buffer[: query.shape[0]]).sigmoid_()
 
     def attend(self, hidden: Tensor) -> Tensor:
         rows, query = hidden.shape[0], self.query(hidden)[:, None]
-        weights = (self._layer(query) @ self.v).add_(self.penalty[:rows]).softmax(-1)
+        weights = (self.text_layer(query) @ self.v).add_(self.penalty[:rows]).softmax(-1)
         self.notes.append((hidden, query, weights))
         return torch.bmm(weights[:, None], self.annotations[:rows])[:, 0]
 
@@ -96,7 +96,7 @@ class _Attention:
             torch.bmm(d_context[:, None], self.annotations[:rows].mT)[:, 0].add_(self.d_alpha[step]).mul_(weights)
         )
         d_energies = weighted.addcmul_(weights, weighted.sum(1, keepdim=True), value=-1)
-        layer = self._layer(query)
+        layer = self.text_layer(query)
         self.d_v.addmv_(layer.flatten(0, 1).T, d_energies.flatten(), alpha=2)
         # The factor v_a is common to all positions and steps, so it is applied after the sums.
         torch.ops.aten.sigmoid_backward.grad_input(2 * d_energies[..., None], layer, grad_input=layer)

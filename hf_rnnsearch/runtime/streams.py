@@ -5,17 +5,16 @@ import itertools
 import queue
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
-from ..data.text import NAME_ENCODING, decode_lines, open_file
-from ..errors import InputError
-from ..files import MODEL_FILES, replacing
+from .errors import InputError
+from .files import replacing
+from .text_files import NAME_ENCODING, decode_lines, open_file
 
 _LINES_AHEAD = 1024
-_SAVED = (*MODEL_FILES, "*.pt", "*.pth")
 _PATIENCE = 0.002  # seconds
 
 
@@ -52,21 +51,6 @@ class ArrivingLines:
             yield item
         if item is not None:
             raise item
-
-
-def check_output(output: Path | None, inputs: Iterable[str | Path] = (), flag: str = "--output") -> None:
-    """Refuse an `output` that cannot be written, or that is one of the `inputs`."""
-    if output is None:
-        return
-    if output.is_dir():
-        raise InputError(f"{flag} {output} is a folder. Give a file.")
-    if not output.parent.is_dir():
-        raise InputError(f"There is no folder {output.parent} for {flag}. Create it first.")
-    if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{flag} would overwrite the input, {output}. Choose another file.")
-    real = output.resolve()
-    if real.exists() and (real.parent / "source_tokenizer.json").exists() and any(map(real.match, _SAVED)):
-        raise InputError(f"{flag} would overwrite a file of the model in {real.parent}. Choose another file.")
 
 
 def write_lines(lines: Iterator[str], output: Path | None) -> None:

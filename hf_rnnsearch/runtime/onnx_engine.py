@@ -1,4 +1,4 @@
-"""Runs the two graphs on ONNX Runtime, with a worker for each core. It is copied into every exported folder."""
+"""Runs the two graphs on ONNX Runtime, with a worker for each core."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 import onnxruntime
 
-from ..hardware import workers
 from ..text.engine import Candidate, Scored, batches
+from .cores import workers
 
 _Found = TypeVar("_Found")
 
@@ -19,7 +19,7 @@ _BATCH_ROWS = 2**11  # sentences × beams
 
 
 @dataclass(frozen=True)
-class Facts:
+class GraphInfo:
     """What the engine must know of its graphs."""
 
     precision: str
@@ -50,9 +50,11 @@ class OnnxEngine:
 
     name = "onnx"
 
-    def __init__(self, search: Callable[[], bytes], score: Callable[[], bytes], facts: Facts, batch_size: int) -> None:
-        self.graphs, self.facts = {"search": search, "score": score}, facts
-        self.batch_size, self.precision = batch_size, facts.precision
+    def __init__(
+        self, search: Callable[[], bytes], score: Callable[[], bytes], info: GraphInfo, batch_size: int
+    ) -> None:
+        self.graphs, self.info = {"search": search, "score": score}, info
+        self.batch_size, self.precision = batch_size, info.precision
 
     @cached_property
     def _searching(self) -> Any:
@@ -90,8 +92,8 @@ class OnnxEngine:
         return [found[index] for index in range(len(lengths))]
 
     def search(self, sources: Sequence[list[int]], every_beam: bool) -> list[list[Candidate]]:
-        session, facts = self._searching, self.facts
-        wanted = facts.beams if every_beam else 1
+        session, info = self._searching, self.info
+        wanted = info.beams if every_beam else 1
 
         def run(batch: list[int], width: int) -> list[list[Candidate]]:
             outputs = session.run(None, {"input_ids": _padded([sources[index] for index in batch], width)})
@@ -102,9 +104,9 @@ class OnnxEngine:
                     Candidate(
                         tokens[row][beam][:length],
                         scores[row][beam],
-                        length**facts.length_penalty,
+                        length**info.length_penalty,
                         None if weights is None else weights[row, beam, :length, : len(sources[index])],
-                        facts.is_exact,
+                        info.is_exact,
                     )
                     for beam, length in enumerate(lengths[row])
                     if length
@@ -112,7 +114,7 @@ class OnnxEngine:
                 for row, index in enumerate(batch)
             ]
 
-        return self._each_batch(list(map(len, sources)), facts.beams, run)
+        return self._each_batch(list(map(len, sources)), info.beams, run)
 
     def score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[Scored]:
         session = self._scoring if pairs else None

@@ -5,16 +5,34 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from .errors import InputError
 
 # What a saved model or a checkpoint is made of.
 MODEL_FILES = (
     *("*config.json", "*tokenizer.json", "text_rules.json", "*.safetensors", "*.py", "README.md", "recipe.yaml"),
     *("run.json", "trainer_state.json"),
 )
+_SAVED = (*MODEL_FILES, "*.pt", "*.pth")
 _STREAM = re.compile("/dev/(std|fd/)|/proc/")  # may lead to a file that the shell has opened
+
+
+def check_output(output: Path | None, inputs: Iterable[str | Path] = (), flag: str = "--output") -> None:
+    """Refuse an `output` that cannot be written, or that is one of the `inputs`."""
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"{flag} {output} is a folder. Give a file.")
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent} for {flag}. Create it first.")
+    if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{flag} would overwrite the input, {output}. Choose another file.")
+    real = output.resolve()
+    if real.exists() and (real.parent / "source_tokenizer.json").exists() and any(map(real.match, _SAVED)):
+        raise InputError(f"{flag} would overwrite a file of the model in {real.parent}. Choose another file.")
 
 
 def _new_beside(path: Path) -> Path:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from functools import lru_cache
 
-from .text.notices import LINES_SHOWN, NO_ATTENTION, count_lines
+from ..text.notices import LINES_SHOWN, NO_ATTENTION, count_lines
 
 
 class InputError(ValueError):

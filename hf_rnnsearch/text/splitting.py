@@ -76,7 +76,7 @@ def is_open_ended(text: str, spans: Sequence[Span]) -> bool:
     return bool(_OPEN_END.match(text[end - 1 : end]))
 
 
-class Layout:
+class Splitter:
     """Finds the sentences of one line. `spans` are in order, and hold its brackets too."""
 
     def __init__(self, line: str, spans: Sequence[Span]) -> None:
