@@ -3,6 +3,7 @@
 from . import started  # noqa: F401
 
 # isort: split
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -128,6 +129,11 @@ def __getattr__(name: str) -> Any:
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
+
+# The Hub's client would describe this machine in its requests, and report on its transfers. The hook is for a program
+# that imported the client first. `runtime` does the same for ONNX Runtime.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+register_post_import_hook(lambda hub: setattr(hub, "HF_HUB_DISABLE_TELEMETRY", True), "huggingface_hub.constants")
 
 # At once if Transformers has been imported, and otherwise when it is.
 register_post_import_hook(lambda _: import_module(".registration", __name__), "transformers")

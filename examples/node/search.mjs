@@ -2,6 +2,7 @@
 //   echo "412 37 96 15 2" | node search.mjs FOLDER
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
+// This WebAssembly build has no telemetry. With onnxruntime-node instead, set ORT_DISABLE_TELEMETRY=1 before Node starts.
 import * as ort from "onnxruntime-web";
 
 const session = await ort.InferenceSession.create(await readFile(`${process.argv[2]}/search.onnx`));

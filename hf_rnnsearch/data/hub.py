@@ -14,6 +14,8 @@ from .corpus import READERS, Corpus, read_corpus
 from .layout import Layout, Row
 from .records import read_records
 
+datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # or each load is reported to a counter, even that of a local folder
+
 _SPLITS = {"train": ("train",), "validation": ("validation", "valid", "dev", "val")}
 
 

@@ -12,6 +12,8 @@ import onnxruntime
 from ..text.engine import Candidate, Scored, batches
 from .cores import workers
 
+onnxruntime.disable_telemetry_events()  # for a program that imported ONNX Runtime before this package
+
 _Found = TypeVar("_Found")
 
 _BATCH_WEIGHTS = 2**22  # bounds a batch's memory: sentences × beams × source tokens²
