@@ -53,8 +53,9 @@ def grown(tokenizer: Tokenizer, texts: Iterable[str]) -> Tokenizer:
     """With each new character of `texts`, and their common subwords; or with their new words."""
     units, known = _units(tokenizer, texts), tokenizer.get_vocab()
     if isinstance(tokenizer.model, models.WordLevel):
-        new = (unit for unit, _ in units.most_common() if unit not in known)
+        # Ties are in alphabetical order, since the corpus's order would spell out its sentences.
+        new = sorted(units.keys() - known.keys(), key=lambda unit: (-units[unit], unit))
         slots = (unit for unit in units if unit.lstrip(SPACE) in ALL_SLOTS)
-        return _extended(tokenizer, [*itertools.islice(new, _MOST_WORDS), *slots])
+        return _extended(tokenizer, [*new[:_MOST_WORDS], *slots])
     spelling = _extended(tokenizer, sorted(set("".join(units))))
     return _extended(spelling, (), _merges(spelling, units))

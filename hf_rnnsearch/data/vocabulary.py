@@ -13,7 +13,7 @@ from ..runtime.errors import InputError, whole_text
 from ..text.marks import CASE_MARKS, MARK_PLACES
 from ..text.spans import UNSPACED
 from ..text.tokens import SPACE as _SPACE
-from .conventions import learn_kinds
+from .conventions import MIN_USES, learn_kinds
 
 Tokenization = Literal["bpe", "word", "char", "letter", "symbol"]
 
@@ -37,8 +37,6 @@ _UNITS = {
     "letter": ".",
     "symbol": f"{_SPACE}?[^{_SPACE}]+",
 }
-# A piece seen only a few times gets a poor embedding. This floor also fits the vocabulary to a small corpus.
-_BPE_MIN_FREQUENCY = 8
 _SAMPLE = 2000  # the first pairs, which show the habits of the corpus
 # From a large corpus, subwords are learned on one in so many uses of each word that this many are left for a token.
 _WORDS_A_TOKEN, _USUAL_SIZE = 60, 8000
@@ -187,9 +185,10 @@ def _train(
             every = max(1, counts.total() // (_WORDS_A_TOKEN * max(size, _USUAL_SIZE)))
             texts = _thinned(counts, every)
             alphabet |= _characters(counts, tokenizer) if every > 1 else set()
-        fewest = -(-(min_frequency or _BPE_MIN_FREQUENCY) // every)
+        # A piece with few uses gets a poor embedding. This floor also fits the vocabulary to a small corpus.
+        min_uses = -(-(min_frequency or MIN_USES) // every)
         trainer = trainers.BpeTrainer(
-            min_frequency=max(fewest, min(every, 2)), initial_alphabet=sorted(alphabet), **common
+            min_frequency=max(min_uses, min(every, 2)), initial_alphabet=sorted(alphabet), **common
         )
     tokenizer.train_from_iterator(texts, trainer)
 

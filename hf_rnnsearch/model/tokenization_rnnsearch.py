@@ -129,7 +129,7 @@ class RNNSearchTokenizer(CasedTokenizer):
         self._source.backend_tokenizer.save(str(source))
         rules.unlink(missing_ok=True)
         if self.text_rules:
-            self.text_rules.save(rules)
+            self.text_rules.save(rules, self._source.backend_tokenizer)
         carry_text_layer(Path(save_directory))
         own = [str(path) for path in (source, rules) if path.exists()]
         return super()._save_pretrained(save_directory, (*file_names, *own), legacy_format, filename_prefix)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..engines.folder import Name, local_folder
 from ..runtime.onnx_engine import OnnxEngine
-from ..text.rules import RULES_FILE
+from ..text.rules import RULES_FILE, TextRules
 from ..translation.translator import Translator
 from .staging import require_empty, staged
 
@@ -38,10 +38,10 @@ def _write(translator: Translator, source: Path, folder: Path) -> None:
         (folder / f"{name}.onnx").write_bytes(graph())
     layer.source.tokenizer.save(str(folder / "source_tokenizer.json"))
     layer.target.tokenizer.save(str(folder / "tokenizer.json"))
-    # The card goes along, since it has the credit that the model's data asks for.
-    for name, copied in ((RULES_FILE, RULES_FILE), ("README.md", "MODEL_CARD.md")):
-        if (source / name).exists():
-            shutil.copyfile(source / name, folder / copied)
+    if (source / RULES_FILE).exists():  # saved anew, since an older file lists rare words
+        TextRules.load(source / RULES_FILE).save(folder / RULES_FILE, layer.source.tokenizer)
+    if (source / "README.md").exists():  # the card has the credit that the model's data asks for
+        shutil.copyfile(source / "README.md", folder / "MODEL_CARD.md")
     settings = {
         "source_lang": translator.languages[0],
         "target_lang": translator.languages[1],

@@ -18,7 +18,6 @@ _CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}]")
 _WORD_START = regex.compile(rf"(?r)(?:{LETTER}++[_~&{INVISIBLE}]?)*", regex.V1)
 _BEFORE_WORD = regex.compile(r"(?r)([\p{L}\p{M}]{0,4})([^\p{L}\p{M}]*+)")
 _TITLES = ("Mr", "Mrs", "Ms", "Dr", "St")
-_SMALL_WORDS = 40  # a title leaves the commonest words in lower case
 
 
 class Word(NamedTuple):
@@ -53,11 +52,11 @@ class KnownWords:
     def __init__(
         self, rules: TextRules, source: Vocabulary | None, target: Vocabulary | None, language: str | None
     ) -> None:
-        self.forms, self._target = frozenset(rules.words), target
-        self._usual = {word.lower(): word for word in reversed(rules.words)}
-        commonest = list(dict.fromkeys(word.lower() for word in rules.words[: 3 * _SMALL_WORDS]))[:_SMALL_WORDS]
-        self._small = frozenset(word for word in commonest if len(word) <= 4)
-        self._vocabulary, self._english = None if rules.words else source, (language or "").startswith("en")
+        words = rules.private_words + rules.words
+        self.forms, self._target = frozenset(words), target
+        self._usual = {word.lower(): word for word in reversed(words)}
+        self._small = frozenset(rules.small_words)
+        self._vocabulary, self._english = None if words else source, (language or "").startswith("en")
 
     def usual(self, word: str) -> str | None:
         """How the word is written within a sentence, if it is known."""
@@ -120,7 +119,7 @@ def read_casing(text: str, known_words: KnownWords, kept: frozenset[str], headin
             continue
         usual = known_words.usual(own)
         shouted = len(own) > 1 and own.isupper()
-        if usual is None and len(own) > 1 and "name" in kept:
+        if usual is None and len(own) > 1 and ("leading_name" if word.first else "name") in kept:
             names.append(word)
         elif capitals or (usual and (restyles and not known_words.has(own) if shouted else styled)):
             form = usual or own.lower()

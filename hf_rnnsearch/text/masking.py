@@ -182,7 +182,7 @@ class Masker:
         return taught if taught and disobeyed else "text"
 
     def _is_known(self, unit: str) -> bool:
-        return len(unit) == 1 or not self.rules.words or self.known_words.usual(unit) is not None
+        return len(unit) == 1 or not self.known_words.forms or self.known_words.usual(unit) is not None
 
     def _can_copy(self, span: Span) -> bool:
         if self.source is None or self.target is None:

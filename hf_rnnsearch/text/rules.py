@@ -2,23 +2,32 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer
 
 from .marks import MOST_SLOTS, SLOT_ROLES, SLOTS
 from .spans import PATTERN_KINDS, PROTECTED_KINDS
-from .tokens import Vocabulary
+from .tokens import SPACE, Vocabulary
 
 RULES_FILE = "text_rules.json"
-RULES_FORMAT = 2
+RULES_FORMAT = 3
 
 # What else a translation keeps: capitals, the lack of a full stop, and lines of nothing but symbols.
 FORM_KINDS = frozenset({"capitals", "no_stop", "symbols"})
 # Telling these from ordinary words needs `words`.
-WORD_KINDS = frozenset({"name", "proper", "code"})
+WORD_KINDS = frozenset({"name", "leading_name", "proper", "code"})
+_COMMONEST, _SMALL_LENGTH = 40, 4
+
+
+def small_words_among(words: Sequence[str]) -> tuple[str, ...]:
+    """The short words that Title Case leaves in lower case, such as "of". `words` begin with the commonest."""
+    commonest = list(dict.fromkeys(word.lower() for word in words[: 3 * _COMMONEST]))[:_COMMONEST]
+    return tuple(sorted(word for word in commonest if len(word) <= _SMALL_LENGTH))
 
 
 def needs_rules(target: Tokenizer) -> bool:
@@ -36,12 +45,11 @@ class TextRules:
     stop: str = ""  # added to a source without final punctuation, if the network has hardly seen one
     ratio: float | None = None  # characters of a target for each of its source
     rare: str = ""  # symbols that are in the vocabulary, but were seen too seldom to be known
-    words: tuple[str, ...] = ()  # the known source words, commonest first; a word's usual case comes before its others
-
-    @property
-    def from_training(self) -> bool:
-        """Whether the network was trained through the text layer. Otherwise it knows text only as it is written."""
-        return bool(self.words or self.slots)
+    words: tuple[str, ...] = ()  # the common source words, in alphabetical order; a word's usual case comes first
+    small_words: tuple[str, ...] = ()
+    from_training: bool = False  # whether the network was trained through the layer, and not on text as it is written
+    # The list of a format 2 file, which has its corpus's rarest words too. It is used, but never saved as it is.
+    private_words: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def found_in_outputs(self) -> frozenset[str]:
@@ -51,8 +59,21 @@ class TextRules:
     def unprotected(self) -> "TextRules":
         return replace(self, kept=self.kept - PROTECTED_KINDS, slots={})
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        entries = {"format_version": RULES_FORMAT, **asdict(self), "kept": sorted(self.kept)}
+    def with_words_of(self, before: "TextRules") -> "TextRules":
+        """These rules, which also know the words that earlier ones did."""
+        words = tuple(sorted(dict.fromkeys(before.words + self.words), key=str.lower))
+        small_words = before.small_words or self.small_words
+        return replace(self, words=words, small_words=small_words, private_words=before.private_words)
+
+    def save(self, path: str | os.PathLike[str], source: Tokenizer) -> None:
+        """Of the `private_words`, only those are written that the `source` vocabulary shows anyway, as whole tokens."""
+        tokens = source.get_vocab()
+        public = [word for word in self.private_words if SPACE + word in tokens or SPACE + word.lower() in tokens]
+        words = sorted(dict.fromkeys([*public, *self.words]), key=str.lower)
+        small_words = sorted({word.lower() for word in words}.intersection(self.small_words))
+        entries = {"format_version": RULES_FORMAT, **asdict(self)}
+        entries |= {"kept": sorted(self.kept), "words": words, "small_words": small_words}
+        del entries["private_words"]
         Path(path).write_text(json.dumps(entries, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
 
     @classmethod
@@ -60,7 +81,10 @@ class TextRules:
         entries = json.loads(Path(path).read_text(encoding="utf-8"))
         if (version := entries.pop("format_version")) > RULES_FORMAT:
             raise ValueError(f"{RULES_FILE} is saved in format {version}; upgrade hf-rnnsearch to open it.")
-        rules = cls(**entries | {"kept": frozenset(entries["kept"]), "words": tuple(entries["words"])})
+        if version == 2:
+            entries = _from_format_2(entries)
+        entries = {name: tuple(value) if isinstance(value, list) else value for name, value in entries.items()}
+        rules = cls(**entries | {"kept": frozenset(entries["kept"])})
         if unknown := rules.kept - PROTECTED_KINDS - FORM_KINDS:
             raise ValueError(f"{RULES_FILE} has an unknown kind, {min(unknown)!r}.")
         if not all(role in SLOT_ROLES and 0 < count <= MOST_SLOTS for role, count in rules.slots.items()):
@@ -81,3 +105,15 @@ class TextRules:
             "symbols": not any(map(str.isalpha, reads)),
         }
         return cls(frozenset(kind for kind in (PROTECTED_KINDS | FORM_KINDS) - WORD_KINDS if not rewritten.get(kind)))
+
+
+def _from_format_2(entries: dict[str, Any]) -> dict[str, Any]:
+    """Its `words` are all those of the corpus, commonest first."""
+    words, kept = entries["words"], entries["kept"]
+    return entries | {
+        "kept": [*kept, "leading_name"] if "name" in kept else kept,
+        "words": [],
+        "private_words": words,
+        "small_words": small_words_among(words),
+        "from_training": bool(words or entries["slots"]),
+    }

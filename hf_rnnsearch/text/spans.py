@@ -55,7 +55,8 @@ _PATTERNS = {
 }
 PATTERN_KINDS = frozenset(_PATTERNS)
 # What `protect=False` turns off. A proper noun is a known word with a capital that the corpus never gave it.
-PROTECTED_KINDS = PATTERN_KINDS | {"name", "proper", "unknown", "bracket"}
+# A leading name is an unknown first word, whose capital does not say that it is a name.
+PROTECTED_KINDS = PATTERN_KINDS | {"name", "leading_name", "proper", "unknown", "bracket"}
 
 _COUNTING = regex.compile(r"%.*[diufn]")
 _UNNUMBERED = regex.compile(rf"%{_PRINTF}(?:I64|I32|[hlqzjtL]*)[A-Za-z@]|\{{(?:[:!].*)?\}}")

@@ -6,7 +6,6 @@ import logging
 import math
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -215,7 +214,7 @@ def _rules_for(settings: Settings, found: Corpora, start: Loaded | None, changed
             corpus, pairs, before, words, settings.run.grow_vocabulary and bool(before and before.from_training)
         )
     rules = learn_rules(corpus, pairs, None, words)
-    return rules if changed[0] else replace(rules, words=tuple(dict.fromkeys(before.words + rules.words)))
+    return rules if changed[0] else rules.with_words_of(before)
 
 
 def _within_limit(corpus: Corpus, tokenizer: RNNSearchTokenizer) -> Iterator[Row]:

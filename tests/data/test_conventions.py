@@ -10,7 +10,7 @@ from hf_rnnsearch.text.examples import mask_pair
 from hf_rnnsearch.text.marks import readable
 from hf_rnnsearch.text.masking import Masker
 from scripts.tour import date_pairs
-from tests.text.engines import RULES
+from tests.text.engines import RULES, layer_for
 
 RNG = random.Random(0)
 NAMES = ["".join(RNG.choices("abcdefghik", k=6)).capitalize() for _ in range(200)]
@@ -54,15 +54,29 @@ def test_common_names_are_known_words_and_rare_ones_are_not():
 
 def test_further_training_keeps_the_slots_and_adds_words():
     before = rules_of(SENTENCES)
-    after = rules_of([("open a file", "ouvrir un fichier")] * 5, before)
+    after = rules_of([("open a file", "ouvrir un fichier")] * 8, before)
     assert (after.slots, after.kept) == (before.slots, before.kept) and {"man", "file"} <= set(after.words)
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [[(name, name.upper()) for name in NAMES], date_pairs(300), [(f"see {name}", "Voir cela.") for name in NAMES]],
+)
+def test_fine_tuning_turns_off_no_protection(pairs):
+    before = rules_of(SENTENCES)
+    assert rules_of(pairs).kept < before.kept == rules_of(pairs, before).kept
+
+
+def test_in_a_tiny_corpus_a_first_word_that_is_too_rare_to_list_is_no_name():
+    masker = Masker(rules_of([(f"{name[::-1].title()} the man saw {name}.", f"Il a vu {name}.") for name in NAMES]))
+    assert [span.text for span in masker.read("Hello to Zoltan.", []).spans] == ["Zoltan"]
 
 
 def test_rules_are_saved_whole_and_a_later_format_is_refused(tmp_path):
     rules, path = rules_of(SENTENCES), tmp_path / "rules.json"
-    rules.save(path)
+    rules.save(path, layer_for().source.tokenizer)
     assert TextRules.load(path) == rules
-    path.write_text(path.read_text().replace('"format_version": 2', '"format_version": 3'))
+    path.write_text(path.read_text().replace('"format_version": 3', '"format_version": 4'))
     with pytest.raises(ValueError, match="upgrade"):
         TextRules.load(path)
 

@@ -8,7 +8,7 @@ import numpy as np
 from hf_rnnsearch import train_tokenizer
 from hf_rnnsearch.text import Candidate, Scored, TextLayer, TextRules, TokenizedText, score
 from hf_rnnsearch.text.marks import ALL_SLOTS, SLOT_ROLES
-from hf_rnnsearch.text.rules import FORM_KINDS
+from hf_rnnsearch.text.rules import FORM_KINDS, small_words_among
 from hf_rnnsearch.text.spans import PROTECTED_KINDS
 from tests.helpers import END
 
@@ -20,7 +20,13 @@ TEXT = (
 WORDS = "the I is a to in on and of red dog cat garden Monday Tom s saw where station here we gave it you have new"
 WORDS += " messages open file close door again yes Mr very"
 RULES = TextRules(
-    PROTECTED_KINDS | FORM_KINDS, dict.fromkeys(SLOT_ROLES, 2), adds_numbers=False, ratio=1.0, words=(*WORDS.split(),)
+    PROTECTED_KINDS | FORM_KINDS,
+    dict.fromkeys(SLOT_ROLES, 2),
+    adds_numbers=False,
+    ratio=1.0,
+    words=(*WORDS.split(),),
+    small_words=small_words_among(WORDS.split()),
+    from_training=True,
 )
 NO_SLOTS = replace(RULES, slots={})
 
