@@ -16,7 +16,7 @@ LEVELS = {
     "text": -1,
     "model": 0,
     "runtime": 0,
-    **dict.fromkeys(["bundled", "hardware", "registration", "started"], 1),
+    **dict.fromkeys(["bundled", "hardware", "origins", "registration", "started"], 1),
     **dict.fromkeys(["compiling", "data", "engines"], 2),
     "translation": 3,
     **dict.fromkeys(["alignment", "documents", "evaluation"], 4),

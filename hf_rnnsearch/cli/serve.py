@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..origins import parse_origins
 from ..runtime.errors import InputError
-from ..server import MOST_BYTES, MOST_WAITING, build_app, require_extra
+from ..server import MAX_QUEUE, MAX_REQUEST_BYTES, build_app, require_extra
 from .options import add_reference_options, add_translator_options, chosen_model, translator_options
 
 if TYPE_CHECKING:
@@ -27,10 +28,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=5000, help="0 takes any free one (default: %(default)s)")
     parser.add_argument(
-        "--max_request_bytes", type=int, default=MOST_BYTES, help="a larger request is refused (default: %(default)s)"
+        "--max_request_bytes",
+        type=int,
+        default=MAX_REQUEST_BYTES,
+        help="a larger request is refused (default: %(default)s)",
     )
     parser.add_argument(
-        "--max_queue", type=int, default=MOST_WAITING, help="requests that may wait at once (default: %(default)s)"
+        "--max_queue", type=int, default=MAX_QUEUE, help="requests that may wait at once (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--allow_origin",
+        action="append",
+        default=[],
+        metavar="ORIGIN",
+        help="let the web pages of this origin, such as https://example.org, call the server; repeat it for more",
     )
     parser.epilog = f"If {KEY_VARIABLE} is set, a request to translate must give it as api_key."
 
@@ -59,10 +70,11 @@ def run(arguments: Namespace) -> None:
 
     if (key := os.environ.get(KEY_VARIABLE)) == "":
         raise InputError(f"{KEY_VARIABLE} is empty. Give it a key, or unset it.")
+    origins = parse_origins(arguments.allow_origin)
     with listen(arguments.host, arguments.port) as listening:
         names, options = arguments.model or [chosen_model(None)], translator_options(arguments)
         translators = [Translator.from_pretrained(name, **options) for name in names]
-        app = build_app(translators, key, arguments.max_request_bytes, arguments.max_queue)
+        app = build_app(translators, key, arguments.max_request_bytes, arguments.max_queue, origins)
         for translator, corpus in _corpora(arguments.glossary, translators) if arguments.glossary else ():
             translator.use_references(corpus, None)
         for translator, corpus in _corpora(arguments.memory, translators) if arguments.memory else ():

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from ..origins import parse_origins
 from ..runtime.errors import InputError
 
 if TYPE_CHECKING:
     from ..translation.translator import Translator
 
-MOST_BYTES, MOST_WAITING = 100_000, 256  # the default limits
+MAX_REQUEST_BYTES, MAX_QUEUE = 100_000, 256  # the default limits
 
 
 def require_extra() -> None:
@@ -20,8 +21,9 @@ def require_extra() -> None:
 def build_app(
     translators: Sequence["Translator"],
     api_key: str | None = None,
-    max_request_bytes: int = MOST_BYTES,
-    max_queue: int = MOST_WAITING,
+    max_request_bytes: int = MAX_REQUEST_BYTES,
+    max_queue: int = MAX_QUEUE,
+    allow_origin: Sequence[str] = (),
 ) -> Any:
     """The server, as a FastAPI application.
 
@@ -30,8 +32,9 @@ def build_app(
         api_key: If there is one, `/translate` asks for it.
         max_request_bytes: A larger request gets status 413.
         max_queue: With so many requests waiting or under way, another gets status 429.
+        allow_origin: The web origins whose pages may call it, such as `https://example.org`. Any other gets status 403.
     """
     require_extra()
     from .app import application
 
-    return application(translators, api_key, max_request_bytes, max_queue)
+    return application(translators, api_key, max_request_bytes, max_queue, parse_origins(allow_origin))

@@ -13,6 +13,7 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from ..origins import OriginGuard
 from ..runtime.errors import InputError, whole_text
 from ..translation.translator import Translator
 from .batching import Batcher, Busy, Job
@@ -86,13 +87,14 @@ def _answer(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str
 
 
 def application(
-    translators: Sequence[Translator], api_key: str | None, max_request_bytes: int, max_queue: int
+    translators: Sequence[Translator], api_key: str | None, max_request_bytes: int, max_queue: int, origins: list[str]
 ) -> FastAPI:
     for name, value in (("max_request_bytes", max_request_bytes), ("max_queue", max_queue)):
         if value < 1:
             raise InputError(f"{name} must be above zero; got {value}.")
     models, batcher, app = Models(translators), Batcher(max_queue), FastAPI(openapi_url=None)
-    app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"])
+    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
+    app.add_middleware(OriginGuard, allowed=origins)
     listed = models.listed()
 
     async def translate(request: Request) -> Response:

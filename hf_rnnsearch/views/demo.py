@@ -4,6 +4,7 @@ import html
 import threading
 from typing import Any
 
+from ..origins import OriginGuard
 from ..runtime.errors import InputError
 from ..translation.translator import Translator
 from .explanation import explain
@@ -91,6 +92,10 @@ def launch_demo(
     """Serve the demo until interrupted. These arguments hold whatever Gradio's environment variables say."""
     theme = require_gradio().themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     options = {"theme": theme, "footer_links": [], "ssr_mode": False, "mcp_server": False, "enable_monitoring": False}
+    if not share:  # a shared page is public, and is reached through a tunnel under another name
+        from starlette.middleware import Middleware
+
+        options["app_kwargs"] = {"middleware": [Middleware(OriginGuard, has_page=True)]}
     try:
         build_demo(translator).launch(server_name=host, server_port=port, share=share, **options)
     except OSError as error:

@@ -20,9 +20,9 @@ from tests.helpers import ROOT, environment
 PAIR = {"source": "en", "target": "fr"}
 
 
-def talk(app, conversation):
+def talk(app, conversation, address="http://127.0.0.1:5000"):
     async def run():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://test") as client:
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=address) as client:
             return await conversation(client)
 
     return asyncio.run(run())
@@ -89,6 +89,56 @@ def test_errors_have_the_protocols_shape(request_, status, error):
     got, answer = post(build_app([translator_with()], max_request_bytes=200), **request_)
     assert (got, list(answer)) == (status, ["error"])
     assert error in answer["error"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"host": "LOCALHOST:5000"}, 200),
+        ({"host": "[::1]:5000"}, 200),
+        ({"host": "ours.test"}, 200),
+        ({"origin": "https://ours.test"}, 200),
+        ({"origin": "http://ours.test"}, 403),
+        ({"origin": "https://ours.test.other.test"}, 403),
+        ({"origin": "http://localhost:3000"}, 403),
+        ({"origin": "null"}, 403),
+        ({"host": "other.test:5000"}, 403),
+        ({"host": "localhost.other.test"}, 403),
+        ({"host": "other.test:5000", "origin": "http://other.test:5000"}, 403),
+    ],
+    ids=str,
+)
+def test_only_the_pages_of_an_allowed_origin_are_answered(headers, status):
+    asked = []
+    app = build_app(
+        [translator_with(lambda text: asked.append(text) or [text])], allow_origin=["https://Ours.test:443/"]
+    )
+
+    async def conversation(client):
+        form = await client.post("/translate", data=PAIR | {"q": "dog"}, headers=headers)
+        return form, await client.get("/languages", headers=headers)
+
+    for response in talk(app, conversation):
+        assert response.status_code == status
+        assert response.headers.get("access-control-allow-origin") == (headers.get("origin") if status == 200 else None)
+    assert bool(asked) == (status == 200)
+
+
+@pytest.mark.parametrize(("allowed", "status"), [([], 403), (["http://a.test"], 200), (["*"], 200)])
+def test_by_default_no_origin_is_allowed(allowed, status):
+    app, origin = build_app([translator_with()], allow_origin=allowed), {"origin": "http://a.test"}
+    preflight = origin | {"access-control-request-method": "POST"}
+    assert talk(app, lambda client: client.options("/translate", headers=preflight)).status_code == status
+    assert post(app, json=PAIR | {"q": "dog"}, headers=origin)[0] == status
+
+
+def test_on_another_address_any_host_name_is_answered_and_a_bad_origin_is_refused(command):
+    assert (
+        talk(build_app([translator_with()]), lambda client: client.get("/health"), "http://lan.test").status_code == 200
+    )
+    for origin in ("example.org", "https://example.org/page", "null"):
+        assert f"got {origin!r}" in command("serve", "--allow_origin", origin)[2]
 
 
 def test_waiting_requests_share_a_search_and_a_full_queue_refuses_at_once():
@@ -158,9 +208,8 @@ def test_a_real_client_two_models_a_key_and_sigterm(trained, tmp_path):
         # A request that has begun is answered, even if its body comes after the signal.
         body = json.dumps(PAIR | {"q": "I am tired.", "api_key": "clé"}).encode()
         with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as connection:
-            head = (
-                f"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-            )
+            head = "POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
+            head += f"\r\nContent-Length: {len(body)}"
             connection.sendall(f"{head}\r\nExpect: 100-continue\r\n\r\n".encode())
             assert b"100" in connection.recv(100)
             server.send_signal(signal.SIGTERM)

@@ -7,6 +7,7 @@ import sys
 import time
 from urllib.parse import urlsplit
 
+import httpx
 import psutil
 import pytest
 from marionette_driver.marionette import Marionette
@@ -177,6 +178,14 @@ def test_the_dark_demo_fits_a_phone(browser, demo, width):
     frame = page.locator("iframe").element_handle().content_frame()
     assert (page.evaluate(OVERFLOWING), frame.evaluate(OVERFLOWING)) == ([], [])
     assert frame.evaluate(BRIGHTNESS) < 50
+
+
+@pytest.mark.parametrize(
+    "headers", [{"origin": "http://localhost:1"}, {"origin": "null"}, {"host": "a.test", "origin": "http://a.test"}]
+)
+def test_the_demo_answers_no_other_page(demo, headers):
+    call = {"url": f"{demo}/gradio_api/call/answer", "json": {"data": ["one", ""]}, "trust_env": False}
+    assert (httpx.post(**call).status_code, httpx.post(**call, headers=headers).status_code) == (200, 403)
 
 
 def test_a_busy_port_is_named(command, trained):
