@@ -48,7 +48,7 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     piped = source is None or str(source) == "-"
     if not piped and not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
-    if output and output.is_file() and os.path.samestat(output.stat(), os.fstat(0) if piped else source.stat()):
+    if piped and output and output.is_file() and os.path.samestat(output.stat(), os.fstat(0)):
         raise InputError(f"--output would overwrite the input, {output}. Choose another file.")
     if piped:
         return ArrivingLines(arguments.encoding)
@@ -66,13 +66,15 @@ def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) ->
 
 
 def _translate_document(arguments: Namespace, format: str, is_file: bool) -> None:
-    from ..documents.translating import translate_bytes, write_bytes
+    from ..documents.translating import translate_bytes, translate_file
 
     for flag in (flag for flag in ("scores", "links", "n_best") if getattr(arguments, flag) not in (None, False)):
         raise InputError(f"--{flag} adds columns to lines of text, so it cannot be used for {format}. Leave it out.")
-    if arguments.output and format != "wrapped":
-        check_same_format(format, arguments.output)
     translator = open_translator(arguments, arguments.model)
+    output = None if str(arguments.output) == "-" else arguments.output
+    if is_file and output:
+        translate_file(translator, arguments.input, output, format, arguments.encoding)
+        return
     if is_file:
         with read_bytes(arguments.input) as stream:
             content, name = stream.read(), str(arguments.input)
@@ -80,11 +82,7 @@ def _translate_document(arguments: Namespace, format: str, is_file: bool) -> Non
         content, name = "".join(f"{text}\n" for text in arguments.texts).encode("utf-8", "surrogateescape"), "TEXT"
     else:
         content, name = sys.stdin.buffer.read(), "standard input"
-    written = translate_bytes(translator, content, format, name, arguments.encoding)
-    if arguments.output and str(arguments.output) != "-":
-        write_bytes(written, arguments.output)
-    else:
-        sys.stdout.buffer.write(written)
+    translate_bytes(translator, content, format, name, arguments.encoding, output)
 
 
 def run(arguments: Namespace) -> None:
@@ -99,6 +97,9 @@ def run(arguments: Namespace) -> None:
     if (format := arguments.format or (format_of(arguments.input) if is_file else "text")) != "text":
         _translate_document(arguments, format, is_file)
         return
+    if arguments.output:
+        check_output(arguments.output, [arguments.input] if is_file else [])
+        check_same_format(format, arguments.output)
     translator = open_translator(arguments, arguments.model)
     typing = isinstance(lines, ArrivingLines) and sys.stdin.isatty()
     if arguments.links:

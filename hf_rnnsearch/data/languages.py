@@ -8,18 +8,17 @@ from functools import lru_cache
 
 import babel
 import langcodes
-from translate.lang.data import languages
+from babel.messages.plurals import PLURALS
 
 from ..runtime.errors import InputError, warn_once
 
-_CODES_BY_NAME = {
-    re.sub(r" \(.*", "", name).lower(): code
-    for code, (names, *_) in languages.items()
-    if code.isalpha()
-    for name in names.split("; ")
-}
-_KNOWN = {*_CODES_BY_NAME.values(), "zh"}
-_CODES_BY_NAME |= {"chinese": "zh", "greek": "el", "khmer": "km", "norwegian": "no", "tagalog": "fil"}
+_NAMES = {code: name for code, name in babel.Locale("en").languages.items() if code.isalpha()}
+# The widely written languages. The codes that are left out more often head another kind of column.
+_KNOWN = {code for code in _NAMES if len(code) == 2 or code in PLURALS} - {"no", "to", "ts", "os"}
+_CODES_BY_NAME = {name.lower(): code for code, name in _NAMES.items() if len(code) == 2 or code in _KNOWN}
+_CODES_BY_NAME |= {"bengali": "bn", "castilian": "es", "flemish": "nl", "frisian": "fy", "gaelic": "gd"}
+_CODES_BY_NAME |= {"haitian": "ht", "kirghiz": "ky", "maori": "mi", "panjabi": "pa", "pushto": "ps"}
+_CODES_BY_NAME |= {"sepedi": "nso", "sinhalese": "si", "tagalog": "fil", "uighur": "ug", "valencian": "ca"}
 UNNAMED = "src", "tgt"  # what an aligner is saved with when it is given no codes
 # These are languages, but more often head a column of numbers.
 NUMBERING = "id", "no"

@@ -19,6 +19,13 @@ LINE_END = regex.compile(r"\r\n|\r|\n")
 _TAG_OR_TEXT = regex.compile(rf"{INLINE_TAG.pattern}|(?s:(?:(?!{INLINE_TAG.pattern}).)+)")
 
 
+class Earlier(NamedTuple):
+    """The output of an earlier run, which people may have edited since."""
+
+    name: str
+    text: str
+
+
 class Context(NamedTuple):
     """What an adapter may ask of the translator."""
 
@@ -26,6 +33,7 @@ class Context(NamedTuple):
     languages: Languages
     is_word: Callable[[str], bool]  # of the source language
     is_remembered: Callable[[str], bool]
+    earlier: Earlier | None = None  # to merge with, in a bilingual format
 
     def refuse(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {problem}")
@@ -34,9 +42,9 @@ class Context(NamedTuple):
         """Why the model cannot translate a document that declares these languages."""
         if not contradicts(declared, self.languages):
             return None
-        own = f"{declared[0]} to {declared[1] or 'another language'}" if declared[0] else declared[1]
-        model = " to ".join(map(str, self.languages))
-        return f"the file is for {own}, and the model translates {model}. Give another --model."
+        found = f"{declared[0]} to {declared[1] or 'another language'}" if declared[0] else declared[1]
+        model = " to ".join(code or "any language" for code in self.languages)
+        return f"the file is for {found}, and the model translates {model}. Give another --model or file."
 
 
 @dataclass(eq=False)

@@ -7,6 +7,7 @@ from ..runtime.errors import InputError
 from ..runtime.text_files import extension, read_bytes
 
 FORMATS = "text", "wrapped", "po", "xliff", "html", "markdown", "srt", "vtt"
+BILINGUAL = "po", "xliff"  # their outputs hold people's work, and so are merged and never replaced
 _BY_EXTENSION = {
     **dict.fromkeys([".po", ".pot"], "po"),
     **dict.fromkeys([".xliff", ".xlf", ".sdlxliff", ".mqxliff"], "xliff"),
@@ -28,7 +29,12 @@ def _is_markup(path: Path) -> bool:
 
 
 def check_same_format(format: str, output: Path) -> None:
-    if _BY_EXTENSION.get(extension(output), format) != format:
+    """Refuse an output whose name promises another format. Plain text may have any name, but replaces no catalogue."""
+    named = _BY_EXTENSION.get(extension(output), format)
+    if format in ("text", "wrapped"):
+        if (named in BILINGUAL or extension(output) == ".tmx") and output.is_file() and output.stat().st_size:
+            raise InputError(f"Plain text would replace the translations in {output}. Choose another file.")
+    elif named != format or extension(output) == ".tmx":
         raise InputError(f"The output will be {format}, as the input is, and is not converted. Rename {output}.")
 
 

@@ -177,8 +177,11 @@ def _written(
     return newline + lead + segment.written(escape, shares()[min(number, len(shares()) - 1)])
 
 
-def read_subtitles(text: str, context: Context, vtt: bool = False) -> Document:
+def _read(text: str, context: Context, vtt: bool) -> Document:
     document = Document(text)
     for lines in _sentences(_lines(document, context, vtt)):
         _read_sentence(document, lines, vtt)
     return document
+
+
+read_srt, read_vtt = partial(_read, vtt=False), partial(_read, vtt=True)

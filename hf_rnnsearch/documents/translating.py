@@ -5,19 +5,19 @@ import io
 import logging
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
+from ..data.po import declared_encoding, without_byte_escapes
 from ..runtime.errors import InputError, list_lines, whole_text
-from ..runtime.files import replacing
+from ..runtime.files import check_output, replacing
 from ..runtime.text_files import decode_lines, open_file, read_bytes
 from ..text.marks import INLINE_TAG
 from ..translation.translator import Translator
-from .document import Context, Document, Segment
-from .formats import FORMATS, format_of
+from .document import Context, Document, Earlier, Segment
+from .formats import BILINGUAL, FORMATS, check_same_format, format_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,25 +25,27 @@ _BOM = "\ufeff"
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-16))([\w.-]+)""")
 
 
-def _adapter(format: str, encoding: str) -> Callable[[str, Context], Document]:
+def _adapter(format: str) -> Callable[[str, Context], Document]:
     """Only the parser that is needed is imported."""
     if format not in FORMATS[1:]:
         raise InputError(f"format must be one of {', '.join(FORMATS[1:])}; got {format!r}. For lines, use translate.")
-    name = "subtitles" if format in ("srt", "vtt") else format
-    options: dict[str, Any] = {"vtt": True} if format == "vtt" else {"encoding": encoding} if format == "po" else {}
-    return partial(getattr(import_module(f".{name}", __package__), f"read_{name}"), **options)
+    module = "subtitles" if format in ("srt", "vtt") else format
+    return getattr(import_module(f".{module}", __package__), f"read_{format}")
 
 
-def read_document(translator: Translator, text: str, format: str, name: str, encoding: str = "utf-8") -> Document:
+def read_document(
+    translator: Translator, text: str, format: str, name: str, earlier: Earlier | None = None
+) -> Document:
     layer = translator.text_layer
     context = Context(
         name,
         translator.languages,
         lambda word: layer.masker.lexicon.usual(word) is not None,
         lambda text: bool(layer.memory and layer.memory.answer(text)),
+        earlier,
     )
     try:
-        return _adapter(format, encoding)(text, context)
+        return _adapter(format)(text, context)
     except RecursionError:
         raise InputError(f"{name}: its elements lie hundreds deep in one another. Close those that are open.") from None
 
@@ -72,8 +74,8 @@ def fill(document: Document, segments: Sequence[Segment], translations: Sequence
     return document.written()
 
 
-def _translate(translator: Translator, text: str, format: str, name: str, encoding: str) -> str:
-    document = read_document(translator, text.removeprefix(_BOM), format, name, encoding)
+def _translate(translator: Translator, text: str, format: str, name: str, earlier: Earlier | None = None) -> str:
+    document = read_document(translator, text.removeprefix(_BOM), format, name, earlier)
     segments = wordy_segments(document)
     lines = {segment.text: segment.line for segment in reversed(segments)}  # a text that repeats is translated once
     texts = sorted(lines, key=lines.__getitem__)
@@ -83,9 +85,9 @@ def _translate(translator: Translator, text: str, format: str, name: str, encodi
     written = fill(document, segments, [found[segment.text] for segment in segments])
     for reason, left in document.left.items():
         logger.warning(f"Not translated, since {reason}: {list_lines(sorted(set(left)))}.")
-    if not segments:
+    if not segments and not earlier:
         logger.warning(f"{name} has nothing to translate, and is copied.")
-    return _BOM * (text.startswith(_BOM) and format != "po") + written  # msgfmt refuses a byte order mark
+    return _BOM + written if text.startswith(_BOM) and format != "po" else written  # msgfmt refuses a byte order mark
 
 
 def translate_document(translator: Translator, text: str, format: str) -> str:
@@ -96,28 +98,52 @@ def translate_document(translator: Translator, text: str, format: str) -> str:
         text: The whole document.
         format: `"wrapped"`, `"po"`, `"xliff"`, `"html"`, `"markdown"`, `"srt"` or `"vtt"`.
     """
-    return _translate(translator, whole_text(text, "The document"), format, "The document", "utf-8")
+    return _translate(translator, whole_text(text, "The document"), format, "The document")
 
 
-def translate_bytes(translator: Translator, content: bytes, format: str, name: str, encoding: str) -> bytes:
-    """HTML and XLIFF name their own encoding, and keep it. Any other document comes out as UTF-8."""
-    if format == "po" and encoding == "utf-8":
-        from ..data.po import declared_encoding
-
-        encoding = declared_encoding(content) or encoding
-    elif format == "xliff" and content.startswith(
-        (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    ):  # XML's way to declare it
+def _decoded(content: bytes, format: str, name: str, encoding: str) -> tuple[str, str]:
+    """The text and its encoding, which is the one that the document declares unless the caller names one."""
+    if format == "xliff" and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     elif format == "xliff" and encoding == "utf-8" and (declared := _XML_ENCODING.match(content)):
         encoding = declared[1].decode()
+    elif format == "po" and encoding == "utf-8":
+        encoding = declared_encoding(content) or encoding
     text = "".join(decode_lines(io.BytesIO(content), name, encoding, longest=len(content)))
-    written = _translate(translator, _BOM * content.startswith(_BOM.encode()) + text, format, name, encoding)
-    encoding = encoding.removesuffix("-sig") if format in ("html", "xliff") else "utf-8"
-    return written.encode(encoding, "xmlcharrefreplace")
+    if format == "po" and not codecs.lookup(encoding).name.startswith("utf-8"):
+        text = without_byte_escapes(text, encoding)
+    return text, encoding
 
 
-def write_bytes(content: bytes, output: str | os.PathLike[str]) -> None:
+def _earlier(output: Path, format: str) -> Earlier | None:
+    if format not in BILINGUAL or not output.is_file():
+        return None
+    with read_bytes(output) as stream:
+        text, _ = _decoded(stream.read(), format, str(output), "utf-8")
+    return Earlier(str(output), text) if text.strip() else None
+
+
+def translate_bytes(
+    translator: Translator, content: bytes, format: str, name: str, encoding: str, output: Path | None
+) -> None:
+    """Write a document's translation to `output`, or else to standard output.
+
+    HTML and XLIFF name their own encoding, and keep it. Any other document comes out as UTF-8.
+    """
+    if output:
+        check_output(output)
+        check_same_format(format, output)
+    earlier = _earlier(output, format) if output else None
+    text, encoding = _decoded(content, format, name, encoding)
+    text = _translate(translator, _BOM + text if content.startswith(codecs.BOM_UTF8) else text, format, name, earlier)
+    content = text.encode(
+        encoding.removesuffix("-sig") if format in ("html", "xliff") else "utf-8", "xmlcharrefreplace"
+    )
+    if not output:
+        sys.stdout.buffer.write(content)
+        return
+    if _earlier(output, format) != earlier:
+        raise InputError(f"{output} was changed while {name} was being translated, and is left as it is. Run again.")
     with replacing(output) as new, open_file(new, "wb") as stream:
         stream.write(content)
 
@@ -129,9 +155,13 @@ def translate_file(
     format: str | None = None,
     encoding: str = "utf-8",
 ) -> None:
-    """As `translate_document`, from one file to another. The `format` is by default that of the input's extension."""
+    """As `translate_document`, from one file to another. The `format` is by default that of the input's extension.
+
+    A PO or XLIFF `output` that exists is brought up to date, and keeps its translations.
+    """
+    check_output(Path(output), [input])
     if (format := format or format_of(Path(input))) == "text":
         raise InputError(f"The extension of {input} names no format. Give one of {', '.join(FORMATS[1:])}.")
     with read_bytes(Path(input)) as stream:
         content = stream.read()
-    write_bytes(translate_bytes(translator, content, format, str(input), encoding), output)
+    translate_bytes(translator, content, format, str(input), encoding, Path(output))

@@ -26,6 +26,11 @@ class Node:
         for child in self.children:
             yield from child.walk()
 
+    def find_all(self, *names: str) -> Iterator["Node"]:
+        """The outermost elements of these names within it."""
+        for child in self.children:
+            yield from [child] if child.name in names else child.find_all(*names)
+
     @property
     def has_text(self) -> bool:
         return any(node.text and not node.text.isspace() for node in self.walk())

@@ -1,69 +1,25 @@
 """XLIFF 1.2 and 2: a unit with no target gets one, marked as a machine's and as needing review."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
-from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import escape
 
 import regex
 
 from ..data.markup import BREAK_TYPE
 from .document import Context, Document, Segment
+from .merging import State
 from .tree import Node
+from .xliff_merging import merge_xliff
+from .xliff_units import is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of
+from .xml import full_name, indent, listed, start_tag
 
-_TAG = regex.compile(r"""<([^\s/>]+|/[^\s>]+)(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
-_ATTRIBUTE = regex.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
-_INDENT = regex.compile(r"(?r)(?:\r\n|\r|\n)[ \t]*")
 _PRETTY_PRINTED = regex.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
 _NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
-_NEW = "new", "needs-translation", "initial"
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _REVIEW_2 = {"state": "translated", "subState": "rnnsearch:mt-needs-review"}
-
-
-def _parse(text: str, context: Context) -> Node:
-    content, parser = text.encode(), expat.ParserCreate("utf-8")
-    stack, known = [Node("", 1, 0, 0, len(text), len(text))], [0, 0]  # a place in bytes, and in characters
-
-    def place() -> int:
-        known[:] = parser.CurrentByteIndex, known[1] + len(content[known[0] : parser.CurrentByteIndex].decode())
-        return known[1]
-
-    def add(name: str, end: int) -> Node:
-        stack[-1].children.append(node := Node(name, parser.CurrentLineNumber, place(), end, end, end))
-        return node
-
-    def start(name: str, attributes: dict[str, str]) -> None:
-        stack.append(add(name.rpartition(":")[2], _TAG.match(text, place()).end()))
-        stack[-1].attributes = attributes
-
-    def end(_: str) -> None:
-        if text[(node := stack.pop()).inner - 2] != "/":
-            node.inner_end, node.end = place(), text.index(">", place()) + 1
-
-    def characters(data: str) -> None:
-        add("", 0).text = data
-
-    def refuse(name: str, *_: object) -> None:
-        raise context.refuse(parser.CurrentLineNumber, f"entities are not expanded. Write &{name}; as text.")
-
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, characters
-    parser.CommentHandler = lambda _: add("", text.index("-->", place()) + 3)
-    parser.ProcessingInstructionHandler = lambda *_: add("", text.index("?>", place()) + 2)
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
-    try:
-        parser.Parse(content, True)
-    except expat.ExpatError as error:
-        problem = f"this is not well-formed XML ({expat.ErrorString(error.code)}). Export it again."
-        raise context.refuse(error.lineno, problem) from None
-    if not (root := stack[0].child("xliff")):
-        raise context.refuse(1, "there is no <xliff> element, so this is not XLIFF. Check --format.")
-    return root
-
-
-def _is_empty(node: Node) -> bool:
-    return not node.has_text and all(each.name in ("", "target", "mrk") for each in node.walk())
 
 
 def _segments(node: Node | None) -> list[Node]:
@@ -84,32 +40,23 @@ class _Reader:
         elif wanted and node.attributes.get("restype") != "x-gettext-domain-header":
             yield node, spaced
 
-    def _content(self, node: Node) -> str:
-        return self.text[node.inner : node.inner_end]
-
-    def _name(self, node: Node) -> str:
-        return _TAG.match(self.text, node.start)[1]
-
     def tag(self, node: Node, attributes: dict[str, str]) -> str:
-        """Its start tag, with these attributes set."""
-        tag = self.text[node.start : node.inner - 1].removesuffix("/").rstrip()
-        tag = _ATTRIBUTE.sub(lambda match: "" if match[1] in attributes else match[0], tag)
-        return tag + _listed(attributes) + ">"
+        return start_tag(self.text, node, attributes)
 
     def read(self, unit: Node, spaced: bool) -> bool:
         """Whether there is anything to fill in."""
         source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
-        if source is None or _is_empty(source):
+        if source is None or is_empty(source):
             return False
         spaced |= source.attributes.get("xml:space") == "preserve"
         marks = {} if unit.name == "segment" else _REVIEW_1
-        if target and not self._is_unstarted(unit, source, target):
-            own = {each.attributes.get("mid"): each for each in _segments(source) if each.has_text}
-            gaps = [each for each in _segments(target) if _is_empty(each) and each.attributes.get("mid") in own]
+        if target and state_of(unit) != State.EMPTY:
+            sources = {each.attributes.get("mid"): each for each in _segments(source) if each.has_text}
+            gaps = [each for each in _segments(target) if is_empty(each) and each.attributes.get("mid") in sources]
             for gap in gaps:
-                segment = self._segment(own[gap.attributes.get("mid")], spaced)
+                segment = self._segment(sources[gap.attributes.get("mid")], spaced)
                 self.document.edit(
-                    gap.start, gap.end, partial(self._element, self.tag(gap, {}), segment, self._name(gap))
+                    gap.start, gap.end, partial(self._element, self.tag(gap, {}), segment, full_name(self.text, gap))
                 )
             if gaps:
                 self.document.edit(target.start, target.inner, partial(self.tag, target, marks))
@@ -117,23 +64,17 @@ class _Reader:
 
         segment = self._segment(source, spaced)
         if target:
-            write = partial(self._element, self.tag(target, marks), segment, self._name(target))
+            write = partial(self._element, self.tag(target, marks), segment, full_name(self.text, target))
             self.document.edit(target.start, target.end, write)
         else:
-            name = self._name(source).removesuffix(source.name) + "target"
-            indent = match[0] if (match := _INDENT.match(self.text, 0, source.start)) else ""
-            own_space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
-            write = partial(self._element, f"{indent}<{name}{_listed(own_space | marks)}>", segment, name)
+            name = full_name(self.text, source).removesuffix(source.name) + "target"
+            space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
+            write = partial(self._element, f"{indent(self.text, source)}<{name}{listed(space | marks)}>", segment, name)
             self.document.edit(source.end, source.end, write)
         if unit.name == "segment" or unit.attributes.get("approved") == "yes":
             tag = self.tag(unit, {"approved": "no"} if marks else _REVIEW_2)
-            self.document.edit(unit.start, unit.inner, lambda: segment.translation and tag)
+            self.document.edit(unit.start, unit.inner, lambda: None if segment.translation is None else tag)
         return True
-
-    def _is_unstarted(self, unit: Node, source: Node, target: Node) -> bool:
-        """Some tools fill a new target with a copy of its source."""
-        is_new = (target.attributes.get("state") or unit.attributes.get("state")) in _NEW
-        return _is_empty(target) or (is_new and self._content(target) == self._content(source))
 
     def _segment(self, source: Node, spaced: bool) -> Segment:
         segment = self.document.segment(source.line)
@@ -178,23 +119,25 @@ class _Reader:
         return None if segment.translation is None else f"{tag}{segment.written(escaped)}</{name}>"
 
 
-def _listed(attributes: dict[str, str]) -> str:
-    return "".join(f" {name}={quoteattr(value)}" for name, value in attributes.items())
-
-
 def read_xliff(text: str, context: Context) -> Document:
-    root, reader = _parse(text, context), _Reader(document := Document(text))
-    is_new = "srcLang" in root.attributes
-    names = ("srcLang", "trgLang") if is_new else ("source-language", "target-language")
-    files = [root] if is_new else [child for child in root.children if child.name == "file"]
-    faults = [context.mismatch((file.attributes.get(names[0]), file.attributes.get(names[1]))) for file in files]
-    if faults and all(faults):
-        raise context.refuse(files[0].line, str(faults[0]))
-    for file, fault in zip(files, faults, strict=True):
-        if fault:
-            document.leave(file.line, "the <file> is in other languages")
+    root = given = parse_xliff(text, context)
+    if context.earlier:
+        root = parse_xliff(text := merge_xliff(text, root, context, context.earlier), context)
+    reader, labelled = _Reader(document := Document(text)), []
+    for file, given_file in zip(root.find_all("file"), given.find_all("file"), strict=False):
+        if context.mismatch(languages_of(root, file)):
+            document.leave(given_file.line, "the <file> is in other languages")
             continue
+        # Notices give the lines of the input, which merging may have moved.
+        moves = {
+            unit.line: unit.line - old.line for unit, old in zip(units_of(file), units_of(given_file), strict=False)
+        }
+        starts, known = list(moves), len(document.segments)
         filled = sum(reader.read(*unit) for unit in reader.units(file, True, False))
-        if filled and (language := context.languages[1]) and not file.attributes.get(names[1]):
-            document.edit(file.start, file.inner, partial(reader.tag, file, {names[1]: language}))
+        for segment in document.segments[known:]:
+            segment.line -= moves.get(starts[bisect_right(starts, segment.line) - 1], 0) if starts else 0
+        holder, name = (root, "trgLang") if is_version_2(root) else (file, "target-language")
+        if filled and (language := context.languages[1]) and not holder.attributes.get(name) and holder not in labelled:
+            document.edit(holder.start, holder.inner, partial(reader.tag, holder, {name: language}))
+            labelled.append(holder)
     return document

@@ -6,10 +6,12 @@ import json
 import lzma
 import random
 
+import polib
 import pyarrow
 import pyarrow.parquet
 import pytest
-from translate.storage import po, tmx, xliff
+from lxml import etree
+from lxml.builder import E
 
 from hf_rnnsearch import InputError, inspect_corpus, read_corpus
 
@@ -22,13 +24,18 @@ def table(rows, **dialect):
     return stream.getvalue()
 
 
-def toolkit(store, pairs):
-    for source, target in pairs:
-        if isinstance(store, tmx.tmxfile):
-            store.addtranslation(source, "en", target, "fr")
-        else:
-            store.addsourceunit(source).target = target
-    return bytes(store)
+def tmx(pairs):
+    units = (E.tu(E.tuv(E.seg(source), lang="en"), E.tuv(E.seg(target), lang="fr")) for source, target in pairs)
+    return etree.tostring(E.tmx(E.body(*units)), encoding="utf-8")
+
+
+def xliff(pairs):
+    units = (E("trans-unit", E.source(source), E.target(target)) for source, target in pairs)
+    return etree.tostring(E.xliff(E.file(E.body(*units))), encoding="utf-8")
+
+
+def po(pairs):
+    return "\n".join(str(polib.POEntry(msgid=source, msgstr=target)) for source, target in pairs)
 
 
 def parquet(pairs):
@@ -51,9 +58,9 @@ WRITERS = {
     ),
     "a.json": lambda pairs: json.dumps([{"source": s, "target": t} for s, t in pairs], indent=1),
     "a.parquet": parquet,
-    "a.tmx": lambda pairs: toolkit(tmx.tmxfile(), pairs),
-    "a.xlf": lambda pairs: toolkit(xliff.xlifffile(), pairs),
-    "a.po": lambda pairs: toolkit(po.pofile(), pairs),
+    "a.tmx": tmx,
+    "a.xlf": xliff,
+    "a.po": po,
 }
 
 

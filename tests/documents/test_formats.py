@@ -178,8 +178,8 @@ def test_a_malformed_document_is_refused_with_its_line(format, text, error):
 def test_encodings_stay_true(tmp_path):
     def translated(name, content):
         (tmp_path / name).write_bytes(content)
-        translate_file(translator_with(), tmp_path / name, tmp_path / "out")
-        return (tmp_path / "out").read_bytes()
+        translate_file(translator_with(), tmp_path / name, tmp_path / f"out.{name}")
+        return (tmp_path / f"out.{name}").read_bytes()
 
     assert translated("a.md", "\ufeffdog é".encode()) == "\ufeffchien é".encode()
     old = (FRENCH.replace("UTF-8", "ISO-8859-1") + 'msgid "dog \\351"\nmsgstr ""\n').encode("latin1")

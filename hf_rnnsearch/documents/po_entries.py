@@ -1,0 +1,90 @@
+"""Writes the entries of a PO file, and merges them with those of an earlier output as `msgmerge` does."""
+
+from dataclasses import replace
+
+from babel.messages.pofile import escape, normalize
+
+from ..data.po import Entry
+from .merging import Keyed, Match, State, match_messages
+
+_FROM_THE_SOURCE = "#.", "#:"  # the programmer's comments, and references
+
+
+def entry_text(entry: Entry, newline: str) -> str:
+    mark = "#~ " if entry.is_obsolete else ""
+    return newline.join([*entry.comments, *(mark + line for lines in entry.lines.values() for line in lines)])
+
+
+def with_forms(entry: Entry, forms: dict[int, str]) -> Entry:
+    """The entry with just these translations. One that it has already keeps its lines."""
+    is_plural = "msgid_plural" in entry.texts
+    texts = {name: text for name, text in entry.texts.items() if not name.startswith("msgstr")}
+    texts |= {f"msgstr[{number}]" if is_plural else "msgstr": forms[number] for number in sorted(forms)}
+    lines = {
+        name: entry.lines[name] if entry.texts.get(name) == text else f"{name} {normalize(text, width=79)}".split("\n")
+        for name, text in texts.items()
+    }
+    return replace(entry, texts=texts, lines=lines)
+
+
+def as_fuzzy(entry: Entry) -> Entry:
+    if "fuzzy" in entry.flags:
+        return entry
+    comments = list(entry.comments)
+    place = next((n for n, line in enumerate(comments) if line.lstrip().startswith(("#,", "#|"))), len(comments))
+    if place < len(comments) and comments[place].lstrip().startswith("#,"):
+        comments[place] = comments[place].replace("#,", "#, fuzzy,", 1)
+    else:
+        comments.insert(place, "#, fuzzy")
+    return replace(entry, comments=comments)
+
+
+def _comments(entry: Entry, *marks: str) -> list[str]:
+    """Those that begin with one of the `marks`. With none, the translator's."""
+    lines = [line.strip().replace("#~|", "#|", 1) for line in entry.comments if line.strip()]
+    if marks:
+        return [line for line in lines if line.startswith(marks)]
+    return [line for line in lines if not line.startswith((*_FROM_THE_SOURCE, "#,", "#|"))]
+
+
+def _merged(match: Match[Entry]) -> Entry:
+    """The translation, its state and the translator's comments are the earlier entry's. The rest is the input's."""
+    entry, earlier, outcome = match
+    if earlier is None:
+        return entry
+    translated = earlier if outcome in ("kept", "changed") else entry
+    forms = {n: text for n, text in translated.forms.items() if n == 0 or "msgid_plural" in entry.texts}
+    notes = _comments(earlier) + [line for line in _comments(entry) if line not in _comments(earlier)]
+    notes += [f"# Earlier translation: {escape(text)}" for text in earlier.forms.values() if text not in forms.values()]
+    flags = ["fuzzy"] if outcome == "changed" or "fuzzy" in translated.flags else []
+    flags += [flag for flag in entry.flags if flag != "fuzzy"]
+    flags += [flag for flag in earlier.flags if flag not in (*flags, "fuzzy") and not flag.endswith("-format")]
+    comments = [*notes, *_comments(entry, *_FROM_THE_SOURCE), *([f"#, {', '.join(flags)}"] if flags else [])]
+    if outcome == "changed":
+        sources = (name for name in earlier.lines if not name.startswith("msgstr"))
+        comments += [f"#| {line}" for name in sources for line in earlier.lines[name]]
+    else:
+        comments += _comments(translated, "#|")
+    merged = replace(earlier if outcome == "kept" else entry, start=entry.start, end=entry.end, line=entry.line)
+    merged = replace(merged, comments=comments, is_obsolete=False)
+    return with_forms(merged, forms or {0: ""}) if outcome == "changed" else merged
+
+
+def _keyed(entry: Entry) -> Keyed[Entry]:
+    state = State.EMPTY if not entry.forms else State.DRAFT if "fuzzy" in entry.flags else State.REVIEWED
+    return Keyed(entry, entry.key, entry.source, state)
+
+
+def merge_entries(entries: list[Entry], earlier: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """The messages of the input with their earlier translations, and the obsolete entries that follow them."""
+    messages = [_keyed(entry) for entry in entries if not entry.is_obsolete and not entry.is_header]
+    earlier = sorted((entry for entry in earlier if not entry.is_header), key=lambda entry: entry.is_obsolete)
+    matches, gone = match_messages(messages, [_keyed(entry) for entry in earlier])
+    obsolete = [message.entry for message in gone if message.state or _comments(message.entry)]
+    known = {entry.key for entry in obsolete} | {message.key for message in messages}
+    obsolete += [entry for entry in entries if entry.is_obsolete and entry.key not in known]
+    for index, entry in enumerate(obsolete):
+        previous = [f"#~{line[1:]}" for line in _comments(entry, "#|")]
+        comments = [*_comments(entry), *_comments(entry, "#.", "#,"), *previous]
+        obsolete[index] = replace(entry, comments=comments, is_obsolete=True)
+    return [_merged(match) for match in matches], obsolete

@@ -1,0 +1,175 @@
+"""Brings the translations, states and notes of an earlier output into an XLIFF document."""
+
+from collections.abc import Sequence
+from xml.sax.saxutils import escape
+
+from ..data.languages import primary
+from .document import Context, Document, Earlier, Edit, patched
+from .merging import Keyed, Match, State, match_messages
+from .tree import Node
+from .xliff_units import is_version_2, languages_of, parse_xliff, state_of, units_of, wording
+from .xml import full_name, indent, listed, start_tag
+
+_GONE = "No longer in the source."
+_NOTES = "note", "context-group", "alt-trans", "phase-group"
+
+
+def _parts(unit: Node) -> list[Node]:
+    return list(unit.find_all("segment", "ignorable")) or [unit]
+
+
+def _keyed(unit: Node) -> Keyed[Node]:
+    key, parts = unit.attributes.get("id", ""), _parts(unit)
+    name = unit.attributes.get("resname") or unit.attributes.get("name")
+    source = wording(*(part.child("source") for part in parts))
+    is_numbered = key.removeprefix("tu").removeprefix("u").isdecimal()
+    return Keyed(
+        unit, name if name and is_numbered else key, source, max(map(state_of, parts)), is_numbered and not name
+    )
+
+
+def _notes(node: Node) -> list[Node]:
+    holder = node.child("notes") or node.child("header") or node
+    return [child for child in holder.children if child.name in _NOTES]
+
+
+def _is_stale(note: Node) -> bool:
+    """Whether a note of the earlier output gives way: a place in the program's code, or ours on a unit that is back."""
+    return "location" in (note.attributes.get("purpose"), note.attributes.get("category")) or wording(note) == _GONE
+
+
+def _raw(text: str, node: Node | None) -> str:
+    return text[node.start : node.end] if node else ""
+
+
+def _edit(start: int, end: int, new: str) -> Edit:
+    return Edit(start, end, lambda: new)
+
+
+def _appended(text: str, parent: Node, elements: Sequence[str]) -> list[Edit]:
+    """The edit that makes these its last children."""
+    last = next((child for child in reversed(parent.children) if child.name), None)
+    if last:
+        return [_edit(last.end, last.end, "".join(indent(text, last) + element for element in elements))]
+    whole = f"{start_tag(text, parent, {})}{''.join(elements)}</{full_name(text, parent)}>"
+    return [_edit(parent.start, parent.end, whole)] if elements else []
+
+
+class _Merger:
+    def __init__(self, text: str, old_text: str, root: Node) -> None:
+        self.text, self.old_text, self.is_version_2 = text, old_text, is_version_2(root)
+        self.prefix = full_name(text, root).removesuffix("xliff")
+
+    def _element(self, name: str, content: str, **attributes: str) -> str:
+        return f"<{self.prefix}{name}{listed(attributes)}>{content}</{self.prefix}{name}>"
+
+    def _noted(self, text: str, node: Node, notes: Sequence[str]) -> list[Edit]:
+        """The edit that adds these notes to a unit, a group or a file."""
+        name = "notes" if self.is_version_2 else "header" if node.name == "file" else None
+        if holder := node.child(name) if name else node if node.name == "trans-unit" else None:
+            return _appended(text, holder, notes)
+        later = ("originalData", "segment", "ignorable", "unit", "group", "body", "trans-unit")
+        if not notes or not (first := next((child for child in node.children if child.name in later), None)):
+            return []
+        added = self._element(name, "".join(notes)) if name else "".join(notes)
+        return [_edit(first.start, first.start, added + indent(text, first))]
+
+    def _earlier_notes(self, node: Node, earlier: Node) -> list[str]:
+        known = {wording(note) for note in _notes(node)}
+        return [_raw(self.old_text, n) for n in _notes(earlier) if not _is_stale(n) and wording(n) not in known]
+
+    def _earlier_translation(self, earlier: Node) -> str:
+        """XLIFF 1.2 has an element for it, and XLIFF 2 takes a note."""
+        sides = [[part.child(side) for part in _parts(earlier)] for side in ("source", "target")]
+        if not self.is_version_2:
+            content = "".join(_raw(self.old_text, side[0]) for side in sides)
+            return self._element("alt-trans", content, alttranstype="previous-version")
+        source, target = ("".join(self.old_text[n.inner : n.inner_end] for n in side if n) for side in sides)
+        return self._element("note", f"{_as_text(source)} → {_as_text(target)}", category="previous-version")
+
+    def _unit(self, match: Match[Node]) -> list[Edit]:
+        unit, earlier, outcome = match
+        if earlier is None:
+            return []
+        if outcome != "kept":
+            notes = self._earlier_notes(unit, earlier)
+            if outcome == "changed" or (outcome == "superseded" and _targets(unit) != _targets(earlier)):
+                notes.append(self._earlier_translation(earlier))
+            return self._noted(self.text, unit, notes)
+        # The earlier unit stays whole, with whatever a tool added to it. Only the input's new notes are brought in.
+        text, current = self.old_text, {wording(note) for note in _notes(unit)}
+        known = {wording(note) for note in _notes(earlier)}
+        new = [_raw(self.text, note) for note in _notes(unit) if wording(note) not in known]
+        stale = [note for note in _notes(earlier) if _is_stale(note) and wording(note) not in current]
+        if (holder := earlier.child("notes")) and stale == _notes(earlier) and not new:
+            stale = [holder]
+        edits = [_edit(note.start - len(indent(text, note)), note.end, "") for note in stale]
+        edits += self._noted(text, earlier, new)
+        if (key := unit.attributes.get("id", "")) != earlier.attributes.get("id", ""):
+            edits.append(_edit(earlier.start, earlier.inner, start_tag(text, earlier, {"id": key})))
+        return [_edit(unit.start, unit.end, patched(text, edits, earlier.start, earlier.end))]
+
+    def _gone(self, unit: Node, taken: set[str | None]) -> str:
+        """XLIFF has no obsolete units, so the unit stays, with a note and an id that no other has."""
+        is_noted = any(wording(note) == _GONE for note in _notes(unit))
+        edits = [] if is_noted else self._noted(self.old_text, unit, [self._element("note", _GONE)])
+        key = unit.attributes.get("id", "")
+        while key in taken:
+            key += "-old"
+            edits.insert(0, _edit(unit.start, unit.inner, start_tag(self.old_text, unit, {"id": key})))
+        taken.add(key)
+        return patched(self.old_text, edits, unit.start, unit.end)
+
+    def attributes(self, node: Node, earlier: Node) -> list[Edit]:
+        """The edit that gives it the attributes that only the earlier element has, such as a tool's namespace."""
+        missing = {name: value for name, value in earlier.attributes.items() if not node.attributes.get(name)}
+        if not missing or not node.children:
+            return []
+        return [_edit(node.start, node.inner, start_tag(self.text, node, missing))]
+
+    def file(self, file: Node, earlier: Node) -> list[Edit]:
+        matches, gone = match_messages(*([_keyed(unit) for unit in units_of(each)] for each in (file, earlier)))
+        edits = self.attributes(file, earlier) + [edit for match in matches for edit in self._unit(match)]
+        if (header := earlier.child("header")) and (body := file.child("body")) and not file.child("header"):
+            edits.append(_edit(body.start, body.start, _raw(self.old_text, header) + indent(self.text, body)))
+        else:
+            edits += self._noted(self.text, file, self._earlier_notes(file, earlier))
+        groups = {group.attributes.get("id"): group for group in earlier.walk() if group.name == "group"}
+        for group in (group for group in file.walk() if group.name == "group"):
+            if (key := group.attributes.get("id")) and key in groups:
+                edits += self._noted(self.text, group, self._earlier_notes(group, groups[key]))
+        taken = {unit.attributes.get("id") for unit in units_of(file)}
+        kept = [self._gone(message.entry, taken) for message in gone if message.state]
+        return edits + _appended(self.text, file.child("body") or file, kept)
+
+
+def _targets(unit: Node) -> str:
+    return wording(*(part.child("target") for part in _parts(unit)))
+
+
+def _as_text(content: str) -> str:
+    """Content with its codes spelled out, since a note holds only text."""
+    return escape(content) if "<" in content else content
+
+
+def merge_xliff(text: str, root: Node, context: Context, earlier: Earlier) -> str:
+    """The input's `text`, with what the earlier output adds to it."""
+    declared = next((languages_of(root, file) for file in root.find_all("file")), (None, None))
+    languages = context.languages[0] or declared[0], context.languages[1] or declared[1]
+    old_context = context._replace(name=earlier.name, languages=languages)
+    old_text = Document(text).newline.join(Document(earlier.text).lines)
+    if is_version_2(old_root := parse_xliff(old_text, old_context)) != is_version_2(root):
+        raise old_context.refuse(old_root.line, "this is another version of XLIFF than the input. Convert one.")
+
+    def keyed(root: Node, file: Node) -> Keyed[Node]:
+        """A file that was renamed is still found, by its language."""
+        language = primary(languages_of(root, file)[1] or languages[1] or "")
+        name = file.attributes.get("original") or file.attributes.get("id")
+        return Keyed(file, language, name, max((_keyed(unit).state for unit in units_of(file)), default=State.EMPTY))
+
+    merger = _Merger(text, old_text, root)
+    files, gone = match_messages(*([keyed(each, file) for file in each.find_all("file")] for each in (root, old_root)))
+    edits = merger.attributes(root, old_root)
+    edits += [edit for file, old_file, _ in files if old_file for edit in merger.file(file, old_file)]
+    edits += _appended(text, root, [_raw(old_text, file.entry) for file in gone if file.state])
+    return patched(text, edits, 0, len(text))
