@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers.utils import cached_file
 
 from ..data.batches import LengthBatches
 from ..data.languages import UNNAMED, contradicts
+from ..engines.folder import local_folder
 from ..engines.forcing import attention
 from ..engines.loading import load_model
 from ..model.links import word_weights
 from ..model.padding import padded
-from ..runtime.errors import InputError, require_attention, summary, whole_text
+from ..runtime.errors import InputError, require_attention, whole_text
 from ..text.engine import is_surely_over
 from ..text.tokens import Link, TokenizedText
 from . import hmm
@@ -38,11 +38,7 @@ _LEAST_GUIDED = 0.4
 
 def _load_counts(model: str | os.PathLike[str], config: Any) -> Evidence | None:
     """The counts of a model's folder or Hub id, if it has any."""
-    try:
-        path = cached_file(model, TABLE_FILE, _raise_exceptions_for_missing_entries=False)
-    except OSError as error:
-        raise InputError(f"Cannot load {TABLE_FILE} of {model}: {summary(error)}") from error
-    if not path:
+    if not (path := local_folder(model, TABLE_FILE) / TABLE_FILE).exists():
         return None
     with opened_counts(path, "Restore it from a copy.") as tensors:
         table = LinkTable.of(tensors, (config.source_vocab_size, config.vocab_size))

@@ -66,16 +66,28 @@ def local_folder(name: Name, *also: str) -> Path:
     check_name(name)
     if Path(name).is_dir():
         return Path(name)
-    from huggingface_hub import hf_hub_download  # slow to import
-    from huggingface_hub.errors import EntryNotFoundError
+    import huggingface_hub as hub  # slow to import
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 
+    def is_known_absent(file: str, revision: str) -> bool:
+        """Whether the Hub said so earlier, for use when it cannot be reached."""
+        with suppress(CachedRepoTreeNotFoundError):
+            return all(entry.path != file for entry in hub.get_cached_repo_tree(str(name), revision=revision))
+        return hub.try_to_load_from_cache(str(name), file, revision=revision) is hub._CACHED_NO_EXIST
+
+    file = "config.json"
     try:
-        folder = Path(hf_hub_download(str(name), "config.json")).parent
+        folder = Path(hub.hf_hub_download(str(name), file)).parent
         for file in (*REQUIRED_FILES[1:], *OTHER_FILES, *also):
-            with suppress(EntryNotFoundError):
-                hf_hub_download(str(name), file, revision=folder.name)
+            try:
+                hub.hf_hub_download(str(name), file, revision=folder.name)
+            except RemoteEntryNotFoundError:
+                continue
+            except LocalEntryNotFoundError:  # the download failed, which does not make the file optional
+                if not is_known_absent(file, folder.name):
+                    raise
     except Exception as error:  # the client's transport errors differ between its versions
-        raise cannot_load("the files", name, error) from error
+        raise cannot_load(file, name, error) from error
     return folder
 
 

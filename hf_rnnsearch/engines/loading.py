@@ -15,17 +15,15 @@ from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..runtime.errors import InputError
-from ..text.rules import RULES_FILE, needs_rules
 from .ensemble import Ensemble
-from .folder import Name, Saved, cannot_load, check_name, is_adapter
+from .folder import Name, Saved, cannot_load, is_adapter, local_folder
 
 Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
 
 
 def load_model(name: str | os.PathLike[str]) -> Loaded:
     """Load from a folder or a Hub id, with this package's code: never the folder's, and never a pickle."""
-    check_name(name)
-    if is_adapter(folder := Path(name)):
+    if is_adapter(folder := local_folder(name)):  # Transformers would take a failed download for an absent file
         return _load_adapted(folder)
     part = "config.json"
     try:
@@ -51,8 +49,6 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
         tokenizer = RNNSearchTokenizer.from_pretrained(name)
         if len(tokenizer) > config.vocab_size or len(tokenizer.source) > config.source_vocab_size:
             raise ValueError("they have more tokens than the model")
-        if tokenizer.text_rules is None and needs_rules(tokenizer.backend_tokenizer):
-            raise ValueError(f"{RULES_FILE} is missing")
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         raise cannot_load(part, name, error) from error
     return model, tokenizer

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from .saving import carry_text_layer
-from .text_layer import RULES_FILE, TextRules, apply_case_marks, without_slots
+from .text_layer import RULES_FILE, TextRules, apply_case_marks, needs_rules, without_slots
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}  # ids 0 to 3
 
@@ -74,6 +74,9 @@ class RNNSearchTokenizer(CasedTokenizer):
         # `split_special_tokens` keeps a literal "</s>" in a sentence as text.
         super().__init__(**{**SPECIAL_TOKENS, "split_special_tokens": True, **kwargs})
         self.text_rules = TextRules.load(text_rules_file) if text_rules_file else None
+        # Transformers gives no file, and no error, if its download fails.
+        if source_tokenizer_file and not text_rules_file and needs_rules(self.backend_tokenizer):
+            raise ValueError(f"{RULES_FILE} is missing, or could not be downloaded. The model cannot run without it.")
         self._source = CasedTokenizer(
             tokenizer_object=source_tokenizer_object, model_input_names=self.model_input_names, **SPECIAL_TOKENS
         )

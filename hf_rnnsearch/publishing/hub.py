@@ -14,11 +14,20 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from ..alignment.table import TABLE_FILE
+from ..engines.folder import OTHER_FILES, REQUIRED_FILES
 from ..engines.loading import load_model
 from ..engines.shortlist import SHORTLIST_FILE
 from ..runtime.errors import InputError, summary
 from .card import model_card, usage_line
 from .privacy import RECIPE_FILE, for_readers
+
+# What a push may have uploaded, apart from code.
+_MODEL_FILES = (
+    *(*REQUIRED_FILES, *OTHER_FILES, TABLE_FILE, RECIPE_FILE, "probe.json"),
+    *("model.safetensors.index.json", "model-?????-of-?????.safetensors"),
+)
+_CLASS_IN_CONFIG = re.compile(r'"(\w+)\.\w+"')  # as in "modeling_rnnsearch.RNNSearchForConditionalGeneration"
+_RELATIVE_IMPORT = re.compile(r"(?m)^\s*from \.(\w+) import")
 
 
 @contextmanager
@@ -60,12 +69,36 @@ def _public_recipe(path: Path, config: Any) -> str:
     return yaml.safe_dump(settings, sort_keys=False, width=10**6)
 
 
+def _earlier_code(api: HfApi, repo_id: str) -> set[str]:
+    """The Python files of the model that the repository holds now: those its configs name, and all that they import.
+
+    Their names differ between versions of this package, and `*.py` would take the owner's scripts too.
+    """
+    present = set(api.list_repo_files(repo_id))
+    with tempfile.TemporaryDirectory() as folder:
+
+        def read(name: str) -> str:
+            if name not in present:
+                return ""
+            return Path(api.hf_hub_download(repo_id, name, local_dir=folder)).read_text("utf-8", "replace")
+
+        if '"rnnsearch"' not in (config := read("config.json")):
+            return set()
+        modules, found = _CLASS_IN_CONFIG.findall(config + read("tokenizer_config.json")), set()
+        while modules:
+            if (name := f"{modules.pop()}.py") not in found:
+                found.add(name)
+                modules += _RELATIVE_IMPORT.findall(read(name))
+    return found
+
+
 def push_model(
     folder: str | os.PathLike[str], repo_id: str, *, private: bool | None = None, token: str | None = None
 ) -> str:
     """Upload a model with its tokenizer, code, shortlist, link counts, recipe and card, and return its full id.
 
     Checkpoints and anything else in the folder stay behind. A folder with no `README.md` gets a generated card.
+    The files of an earlier model are removed from the repository, and any others stay.
     """
     token = require_token(token)
     if not Path(folder).is_dir():
@@ -84,5 +117,9 @@ def push_model(
         if recipe:
             Path(staging, RECIPE_FILE).write_text(recipe, encoding="utf-8")
         Path(staging, "README.md").write_text(card, encoding="utf-8")
-        HfApi(token=token).upload_folder(repo_id=repo_id, folder_path=staging, commit_message="Upload the model")
+        api = HfApi(token=token)
+        earlier = [*_MODEL_FILES, *_earlier_code(api, repo_id)]
+        api.upload_folder(
+            repo_id=repo_id, folder_path=staging, delete_patterns=earlier, commit_message="Upload the model"
+        )
     return repo_id

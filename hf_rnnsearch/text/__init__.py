@@ -8,7 +8,7 @@ from .engine import LENGTH_MARGIN, Candidate, Engine, Scored, batches
 from .layer import Line, TextLayer, score
 from .marks import apply_case_marks, without_slots
 from .notices import NO_ATTENTION, Notice, Tally, Translation
-from .rules import RULES_FILE, TextRules
+from .rules import RULES_FILE, TextRules, needs_rules
 from .tokens import Link, TokenizedText, token_texts, word_spans
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Translation",
     "apply_case_marks",
     "batches",
+    "needs_rules",
     "score",
     "token_texts",
     "without_slots",

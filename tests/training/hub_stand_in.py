@@ -45,10 +45,14 @@ class Handler(BaseHTTPRequestHandler):
         for line in map(json.loads, body.splitlines()):
             if line["key"] == "file":
                 hub.repos[repo][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            elif line["key"] == "deletedFile":
+                del hub.repos[repo][line["value"]["path"]]
         return self.reply({"commitUrl": f"{hub.url}/{repo}/commit/{COMMIT}", "commitOid": COMMIT})
 
     def do_GET(self):
         path, repos = self.path.partition("?")[0], self.server.repos
+        if path.rpartition("/")[2] in self.server.failing:
+            return self.reply({}, 418)  # an error that the client does not wait to retry
         if path.endswith("/auth-check/write"):
             return self.reply({}, 403 if "/readonly/" in path else 200)
         if (match := re.fullmatch(r"/(.+?/.+?)/resolve/\w+/(.+)", path)) and match[2] in repos.get(match[1], {}):
@@ -73,6 +77,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.url, hub.repos, hub.created = f"http://127.0.0.1:{hub.server_port}", {}, []
+        hub.failing = set()  # the names of files that cannot be fetched
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         try:
             yield hub
