@@ -3,12 +3,14 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from ..compiling import on_all_cores
 from ..data.corpus import Pairs, as_corpus, checked
 from ..runtime.errors import InputError, list_lines
+from ..runtime.files import check_output
 from ..text.tokens import Link
 from .counting import CHUNK_CELLS, count_links
 from .evidence import Evidence
@@ -33,7 +35,8 @@ def _split(source: str, target: str) -> list[list[str]] | None:
 class CountAligner:
     """Links the words of sentence pairs by what it counted in a corpus. Make one with `learn` or `load`."""
 
-    def __init__(self, table: LinkTable, words: Sequence[Words]) -> None:
+    def __init__(self, table: LinkTable, words: Sequence[Words], corpus_files: Sequence[Path] = ()) -> None:
+        self._corpus_files = corpus_files
         self._table, self._words, self._evidence = table, words, Evidence.of(table)
 
     @classmethod
@@ -54,10 +57,11 @@ class CountAligner:
             raise InputError(f"{corpus.name}: No pairs found. Each needs both a source and a target.")
         if pairs < _FEW_PAIRS:
             logger.warning(f"Counts from {pairs} pair(s) give poor links. Learn from more, with --train_file.")
-        return cls(count_links(sources, targets, (len(words[0].tokens), len(words[1].tokens)))[0], words)
+        return cls(count_links(sources, targets, (len(words[0].tokens), len(words[1].tokens)))[0], words, corpus.files)
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the counts and the words that they are of, as one safetensors file."""
+        check_output(Path(file), self._corpus_files, "--save_counts")
         texts = (np.frombuffer("\n".join(side.tokens).encode(), np.uint8) for side in self._words)
         self._table.save(file, **dict(zip(_SIDES, texts, strict=True)))
 

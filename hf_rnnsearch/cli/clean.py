@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..runtime.errors import list_lines
-from ..runtime.files import check_output
+from ..runtime.streams import write_lines
 from .options import CORPUS, add_layout_options, layout_options
 
 
@@ -16,11 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..curation.cleaning import clean_corpus, rejected_beside
+    from ..curation.cleaning import clean_corpus
     from ..data.corpus import read_corpus
 
-    check_output(arguments.output, arguments.corpus)
-    check_output(arguments.rejected or rejected_beside(arguments.output), arguments.corpus, "--rejected")
     corpus = read_corpus(arguments.corpus, **layout_options(arguments))
-    for reason, lines in clean_corpus(corpus, arguments.output, arguments.rejected).items():
-        print(f"{reason}: {list_lines(lines)}")
+    left_out = clean_corpus(corpus, arguments.output, arguments.rejected)
+    write_lines(f"{reason}: {list_lines(lines)}" for reason, lines in left_out.items())

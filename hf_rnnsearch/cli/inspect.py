@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ..runtime.errors import LINES_SHOWN, list_lines
+from ..runtime.streams import write_lines
 from .options import CORPUS, add_layout_options, layout_options
 
 
@@ -23,16 +24,21 @@ def run(arguments: Namespace) -> None:
     from ..data.report import inspect_corpus
     from ..data.writing import json_line
 
-    options, most = layout_options(arguments), None if arguments.all_lines else LINES_SHOWN
+    options, max_lines = layout_options(arguments), None if arguments.all_lines else LINES_SHOWN
     corpus = remembered(read_corpus(arguments.corpus, **options))
     report = inspect_corpus(corpus)
     report.require_pairs()
-    parts = [report.describe(most)]
+    parts = [report.describe(max_lines)]
     suspects = {} if arguments.dump else lines_by_reason(corpus, judge(corpus))
-    parts += [f"  suspect (kept), {reason}: {list_lines(lines, most)}" for reason, lines in suspects.items()]
-    parts += ["  rnnsearch clean writes the corpus without its suspects"] * bool(suspects)
+    parts += [f"  suspect (kept), {reason}: {list_lines(lines, max_lines)}" for reason, lines in suspects.items()]
+    if suspects:
+        parts.append("  rnnsearch clean writes the corpus without its suspects")
     if arguments.validation_file:
-        parts.append(inspect_corpus(read_corpus(arguments.validation_file, **options)).describe(most, training=report))
-    print("\n".join(parts), file=sys.stderr if arguments.dump else sys.stdout)
-    for source, target in corpus if arguments.dump else ():
-        print(json_line({"source": source, "target": target}))
+        parts.append(
+            inspect_corpus(read_corpus(arguments.validation_file, **options)).describe(max_lines, training=report)
+        )
+    if arguments.dump:
+        print("\n".join(parts), file=sys.stderr)
+        write_lines(json_line({"source": source, "target": target}) for source, target in corpus)
+    else:
+        write_lines(parts)

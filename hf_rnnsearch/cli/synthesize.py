@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..runtime.files import check_output
 from .options import CORPUS, Once, chosen_model
 
 
@@ -32,6 +31,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from ..curation.synthesis import synthesize
 
-    check_output(arguments.output, [arguments.input])
     options = {name: value for name, value in vars(arguments).items() if name not in ("model", "argv")}
     synthesize(chosen_model(arguments.model), **options)

@@ -17,7 +17,7 @@ from ..data.layout import Row
 from ..data.writing import check_format, pair_lines, write_rows
 from ..documents.formats import format_of
 from ..runtime.errors import InputError, list_lines
-from ..runtime.files import replacing
+from ..runtime.files import check_output, naming_errors, replacing
 from ..runtime.text_files import extension, read_lines
 from ..translation.choices import Choices
 from .selection import most_instructive
@@ -87,7 +87,7 @@ class _Progress:
         logger.info(f"Resuming after {saved['texts']:,} lines")
 
     def add(self, texts: int, rows: list[tuple[str, str]], left_out: list[int]) -> None:
-        with self.pairs.open("ab") as stream:
+        with naming_errors(self.pairs), self.pairs.open("ab") as stream:
             stream.truncate(self.state["bytes"])
             self.state["bytes"] += stream.write("".join(f"{json.dumps(row)}\n" for row in rows).encode())
             stream.flush()
@@ -166,10 +166,12 @@ def synthesize(
     if train_file and max_lines is None:
         raise InputError("--train_file only serves to choose lines. Give --max_lines too.")
     _check_input(source, encoding)
+    files = [train_file] if isinstance(train_file, str | os.PathLike) else train_file
+    corpora = [read_corpus(each, source_lang, target_lang) for each in files]
+    for suffix in ("", ".partial", ".progress", ".lock"):
+        check_output(Path(f"{path}{suffix}"), [source, *(file for corpus in corpora for file in corpus.files)])
     chosen = None
     if max_lines is not None:
-        files = [train_file] if isinstance(train_file, str | os.PathLike) else train_file
-        corpora = [read_corpus(each, source_lang, target_lang) for each in files]
         known = (pair[1 if reverse else 0] for corpus in corpora for pair in corpus)
         chosen = _chosen(_texts(source, encoding), known, max_lines)
     count, digest = _survey(chosen or _texts(source, encoding))

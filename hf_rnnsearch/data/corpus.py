@@ -36,14 +36,17 @@ _UNREAD = {
     ),
     ".xml": "Name it .tmx or .xliff, after its format.",
 }
-_MOST_REMEMBERED, _ROW_SIZE = 2**27, 250  # in characters, and so roughly in bytes
+_MAX_REMEMBERED, _ROW_SIZE = 2**27, 250  # in characters, and so roughly in bytes
 
 
 class Corpus:
     """Iterates over (source, target) pairs. Make one with `read_corpus`."""
 
-    def __init__(self, name: str, read: Callable[[], Iterator[Row]], layout: Layout | None = None) -> None:
+    def __init__(
+        self, name: str, read: Callable[[], Iterator[Row]], layout: Layout | None = None, files: Sequence[Path] = ()
+    ) -> None:
         self.name, self._read = name, read
+        self.files = [path.absolute() for path in files]  # those it is read from, which no output may replace
         self.languages = layout.languages if layout else (None, None)
         # Asked for "pt-BR", a file that has any must not give its "pt-PT" too. Asked for "pt", it gives both.
         codes = enumerate(layout.languages if layout else ())
@@ -84,14 +87,14 @@ def remembered(corpus: Corpus) -> Corpus:
             return
         rows, size = [], 0
         for row in corpus.rows():
-            if (size := size + len(row.source) + len(row.target) + _ROW_SIZE) <= _MOST_REMEMBERED:
+            if (size := size + len(row.source) + len(row.target) + _ROW_SIZE) <= _MAX_REMEMBERED:
                 rows.append(row)
             else:
                 rows.clear()
             yield row
         kept[:] = rows
 
-    return Corpus(corpus.name, read)
+    return Corpus(corpus.name, read, files=corpus.files)
 
 
 def checked(pairs: Pairs) -> Iterator[tuple[str, str]]:
@@ -137,5 +140,5 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
         if len(paths) == 2 and extension(path) in READERS:
             raise InputError(f"{path} is a file of pairs, so give it alone. Two files must be plain parallel text.")
     if len(paths) == 2:
-        return Corpus(name, partial(read_parallel, paths[0], paths[1], layout))
-    return Corpus(name, partial(READERS.get(extension(paths[0]), read_table), paths[0], layout), layout)
+        return Corpus(name, partial(read_parallel, paths[0], paths[1], layout), files=paths)
+    return Corpus(name, partial(READERS.get(extension(paths[0]), read_table), paths[0], layout), layout, paths)

@@ -15,6 +15,20 @@ from .positions import by_position
 
 HEADER_ROWS = 10
 
+# Written before a text that a spreadsheet would run as a formula, and taken off on reading. An apostrophe alone would
+# not do, since real texts begin so: "'-' is not allowed".
+_FORMULA_GUARD = "' "
+_FORMULA = re.compile(rf"""(?:{_FORMULA_GUARD})*["\s]*[-=+@－＝＋＠]""")
+
+
+def guard_formula(text: str) -> str:
+    """`=1+1` becomes `' =1+1`, which a spreadsheet shows as text."""
+    return _FORMULA_GUARD + text if _FORMULA.match(text) else text
+
+
+def _unguard_formula(cell: str) -> str:
+    return cell.removeprefix(_FORMULA_GUARD) if _FORMULA.match(cell) else cell
+
 
 def read_table(path: Path, layout: Layout) -> Iterator[Row]:
     delimiter, rows = split_table(path, layout)
@@ -65,7 +79,7 @@ def read_cells(rows: Iterator[Cells], layout: Layout, place: str, delimiter: str
                 )
             yield Row(line, problem="more tabs than the other rows")
         else:
-            yield columns.row(line, cells + [""] * (needed - len(cells)), layout, place)
+            yield columns.row(line, [*map(_unguard_formula, cells), *[""] * (needed - len(cells))], layout, place)
 
 
 def _find_header(rows: list[Cells], layout: Layout, place: str) -> tuple[int, list[str], Columns] | None:

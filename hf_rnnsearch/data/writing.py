@@ -12,7 +12,7 @@ from ..runtime.errors import InputError
 from ..runtime.text_files import extension, open_file
 from .languages import is_language, language_part, primary
 from .layout import is_role
-from .tables import HEADER_ROWS
+from .tables import HEADER_ROWS, guard_formula
 
 _WRITTEN = ".tsv", ".csv", ".jsonl"
 _NEEDS_QUOTES = re.compile(r'[\t\r\n]|^".*"$')
@@ -28,9 +28,10 @@ def json_line(record: Mapping[str, object]) -> str:
     return json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS)
 
 
-def table_line(cells: Iterable[object], delimiter: str) -> str:
-    """Quoted as a CSV writer quotes it."""
-    csv.writer(line := io.StringIO(), delimiter=delimiter).writerow(cells)
+def table_line(cells: Iterable[object], format: str) -> str:
+    """A row of a `.csv` or `.tsv` file, quoted as a CSV writer quotes it, with no cell that is a formula."""
+    writer = csv.writer(line := io.StringIO(), delimiter="," if format == ".csv" else "\t")
+    writer.writerow(guard_formula(str(cell)) for cell in cells)
     return line.getvalue().removesuffix("\r\n")
 
 
@@ -52,5 +53,5 @@ def pair_lines(pairs: Iterable[tuple[str, str]], format: str, languages: Sequenc
     if format == ".jsonl":
         return (json_line(dict(zip(names, pair, strict=True))) for pair in pairs)
     if format == ".tsv" and _reads_back_plainly(pairs):
-        return map("\t".join, pairs)
-    return (table_line(row, "," if format == ".csv" else "\t") for row in itertools.chain([names], pairs))
+        return ("\t".join(map(guard_formula, pair)) for pair in pairs)
+    return (table_line(row, format) for row in itertools.chain([names], pairs))

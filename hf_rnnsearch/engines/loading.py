@@ -15,6 +15,7 @@ from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..runtime.errors import InputError
+from ..runtime.files import naming_errors
 from .ensemble import Ensemble
 from .folder import Name, Saved, cannot_load, is_adapter, local_folder
 
@@ -57,7 +58,8 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
 def load_saved(saved: Saved, name: Name) -> Loaded:
     """What `load_model(name)` gave when `saved` was read. The folder may have changed since, or be gone."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        saved.write(Path(folder))
+        with naming_errors(folder):
+            saved.write(Path(folder))
         model, tokenizer = load_model(folder)
     model.name_or_path = model.config.name_or_path = tokenizer.name_or_path = str(name)
     return model, tokenizer

@@ -18,6 +18,7 @@ from ..engines.folder import OTHER_FILES, REQUIRED_FILES
 from ..engines.loading import load_model
 from ..engines.shortlist import SHORTLIST_FILE
 from ..runtime.errors import InputError, summary
+from ..runtime.files import naming_errors
 from .card import model_card, usage_line
 from .privacy import RECIPE_FILE, for_readers
 
@@ -109,7 +110,7 @@ def push_model(
     readme = Path(folder, "README.md")
     card = readme.read_text(encoding="utf-8") if readme.exists() else model_card(model, repo_id)
     card = re.sub(r'(?m)^translator = pipeline\("translation", model=.*$', lambda _: usage_line(repo_id), card)
-    with tempfile.TemporaryDirectory() as staging, _hub_errors(repo_id):
+    with tempfile.TemporaryDirectory() as staging, naming_errors(staging):
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
         for path in filter(Path.exists, (Path(folder, TABLE_FILE), Path(folder, SHORTLIST_FILE))):
@@ -117,9 +118,10 @@ def push_model(
         if recipe:
             Path(staging, RECIPE_FILE).write_text(recipe, encoding="utf-8")
         Path(staging, "README.md").write_text(card, encoding="utf-8")
-        api = HfApi(token=token)
-        earlier = [*_MODEL_FILES, *_earlier_code(api, repo_id)]
-        api.upload_folder(
-            repo_id=repo_id, folder_path=staging, delete_patterns=earlier, commit_message="Upload the model"
-        )
+        with _hub_errors(repo_id):
+            api = HfApi(token=token)
+            earlier = [*_MODEL_FILES, *_earlier_code(api, repo_id)]
+            api.upload_folder(
+                repo_id=repo_id, folder_path=staging, delete_patterns=earlier, commit_message="Upload the model"
+            )
     return repo_id

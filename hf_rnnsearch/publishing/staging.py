@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..runtime.errors import InputError
+from ..runtime.files import naming_errors
 
 _STAGING = ".final"
 
@@ -21,7 +22,12 @@ def staged(folder: Path, mark: str = "config.json") -> Iterator[Path]:
     staging = folder / _STAGING
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
-    yield staging
+    try:
+        with naming_errors(folder):
+            yield staging
+    except BaseException:
+        shutil.rmtree(staging, ignore_errors=True)  # it may be what filled the disk
+        raise
     for path in sorted(staging.iterdir(), key=lambda path: path.name == mark):
         path.replace(folder / path.name)
     staging.rmdir()

@@ -17,6 +17,7 @@ MODEL_FILES = (
     *("run.json", "trainer_state.json"),
 )
 _SAVED = (*MODEL_FILES, "*.pt", "*.pth")
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STREAM = re.compile("/dev/(std|fd/)|/proc/")  # may lead to a file that the shell has opened
 
 
@@ -35,10 +36,26 @@ def check_output(output: Path | None, inputs: Iterable[str | Path] = (), flag: s
         raise InputError(f"{flag} would overwrite a file of the model in {real.parent}. Choose another file.")
 
 
+@contextmanager
+def naming_errors(name: str | os.PathLike[str]) -> Iterator[None]:
+    """Make a failed write, as on a full disk, say what was being written. The system's own error does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _WRITE_ERRORS and error.filename is None:
+            error.filename = os.fspath(name)
+        raise
+    except Exception as error:  # `safetensors` and `tokenizers` only quote the system's error
+        if (quoted := re.search(r"\(os error (\d+)\)", str(error))) and (number := int(quoted[1])) in _WRITE_ERRORS:
+            raise OSError(number, os.strerror(number), os.fspath(name)) from error
+        raise
+
+
 def _new_beside(path: Path) -> Path:
     """An empty file with the same last extension, which tells writers the format. It replaces no earlier attempt."""
     for attempt in itertools.count(1):
-        partial = path.with_name(f"{path.stem[:60]}.partial{f'-{attempt}' * (attempt > 1)}{path.suffix}")
+        number = f"-{attempt}" if attempt > 1 else ""
+        partial = path.with_name(f"{path.stem[:60]}.partial{number}{path.suffix}")
         with suppress(FileExistsError):
             partial.touch(exist_ok=False)
             break
@@ -49,7 +66,8 @@ def _new_beside(path: Path) -> Path:
 def replacing(file: str | os.PathLike[str], keep_partial: bool = False) -> Iterator[Path]:
     """Give a path to write to, which becomes `file` if all goes well. A device or a pipe is written directly."""
     if (path := Path(file)).exists() and (not path.is_file() or _STREAM.match(str(path))):
-        yield path
+        with naming_errors(path):
+            yield path
         return
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
@@ -62,9 +80,10 @@ def replacing(file: str | os.PathLike[str], keep_partial: bool = False) -> Itera
     try:
         if target.exists():
             shutil.copymode(target, partial)
-        yield partial
-        with partial.open("ab") as written:
-            os.fsync(written.fileno())
+        with naming_errors(path):
+            yield partial
+            with partial.open("ab") as written:
+                os.fsync(written.fileno())
         partial.replace(target)
     except BaseException:
         if not keep_partial:

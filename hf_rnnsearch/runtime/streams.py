@@ -5,13 +5,13 @@ import itertools
 import queue
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
 from .errors import InputError
-from .files import replacing
+from .files import naming_errors, replacing
 from .text_files import NAME_ENCODING, decode_lines, open_file
 
 _LINES_AHEAD = 1024
@@ -53,12 +53,13 @@ class ArrivingLines:
             raise item
 
 
-def write_lines(lines: Iterator[str], output: Path | None) -> None:
+def write_lines(lines: Iterable[str], output: Path | None = None) -> None:
     """Write each line as it comes. If the work stops, an earlier `output` stays, and the lines so far lie beside it."""
+    lines = iter(lines)
     first = list(itertools.islice(lines, 1))  # input that is refused at once leaves no file
     written, place = 0, "The output"
     try:
-        with ExitStack() as stack:
+        with naming_errors("standard output"), ExitStack() as stack:
             stream: IO[str] = sys.stdout
             if output and str(output) != "-":
                 partial = stack.enter_context(replacing(output, keep_partial=True))

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import resource
 import shutil
 import stat
 
@@ -11,6 +12,7 @@ import pytest
 from hf_rnnsearch import Translator, explain
 from hf_rnnsearch.runtime.files import replacing
 from hf_rnnsearch.runtime.streams import write_lines
+from tests.helpers import number_pairs, write_tsv
 
 
 @pytest.mark.parametrize(("name", "read"), [("out.txt", open), ("out.txt.gz", gzip.open)])
@@ -54,6 +56,30 @@ def test_a_page_or_plot_that_fails_leaves_the_earlier_one(trained, tmp_path, mon
     with pytest.raises(OSError):
         explanation.save(tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "translate --model {model} --input {text} --output {out}.txt",
+        "translate --model {model} --input {text} --format markdown --output {out}.md",
+        "clean {pairs} --output {out}.tsv",
+        "synthesize --model {model} --input {text} --output {out}.tsv",
+        "export --model {model} --output_dir {out}",
+        "average {model} {model} --output_dir {out}",
+    ],
+)
+def test_a_write_that_finds_no_room_names_the_output(command, trained, tmp_path, words):
+    pairs, text = write_tsv(tmp_path / "a.tsv", number_pairs(900)), tmp_path / "a.txt"
+    text.write_text("one two three four five\n\n" * 300)
+    arguments = words.format(model=trained, pairs=pairs, text=text, out=tmp_path / "out").split()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+    try:
+        status, _, err = command(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, "File too large" in err, str(tmp_path / "out") in err.splitlines()[-1]) == (1, True, True), err
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "README.md", "checkpoint-300/optimizer.pt"])

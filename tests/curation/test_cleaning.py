@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from hf_rnnsearch import clean_corpus, read_corpus
+from hf_rnnsearch import CountAligner, InputError, clean_corpus, read_corpus, synthesize
 from tests.helpers import write_tsv
 
 SOUND = [
@@ -30,7 +30,7 @@ def test_each_kind_is_rejected_with_its_reason_and_inspect_counts_the_same(comma
     with (tmp_path / "clean.rejected.tsv").open(encoding="utf-8", newline="") as stream:
         rows = list(csv.DictReader(stream, delimiter="\t"))
     assert [(row["line"], row["reason"]) for row in rows] == [(str(n), why) for n, why in enumerate(SUSPECT, 6)]
-    assert rows[1]["source"] == "'=Open the red door."
+    assert rows[1]["source"] == "' =Open the red door."
     report = command("inspect", corpus)[1]
     assert len(output.splitlines()) == len(SUSPECT)
     assert all(line in report for line in output.splitlines())
@@ -56,12 +56,47 @@ def test_a_pair_like_a_header_or_a_quoted_cell_reads_back(odd, tmp_path):
     assert list(read_corpus(tmp_path / "a.tsv", "en", "fr")) == pairs
 
 
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv"])
+@pytest.mark.parametrize("seed", range(4))
+def test_no_cell_is_a_formula_and_each_reads_back(name, seed, tmp_path):
+    rng, parts = random.Random(seed), [*"=+-@＝'\" ", "' ", *["\t"] * (seed % 2)]
+    pairs = [tuple(f"{''.join(rng.choices(parts, k=3))}SUM({side}{n})".strip() for side in "ab") for n in range(200)]
+    assert list(clean_corpus(pairs * 2, tmp_path / name, tmp_path / f"rejected-{name}")) == ["duplicate"]
+    for path in tmp_path.iterdir():
+        assert list(read_corpus(path)) == pairs
+        rows = csv.reader(path.read_text(encoding="utf-8").splitlines(), delimiter="," if "csv" in name else "\t")
+        assert not [cell for row in rows for cell in row if cell.strip().startswith(tuple("=+-@＝"))]
+
+
+def test_an_apostrophe_in_another_programs_table_is_text(tmp_path):
+    pairs = [("'-' is not allowed", "'-' est interdit"), ("'=1", "' a")]
+    assert list(read_corpus(write_tsv(tmp_path / "a.tsv", pairs))) == pairs
+
+
+def test_no_function_replaces_its_own_input(trained, tmp_path):
+    path, text = write_tsv(tmp_path / "a.rejected.tsv", SOUND * 2), tmp_path / "b.tsv.partial"
+    text.write_text("one two\n")
+    (link := tmp_path / "link.tsv").symlink_to(path)
+    before, corpus = {path: path.read_bytes() for path in tmp_path.iterdir()}, read_corpus(path)
+    for write in (
+        lambda: clean_corpus(corpus, path),
+        lambda: clean_corpus(corpus, link),
+        lambda: clean_corpus(corpus, tmp_path / "a.tsv"),  # by the default name of the rejected file
+        lambda: CountAligner.learn(corpus).save(path),
+        lambda: synthesize(trained, text, tmp_path / "b.tsv"),
+        lambda: synthesize(trained, text, path, max_lines=1, train_file=[path]),
+    ):
+        with pytest.raises(InputError, match="would overwrite the input"):
+            write()
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def language(count):
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghij", k=5)) for _ in range(300)]
     return [
-        (" ".join(own), " ".join(word[::-1] + "s" for word in own))
-        for own in (rng.sample(words, 7) for _ in range(count))
+        (" ".join(source), " ".join(word[::-1] + "s" for word in source))
+        for source in (rng.sample(words, 7) for _ in range(count))
     ]
 
 
