@@ -43,7 +43,7 @@ def _rejected(corpus: Corpus, reasons: np.ndarray, format: str) -> Iterator[str]
     names, verdicts = ("line", "reason", "source", "target"), iter(reasons)
     if format != ".jsonl":
         yield table_line(names, format)
-    for line, source, target, problem, _ in corpus.rows():
+    for line, source, target, problem, *_ in corpus.rows():
         if reason := problem or (None, *REASONS)[next(verdicts)]:
             row = line, reason, source, target
             yield json_line(dict(zip(names, row, strict=True))) if format == ".jsonl" else table_line(row, format)

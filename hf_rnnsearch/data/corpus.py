@@ -60,14 +60,14 @@ class Corpus:
 
     def rows(self) -> Iterator[Row]:
         """Every row, without surrounding white space. Those to be left out have a `problem`."""
-        for line, source, target, problem, languages in self._read():
+        for line, source, target, problem, languages, context in self._read():
             source, target = source.strip(), target.strip()
             if problem is None and not (source and target):
                 problem = "no target" if source else "no source" if target else "empty"
             for side, code in self._regional.items():
                 if not problem and fold(languages[side] or code) != code and side in self._varieties:
                     problem = f"in another variety ({languages[side]})"
-            yield Row(line, source, target, problem)
+            yield Row(line, source, target, problem, context=context)
 
     def kept(self) -> Iterator[Row]:
         """The rows that hold a pair."""

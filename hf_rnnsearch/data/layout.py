@@ -17,9 +17,10 @@ class Row(NamedTuple):
     target: str = ""
     problem: str | None = None  # why the row is left out
     languages: tuple[str | None, str | None] = (None, None)  # as this row spells them, where rows can differ
+    context: str | None = None  # tells apart messages with one source: a `msgctxt`, or a key
 
     def swapped(self) -> "Row":
-        return Row(self.line, self.target, self.source, self.problem, (self.languages[1], self.languages[0]))
+        return self._replace(source=self.target, target=self.source, languages=self.languages[::-1])
 
     def oriented(self, reverse: bool) -> "Row":
         """For a file that translates in one direction, where a missing target means work not yet done."""

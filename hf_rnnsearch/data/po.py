@@ -45,6 +45,10 @@ class Entry:
         return self.texts.get("msgctxt"), self.texts["msgid"]
 
     @property
+    def context(self) -> str:
+        return self.texts.get("msgctxt", "")
+
+    @property
     def source(self) -> tuple[str, str | None]:
         return self.texts["msgid"], self.texts.get("msgid_plural")
 
@@ -151,4 +155,4 @@ def read_po(path: Path, layout: Layout) -> Iterator[Row]:
         problem = "obsolete" if entry.is_obsolete else "fuzzy" if "fuzzy" in entry.flags else None
         singular, plural = entry.source
         for source, form in [(singular, 0)] if plural is None else [(singular, one), (plural, five)]:
-            yield Row(entry.line, source, entry.forms.get(form, ""), problem).oriented(reverse)
+            yield Row(entry.line, source, entry.forms.get(form, ""), problem, context=entry.context).oriented(reverse)

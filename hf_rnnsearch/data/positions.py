@@ -15,7 +15,7 @@ _NOT_TEXT = re.compile(
     re.VERBOSE,
 )
 _WORD = re.compile(r"[A-Za-z\d-]+")
-_MOST = 0.8
+_MIN_SHARE = 0.8  # of a column's cells, for the column to be of their kind
 
 
 def _share(cells: list[str], pattern: re.Pattern[str]) -> float:
@@ -30,12 +30,12 @@ def _is_label(cells: list[str]) -> bool:
 def _agreement(rows: list[Cells], first: int, second: int) -> float:
     """The correlation of two columns' lengths, which is high for translations."""
     lengths = [[len("".join(cells[index : index + 1])) for _, cells in rows] for index in (first, second)]
-    return statistics.correlation(lengths[0], lengths[1]) if all(len(set(own)) > 1 for own in lengths) else 0.0
+    return statistics.correlation(lengths[0], lengths[1]) if all(len(set(side)) > 1 for side in lengths) else 0.0
 
 
 def _may_begin_with_a_key(table: dict[int, list[str]], rows: list[Cells], text: list[int]) -> bool:
     """Whether the second and third column of text look more like a pair than the first and second."""
-    words, labels = [_share(table[i], _WORD) >= _MOST for i in text[:3]], [_is_label(table[i]) for i in text[:3]]
+    words, labels = [_share(table[i], _WORD) >= _MIN_SHARE for i in text[:3]], [_is_label(table[i]) for i in text[:3]]
     if [True, False, False] in (words, labels):
         return True
     return _agreement(rows, text[1], text[2]) > max(0.5, _agreement(rows, text[0], text[1]) + 0.2)
@@ -43,7 +43,7 @@ def _may_begin_with_a_key(table: dict[int, list[str]], rows: list[Cells], text: 
 
 def _text_columns(table: dict[int, list[str]], rows: list[Cells], place: str) -> Columns:
     """The first two of more columns that hold text."""
-    text = [index for index, cells in table.items() if _share(cells[1:] or cells, _NOT_TEXT) < _MOST]
+    text = [index for index, cells in table.items() if _share(cells[1:] or cells, _NOT_TEXT) < _MIN_SHARE]
     if text[:2] == list(table)[:2] and all(_is_label(table[index]) for index in text[2:]):
         return Columns(text[0], text[1])
     line, first = rows[0]

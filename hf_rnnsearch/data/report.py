@@ -86,7 +86,7 @@ def inspect_corpus(corpus: Pairs) -> CorpusReport:
     source_words: Counter[int] = Counter()
     target_words: Counter[int] = Counter()
     first, sources, pairs = None, bytearray(), bytearray()
-    for line, source, target, problem, _ in corpus.rows():
+    for line, source, target, problem, *_ in corpus.rows():
         if problem is not None:
             dropped[problem].append(line)
             continue

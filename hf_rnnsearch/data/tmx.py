@@ -9,6 +9,8 @@ from .layout import Layout, Row
 from .markup import XML_LANG, elements, inline_text
 from .xliff import TRADOS_PROBLEMS
 
+_CONTEXTS = "x-context", "context", "x-gettext-msgctxt", "id"  # the properties in which tools keep a message's key
+
 
 def read_tmx(path: Path, layout: Layout) -> Iterator[Row]:
     seen: dict[str, None] = {}
@@ -25,8 +27,10 @@ def read_tmx(path: Path, layout: Layout) -> Iterator[Row]:
             yield Row(line, problem="untranslated")
             continue
         matched, codes = True, (labels[source], labels[target])
-        problem = TRADOS_PROBLEMS.get(unit.findtext("{*}prop[@type='x-ConfirmationLevel']"))
-        yield Row(line, texts[codes[0]][0], texts[codes[1]][0], problem, codes)
+        properties = {each.get("type"): each.text for each in unit.iterfind("{*}prop")}
+        problem = TRADOS_PROBLEMS.get(properties.get("x-ConfirmationLevel", ""))
+        context = next(filter(None, map(properties.get, _CONTEXTS)), unit.get("tuid"))
+        yield Row(line, texts[codes[0]][0], texts[codes[1]][0], problem, codes, context)
         yield from (Row(line, problem="a further wording in one unit") for code in codes for _ in texts[code][1:])
     if seen and not matched:
         raise InputError(f"{path} holds {', '.join(seen)}. Give two of those as --source_lang and --target_lang.")

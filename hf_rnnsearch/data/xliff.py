@@ -1,7 +1,7 @@
 """Reads XLIFF 1.2 and 2, with the segments and review states that Trados and memoQ add."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ _MEMOQ_PROBLEMS = {
     "Rejected": "rejected",
     **dict.fromkeys(["PreTranslated", "MachineTranslated", "AssembledFromFragments", "PartiallyEdited"], "fuzzy"),
 }
+_CONTEXT_NOTES = "x-gettext-msgctxt", "meaning"
 _SUGGESTIONS = {"fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt"}
 
 
@@ -48,8 +49,18 @@ def _language(unit: Any, side: str, *attributes: str) -> str | None:
     """The file's language for a side, unless the side itself names another."""
     declared = next(filter(None, (inherited(unit, name) for name in attributes)), None)
     element = unit.find(f"{{*}}{side}")
-    own = None if element is None else element.get(XML_LANG)
-    return own if own and (not declared or primary(own) != primary(declared) or len(own) > len(declared)) else declared
+    if element is None or not (named := element.get(XML_LANG)):
+        return declared
+    return declared if declared and primary(named) == primary(declared) and len(named) <= len(declared) else named
+
+
+def unit_context(attributes: Mapping[str, str], notes: Iterable[tuple[Mapping[str, str], str | None]]) -> str:
+    """What tells a unit from others with its source: gettext's `msgctxt`, Angular's meaning, or else its key."""
+    for note, text in notes:
+        if text and (note.get("context-type") or note.get("from") or note.get("category")) in _CONTEXT_NOTES:
+            return text
+    key = attributes.get("resname") or attributes.get("name") or attributes.get("id", "")
+    return "" if key.isdecimal() else key
 
 
 def _segments(side: Any) -> dict[str, Any]:
@@ -75,8 +86,8 @@ def _rows(unit: Any, path: Path, originals: Mapping[str, str]) -> Iterator[Row]:
     states = {seg.get("id"): seg for seg in unit.iterfind("{*}seg-defs/{*}seg")}
     for name in sources | targets:
         pair = inline_text(sources.get(name), path, originals), inline_text(targets.get(name), path, originals)
-        own = _trados_problem(states[name], pair[0] == pair[1]) if name in states else None
-        yield Row(unit.sourceline, *pair, problem or own)
+        unconfirmed = _trados_problem(states[name], pair[0] == pair[1]) if name in states else None
+        yield Row(unit.sourceline, *pair, problem or unconfirmed)
 
 
 def _trados_problem(state: Any, is_copy: bool) -> str | None:
@@ -94,6 +105,8 @@ def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:
             tags[element.get("id")] = element.findtext("{*}ph", "")
             continue
         data = {each.get("id"): inline_text(each, path) for each in element.iterfind("{*}originalData/{*}data")}
+        notes = ((note.attrib, note.text) for note in element.iter("{*}note", "{*}context"))
+        context = unit_context(element.attrib, notes)
         for unit in element.iterfind("{*}segment") if name == "unit" else [element]:
             languages = (
                 _language(unit, "source", "source-language", "srcLang"),
@@ -107,6 +120,6 @@ def read_xliff(path: Path, layout: Layout) -> Iterator[Row]:
                 continue
             matched |= unit.find("{*}target") is not None
             for row in _rows(unit, path, ChainMap(data, tags)):
-                yield row._replace(languages=languages).oriented(reverse)
+                yield row._replace(languages=languages, context=context).oriented(reverse)
     if refusal and not matched:
         raise refusal

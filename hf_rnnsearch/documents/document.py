@@ -54,6 +54,7 @@ class Segment:
     line: int
     text: str = ""
     translation: str | None = None
+    context: str | None = None  # by which the memory tells apart messages with one text
     markup: dict[str, Markup] = field(default_factory=dict)  # by tag
     _open: dict[Hashable, list[int]] = field(default_factory=dict)
 

@@ -74,6 +74,8 @@ class _Reader:
             source: Message(source, kinds, entry.line, self.document, self.context)
             for source in dict.fromkeys(empty.values())
         }
+        for message in messages.values():
+            message.segment.context = entry.context
         return {number: messages[source] for number, source in empty.items()}
 
     def drafted(self, entry: Entry, messages: dict[int, Message]) -> str:

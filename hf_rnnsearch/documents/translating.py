@@ -15,6 +15,7 @@ from ..runtime.errors import InputError, list_lines, whole_text
 from ..runtime.files import check_output, replacing
 from ..runtime.text_files import decode_lines, open_file, read_bytes
 from ..text.marks import INLINE_TAG
+from ..text.terms import Memory
 from ..translation.translator import Translator
 from .document import Context, Document, Earlier, Segment
 from .formats import BILINGUAL, FORMATS, check_same_format, format_of
@@ -74,6 +75,12 @@ def fill(document: Document, segments: Sequence[Segment], translations: Sequence
     return document.written()
 
 
+def _in_context(memory: Memory | None, segment: Segment) -> str | None:
+    """The memory's translation for a message's context. The text layer knows only its text."""
+    answer = memory.answer(segment.text, segment.context) if memory and segment.context is not None else None
+    return answer and segment.text.replace(segment.text.strip(), answer)
+
+
 def _translate(translator: Translator, text: str, format: str, name: str, earlier: Earlier | None = None) -> str:
     document = read_document(translator, text.removeprefix(_BOM), format, name, earlier)
     segments = wordy_segments(document)
@@ -82,7 +89,8 @@ def _translate(translator: Translator, text: str, format: str, name: str, earlie
     found = dict(
         zip(texts, translator.translate(map(as_line, texts), line_numbers=sorted(lines.values())), strict=True)
     )
-    written = fill(document, segments, [found[segment.text] for segment in segments])
+    memory = translator.text_layer.memory
+    written = fill(document, segments, [_in_context(memory, each) or found[each.text] for each in segments])
     for reason, left in document.left.items():
         logger.warning(f"Not translated, since {reason}: {list_lines(sorted(set(left)))}.")
     if not segments and not earlier:

@@ -1,6 +1,5 @@
 """XLIFF 1.2 and 2: a unit with no target gets one, marked as a machine's and as needing review."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
 from xml.sax.saxutils import escape
@@ -12,7 +11,7 @@ from .document import Context, Document, Segment
 from .merging import State
 from .tree import Node
 from .xliff_merging import merge_xliff
-from .xliff_units import is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of
+from .xliff_units import context_of, is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of
 from .xml import full_name, indent, listed, start_tag
 
 _PRETTY_PRINTED = regex.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
@@ -30,8 +29,8 @@ class _Reader:
     def __init__(self, document: Document) -> None:
         self.document, self.text = document, document.text
 
-    def units(self, node: Node, wanted: bool, spaced: bool) -> Iterator[tuple[Node, bool]]:
-        """Those that may be translated, and whether their white space counts."""
+    def units(self, node: Node, wanted: bool = True, spaced: bool = False) -> Iterator[tuple[Node, bool]]:
+        """The units (in XLIFF 2, segments) that may be translated, and whether their white space counts."""
         wanted = node.attributes.get("translate", "yes" if wanted else "no") != "no"
         spaced = node.attributes.get("xml:space", "preserve" if spaced else "") == "preserve"
         if node.name not in ("trans-unit", "segment"):
@@ -128,14 +127,14 @@ def read_xliff(text: str, context: Context) -> Document:
         if context.mismatch(languages_of(root, file)):
             document.leave(given_file.line, "the <file> is in other languages")
             continue
-        # Notices give the lines of the input, which merging may have moved.
-        moves = {
-            unit.line: unit.line - old.line for unit, old in zip(units_of(file), units_of(given_file), strict=False)
-        }
-        starts, known = list(moves), len(document.segments)
-        filled = sum(reader.read(*unit) for unit in reader.units(file, True, False))
-        for segment in document.segments[known:]:
-            segment.line -= moves.get(starts[bisect_right(starts, segment.line) - 1], 0) if starts else 0
+        wanted, filled = dict(reader.units(file)), False
+        for unit, given_unit in zip(units_of(file), units_of(given_file), strict=False):
+            known = len(document.segments)
+            for part in (part for part in unit.walk() if part in wanted):
+                filled |= reader.read(part, wanted[part])
+            for segment in document.segments[known:]:
+                segment.context = context_of(unit)
+                segment.line += given_unit.line - unit.line  # as in the input, since merging moves units
         holder, name = (root, "trgLang") if is_version_2(root) else (file, "target-language")
         if filled and (language := context.languages[1]) and not holder.attributes.get(name) and holder not in labelled:
             document.edit(holder.start, holder.inner, partial(reader.tag, holder, {name: language}))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..data.xliff import unit_context
 from ..translation.references import Languages
 from .document import Context
 from .merging import State
@@ -35,6 +36,11 @@ def languages_of(root: Node, file: Node) -> Languages:
 
 def units_of(node: Node) -> Iterator[Node]:
     return node.find_all("trans-unit", "unit")
+
+
+def context_of(unit: Node) -> str:
+    notes = (node for node in unit.find_all("note", "context") if node.children)
+    return unit_context(unit.attributes, ((note.attributes, wording(note)) for note in notes))
 
 
 def is_empty(node: Node) -> bool:

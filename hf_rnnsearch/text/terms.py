@@ -76,21 +76,29 @@ class Glossary:
 
 
 class Memory:
-    """Whole texts and their translations. Of several translations the commonest counts, and then the latest."""
+    """Whole texts and their translations. Of several translations the commonest counts, and then the latest.
 
-    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._answers: dict[str, str] = {}
-        counts: dict[str, Counter[str]] = {}  # only of the sources that repeat
-        for source, target in pairs:
+    An entry is a source, a target and perhaps a context, such as gettext's `msgctxt`.
+    """
+
+    def __init__(self, entries: Iterable[tuple[str, str] | tuple[str, str, str | None]]) -> None:
+        self._answers: dict[tuple[str, str | None], str] = {}  # by source and context; None stands for any
+        counts: dict[tuple[str, str | None], Counter[str]] = {}  # only of the sources that repeat
+        for source, target, *context in entries:
             source, target = unicodedata.normalize("NFC", source.strip()), target.strip()
-            if source in self._answers:
-                own = counts.setdefault(source, Counter([self._answers[source]]))
-                own[target] += 1
-                if own[target] < own[self._answers[source]]:
-                    continue
-            self._answers[source] = target
+            for key in {(source, each) for each in (None, *context)}:
+                if key in self._answers:
+                    seen = counts.setdefault(key, Counter([self._answers[key]]))
+                    seen[target] += 1
+                    if seen[target] < seen[self._answers[key]]:
+                        continue
+                self._answers[key] = target
 
-    def answer(self, text: str) -> str | None:
-        """It has line breaks or tabs only if `text` has, so that lines and columns stay in step."""
-        found = self._answers.get(unicodedata.normalize("NFC", text := text.strip()))
+    def answer(self, text: str, context: str | None = None) -> str | None:
+        """Its translation in this `context`, or else in any.
+
+        It has line breaks or tabs only if `text` has, so that lines and columns stay in step.
+        """
+        source = unicodedata.normalize("NFC", text := text.strip())
+        found = self._answers.get((source, context)) or self._answers.get((source, None))
         return found and (found if _BREAK.search(text) else _BREAK.sub(" ", found))

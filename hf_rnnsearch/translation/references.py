@@ -18,8 +18,8 @@ Languages = tuple[str | None, str | None]
 _NO_TRANSLATION = ("no target", "untranslated")
 
 
-def read_pairs(given: Reference, languages: Languages, untranslated: bool) -> Iterator[tuple[str, str]]:
-    """Its pairs, and if `untranslated` those without a target too. Any other row is reported."""
+def _entries(given: Reference, languages: Languages, untranslated: bool) -> Iterator[tuple[str, str, str | None]]:
+    """Its pairs with their contexts, and if `untranslated` those without a target too. Any other row is reported."""
     from ..data.corpus import as_corpus, read_corpus  # translating alone needs none of the readers
 
     pairs: Any = given.items() if isinstance(given, Mapping) else given
@@ -28,7 +28,7 @@ def read_pairs(given: Reference, languages: Languages, untranslated: bool) -> It
     for row in corpus.rows():
         if row.problem is None or (untranslated and row.source and row.problem in _NO_TRANSLATION):
             used = True
-            yield row.source, "" if row.problem else row.target
+            yield row.source, "" if row.problem else row.target, row.context
         elif row.problem != "empty":
             unused.setdefault(row.problem, []).append(row.line)
     reasons = "; ".join(f"{problem}: {list_lines(lines)}" for problem, lines in unused.items())
@@ -39,11 +39,11 @@ def read_pairs(given: Reference, languages: Languages, untranslated: bool) -> It
 
 
 def read_glossary(given: Reference, languages: Languages) -> Glossary:
-    glossary = Glossary(read_pairs(given, languages, untranslated=True))
+    glossary = Glossary(entry[:2] for entry in _entries(given, languages, untranslated=True))
     if terms := dict.fromkeys(glossary.ambiguous):
         logger.warning(f"{len(terms):,} term(s) have several translations, and take their first: {quoted(terms)}.")
     return glossary
 
 
 def read_memory(given: Reference, languages: Languages) -> Memory:
-    return Memory(read_pairs(given, languages, untranslated=False))
+    return Memory(_entries(given, languages, untranslated=False))
