@@ -1,21 +1,38 @@
 """Compare models on one test corpus, with confidence intervals and a paired bootstrap test against the first."""
 
 import json
+import logging
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from typing import TYPE_CHECKING
 
+from ..runtime.streams import write_lines
 from .options import add_test_options, band_width, open_translator, read_corpus_for
+
+if TYPE_CHECKING:
+    from ..translation.translator import Translator
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_test_options(parser, nargs="+", action="extend", help="folders or Hub ids; the first is the baseline")
 
 
-def run(arguments: Namespace) -> None:
-    width, translators, seen = band_width(arguments), {}, Counter[str]()
+def _open_all(arguments: Namespace) -> dict[str, "Translator"]:
+    """The models by name, in one precision. `auto` could choose another for each, which would bias their scores."""
+    translators, seen = {}, Counter[str]()
     for name in arguments.model:
         seen[name] += 1
         translators[name if seen[name] == 1 else f"{name} ({seen[name]})"] = open_translator(arguments, name)
+    if arguments.precision != "fp32" and len({translator.precision for translator in translators.values()}) > 1:
+        logger.info("These models cannot all run in the same fast precision, so all are scored in fp32.")
+        return _open_all(Namespace(**vars(arguments) | {"precision": "fp32"}))
+    return translators
+
+
+def run(arguments: Namespace) -> None:
+    width, translators = band_width(arguments), _open_all(arguments)
     corpus = read_corpus_for(translators[arguments.model[0]], arguments.test_file, arguments)
 
     from ..evaluation.scoring import compare_models
@@ -23,14 +40,14 @@ def run(arguments: Namespace) -> None:
     from ..views.tables import comparison_table, length_table
 
     results = compare_models(translators, corpus, tokenize=arguments.tokenize, by_length=width)
-    if arguments.json:
-        print(json.dumps(results))
-    else:
-        baseline = results[arguments.model[0]]
-        print(comparison_table(results))
-        print(f"\n± is the 95% interval over {baseline['pairs']:,} pairs, and p is against the first model.")
-        print(f"BLEU {baseline['signature']}\nchrF {baseline['chrf_signature']}")
-        for name, scores in results.items() if width else ():
-            print(f"\n{name}\n\n{length_table(scores['by_length'])}")
+    baseline = results[arguments.model[0]]
+    report = [
+        comparison_table(results),
+        f"\n± is the 95% interval over {baseline['pairs']:,} pairs, and p is against the first model.",
+        f"BLEU {baseline['signature']}\nchrF {baseline['chrf_signature']}",
+    ]
+    if width:
+        report += [f"\n{name}\n\n{length_table(scores['by_length'])}" for name, scores in results.items()]
+    write_lines([json.dumps(results)] if arguments.json else report)
     if arguments.plot:
         plot_by_length(results, arguments.plot)

@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from ..runtime.streams import write_lines
 from .options import add_reference_options, add_test_options, band_width, open_translator, read_corpus_for
 
 
@@ -20,13 +21,13 @@ def run(arguments: Namespace) -> None:
 
     corpus = read_corpus_for(translator, arguments.test_file, arguments)
     scores = evaluate_model(translator, corpus, tokenize=arguments.tokenize, by_length=width)
-    if arguments.json:
-        print(json.dumps(scores))
-    else:
-        print(f"BLEU {scores['bleu']:.2f}  {scores['signature']}")
-        print(f"chrF {scores['chrf']:.2f}  {scores['chrf_signature']}")
-        print("Error rates: {wer:.2f}% of words, {cer:.2f}% of characters, {ser:.2f}% of lines".format(**scores))
-        if width:
-            print(f"\n{length_table(scores['by_length'])}")
+    report = [
+        f"BLEU {scores['bleu']:.2f}  {scores['signature']}",
+        f"chrF {scores['chrf']:.2f}  {scores['chrf_signature']}",
+        "Error rates: {wer:.2f}% of words, {cer:.2f}% of characters, {ser:.2f}% of lines".format(**scores),
+    ]
+    if width:
+        report.append(f"\n{length_table(scores['by_length'])}")
+    write_lines([json.dumps(scores)] if arguments.json else report)
     if arguments.plot:
         plot_by_length({" + ".join(arguments.model): scores}, arguments.plot)

@@ -1,9 +1,10 @@
 """The routes, and LibreTranslate's requests, answers and errors."""
 
+import asyncio
 import json
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -16,7 +17,8 @@ from starlette.requests import ClientDisconnect
 from ..origins import OriginGuard
 from ..runtime.errors import InputError, whole_text
 from ..translation.translator import Translator
-from .batching import Batcher, Busy, Job
+from .batching import Batcher, Busy
+from .jobs import Job
 from .languages import Models
 
 logger = logging.getLogger(__name__)
@@ -27,16 +29,16 @@ def _error(status: int, message: str) -> Response:
     return Response(json.dumps({"error": message}), status, headers, "application/json")
 
 
-async def _parameters(request: Request, most: int) -> dict[str, Any]:
+async def _parameters(request: Request, max_bytes: int) -> dict[str, Any]:
     """From JSON, or from a form and the address. A body is refused as soon as it is known to be too large."""
-    too_large, size = HTTPException(413, f"Invalid request: it exceeds the limit of {most} bytes"), 0
-    if int(request.headers.get("content-length", 0)) + len(request.scope["query_string"]) > most:
+    too_large, size = HTTPException(413, f"Invalid request: it exceeds the limit of {max_bytes} bytes"), 0
+    if int(request.headers.get("content-length", 0)) + len(request.scope["query_string"]) > max_bytes:
         raise too_large
 
     async def receive() -> Any:
         nonlocal size
         message = await request.receive()
-        if (size := size + len(message.get("body", b""))) > most:
+        if (size := size + len(message.get("body", b""))) > max_bytes:
             raise too_large
         return message
 
@@ -55,7 +57,7 @@ async def _parameters(request: Request, most: int) -> dict[str, Any]:
         fields: list[tuple[str, Any]] = parse_qsl(written.decode(), errors="strict")
     except UnicodeError:
         raise InputError("Invalid request: the form is not UTF-8") from None
-    fields += (await limited.form(max_files=0, max_part_size=most)).multi_items() if is_multipart else []
+    fields += (await limited.form(max_files=0, max_part_size=max_bytes)).multi_items() if is_multipart else []
     texts = [value for name, value in fields if name == "q"]
     return dict(fields) | ({"q": texts} if texts[1:] else {})
 
@@ -78,12 +80,30 @@ def _job(given: dict[str, Any], models: Models) -> Job:
 
 
 def _answer(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str, Any]:
-    answer: dict[str, list[Any]] = {"translatedText": [own[0] for own in found]}
+    answer: dict[str, list[Any]] = {"translatedText": [outputs[0] for outputs in found]}
     if job.alternatives:
-        answer["alternatives"] = [own[1:] for own in found]
+        answer["alternatives"] = [outputs[1:] for outputs in found]
     if given["source"] == "auto":  # nothing is detected, hence no confidence
         answer["detectedLanguage"] = [{"confidence": 0, "language": job.translator.languages[0]}] * len(found)
     return answer if isinstance(given["q"], list) else {name: values[0] for name, values in answer.items()}
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, list[list[str]]]) -> list[list[str]]:
+    """The result of `work`, which is cancelled if the caller hangs up. The request's body must have been read."""
+
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    working, watching = asyncio.create_task(work), asyncio.create_task(hang_up())
+    try:
+        await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        watching.cancel()
 
 
 def application(
@@ -105,7 +125,7 @@ def application(
             ):
                 return _error(403, "Invalid API key")
             job = _job(given, models)
-            return JSONResponse(_answer(given, job, await batcher.translate(job)))
+            return JSONResponse(_answer(given, job, await _while_connected(request, batcher.translate(job))))
         except (InputError, ClientDisconnect) as error:
             return _error(400, str(error))
         except HTTPException as error:

@@ -1,13 +1,22 @@
 import json
 import random
 import re
+import shutil
 from functools import cache
 
 import pytest
 import sacrebleu
 from PIL import Image
 
-from hf_rnnsearch import InputError, Translator, compare_models, evaluate_model, plot_by_length, read_corpus
+from hf_rnnsearch import (
+    InputError,
+    Translator,
+    bundled_model,
+    compare_models,
+    evaluate_model,
+    plot_by_length,
+    read_corpus,
+)
 from hf_rnnsearch.evaluation.lengths import score_by_length
 from hf_rnnsearch.evaluation.metrics import error_rates
 from hf_rnnsearch.evaluation.significance import paired_bootstrap
@@ -68,6 +77,18 @@ def test_bands_split_the_corpus_by_length():
     assert bands[2]["bleu"] == pytest.approx(sacrebleu.corpus_bleu(outputs[4:], [references[4:]]).score)
     letters = score_by_length(["ab", "abc", "早上好吗"], ["a"] * 3, ["a"] * 3, "13a", 2)
     assert [(b["unit"], b["longest"], b["pairs"]) for b in letters] == [("characters", 2, 1), ("characters", 4, 2)]
+
+
+def test_compare_scores_every_model_in_the_same_precision(tmp_path, command):
+    slow, corpus = (
+        shutil.copytree(fast := bundled_model(), tmp_path / "slow"),
+        write_tsv(tmp_path / "test.tsv", number_pairs(5)),
+    )
+    settings = json.loads((slow / "generation_config.json").read_text()) | {"bad_words_ids": [[4, 4, 4, 4]]}
+    (slow / "generation_config.json").write_text(json.dumps(settings))  # which only the torch engine serves
+    for models, precision in (((fast, fast), "int8"), ((fast, slow), "fp32")):
+        results = json.loads(command("compare", "--model", *models, "--test_file", corpus, "--json")[1])
+        assert [scores["precision"] for scores in results.values()] == [precision] * 2
 
 
 def test_evaluate_by_length_with_a_plot(trained, tmp_path, command):

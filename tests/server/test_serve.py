@@ -168,6 +168,69 @@ def test_waiting_requests_share_a_search_and_a_full_queue_refuses_at_once():
     assert sizes == [1, 3]
 
 
+def holding(word):
+    """A translator that waits at each sentence with this word until a gate is open, and the sentences it was given."""
+    gate, seen = threading.Event(), []
+
+    def outputs(text):
+        seen.append(text)
+        assert word not in text or gate.wait(20)
+        return word_for_word(text)
+
+    return translator_with(outputs), gate, seen
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+@pytest.mark.parametrize("size", [1, 300])
+def test_a_long_request_does_not_hold_up_a_shorter_one(size):
+    translator, gate, seen = holding("dog")
+
+    async def conversation(client):
+        long = asyncio.create_task(client.post("/translate", json=PAIR | {"q": "The red dog. " * 1600}))
+        await until(lambda: seen)
+        short = await client.post("/translate", json=PAIR | {"q": ["the red cat"] * size})
+        assert not long.done()
+        gate.set()
+        return short.json()["translatedText"], (await long).json()["translatedText"].count("chien")
+
+    assert talk(build_app([translator]), conversation) == (["the rouge chat"] * size, 1600)
+
+
+def test_the_request_of_a_caller_who_has_gone_is_dropped_whether_it_waits_or_runs(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    translator, gate, seen = holding("dog")
+    app, inboxes, statuses = build_app([translator], max_queue=2), [], []
+
+    async def send(message):
+        statuses.append(message.get("status"))
+
+    def call(text):
+        inboxes.append(inbox := asyncio.Queue())
+        inbox.put_nowait({"type": "http.request", "body": f"source=en&target=fr&q={text}".encode()})
+        scope = {"type": "http", "method": "POST", "path": "/translate", "query_string": b"", "headers": []}
+        return asyncio.create_task(app(scope, inbox.get, send))
+
+    async def run():
+        running = call("The dog. " * 200)
+        await until(lambda: seen)
+        waiting = call("The cat.")
+        await asyncio.sleep(0.05)
+        for inbox in inboxes:
+            inbox.put_nowait({"type": "http.disconnect"})
+        await asyncio.gather(running, waiting)
+        gate.set()
+        await call("The door.")  # their places in the queue are free
+
+    asyncio.run(run())
+    assert (statuses[-2], "door" in seen[-1]) == (200, True)
+    assert len(seen) < 50 and not any("cat" in text for text in seen)
+
+
 def test_one_bad_request_does_not_fail_its_batch():
     async def conversation(client):
         sent = (client.post("/translate", json=PAIR | {"q": text, "format": "html"}) for text in ("dog", "<!--", "cat"))
