@@ -58,10 +58,13 @@ def _lines(arguments: Namespace) -> Iterable[str]:
 def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) -> Iterator[str]:
     """The output for each line."""
     for number, translations in enumerate(found, 1):
-        rows = (
-            [*[str(number)] * numbered, text, *[f"{score:.4f}"] * wanted.scores, *[format_links(links)] * wanted.links]
-            for text, score, links in translations
-        )
+        rows = []
+        for text, score, links in translations:
+            rows.append(row := [str(number), text] if numbered else [text])
+            if wanted.scores:
+                row.append(f"{score:.4f}")
+            if wanted.links:
+                row.append(format_links(links))
         yield "\n".join(map("\t".join, rows))
 
 

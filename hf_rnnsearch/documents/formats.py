@@ -16,16 +16,27 @@ _BY_EXTENSION = {
     ".srt": "srt",
     ".vtt": "vtt",
 }
-# Any other extension is text, since a corpus's files are often named after their language.
-_UNKNOWN = re.compile(
+_UNSUPPORTED = re.compile(
     r"\.(docx?|od[tps]|rtf|pdf|pages|pptx?|xlsx?|epub|idml|zip|parquet|xml|tmx|tbx|svg|jsonl?|ya?ml|toml|ini|csv|resx"
-    r"|strings|properties|arb|ftl|ass|ssa|ttml|sbv|tex|rst|adoc|mdx|ipynb)"
+    r"|(xc)?strings|properties|arb|ftl|ass|ssa|ttml|sbv|tex|rst|adoc|mdx|ipynb|py|[jt]sx|js|php|rb|java|c|h|cpp|go|rs)"
 )
+# A line of data, markup or code.
+_STRUCTURED = re.compile(
+    r"""<.*>|[\[\]{}(),;\s]+|.*[{\[]|\[\S+\]|[\[{]\s*[\["{].*|\\[a-z]+.*|(//|/\*|\#!).*|.*[)"'\]];"""
+    r"""|("[^"]*"|'[^']*')\s*[:=].*|[\w.$-]+\s*=.*|(-\s)?[a-z_][\w.-]*:(\s.*)?|msg(id|str).*"|.*-->.*"""
+)
+_SAMPLE = 2**14  # bytes
 
 
-def _is_markup(path: Path) -> bool:
+def _is_structured(path: Path) -> bool:
+    """Whether most of its first lines are not prose. The name cannot tell: `train.en` and `a.src` are plain text."""
+    if not path.is_file():  # a pipe can be read only once
+        return False
     with read_bytes(path) as stream:
-        return b"<" in stream.read(4)
+        sample = stream.read(_SAMPLE).decode("utf-8-sig", "ignore").replace("\0", "")
+    lines = [line for line in map(str.strip, sample.splitlines()) if line and not line.startswith("# ")]
+    is_declared = sample.lstrip().startswith(("<?xml", "<!DOCTYPE", "<!doctype", "<?php", "#!/"))
+    return is_declared or sum(bool(_STRUCTURED.fullmatch(line)) for line in lines) > len(lines) / 2
 
 
 def check_same_format(format: str, output: Path) -> None:
@@ -39,9 +50,15 @@ def check_same_format(format: str, output: Path) -> None:
 
 
 def format_of(path: Path) -> str:
-    if _UNKNOWN.fullmatch(suffix := extension(path)) or (suffix == ".ts" and _is_markup(path)):  # Qt's, or Tsonga
-        raise InputError(
-            f"{path}: {suffix} files cannot be translated. Convert it to XLIFF, PO, HTML or Markdown, "
-            "or give --format text if it holds only lines of text."
-        )
-    return _BY_EXTENSION.get(suffix, "text")
+    if (suffix := extension(path)) in _BY_EXTENSION:
+        return _BY_EXTENSION[suffix]
+    if _UNSUPPORTED.fullmatch(suffix):
+        problem = f"{suffix} files cannot be translated"
+    elif suffix not in (".txt", ".text") and _is_structured(path):
+        problem = "it looks like data or code, which translating its lines would break"
+    else:
+        return "text"
+    raise InputError(
+        f"{path}: {problem}. Convert it to XLIFF, PO, HTML or Markdown, "
+        "or give --format text if it holds only lines of text."
+    )

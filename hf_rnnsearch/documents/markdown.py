@@ -1,26 +1,33 @@
 """Markdown: each paragraph, heading and table cell is a segment."""
 
+import html
+import unicodedata
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
+from urllib.parse import unquote
 
 import regex
 
 from ..runtime.errors import InputError
 from ..text.spans import find_spans
-from .document import Context, Document, Segment
+from .document import Context, Document
 from .html import read_html
+from .html_parser import html_structure
 from .markdown_parser import markdown_parser
+from .segment import Segment
 from .wrapping import joint, width, wrap
 
 _FRONT_MATTER = regex.compile(r"(?s)(---|\+\+\+)[ \t]*\r?\n(?![\r\n]).*?\n(?:\1|\.\.\.)[ \t]*(?=\r?\n|$)")
 _HTML_TAG = regex.compile(r"<(/?)([A-Za-z][\w-]*)(.*?)(/?)>", regex.DOTALL)
-_SPECIAL = regex.compile(r"[\\`*_\[\]<&~$]|!$|\{(?=[{%#:])")
-_BEGINS_BLOCK = regex.compile(
-    r"(?m)^(?=#{1,6}(?:\s|$)|>|[-+*](?:\s|$)|[-=_*\s]+$|```|~~~|\[[^\]]*\]:)|(?<=^\d{1,9})(?=[.)](?:\s|$))"
-)
-_AS_HTML = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "del"}
+_SPECIAL = regex.compile(r"[\\`*_\[\]<&~$]|!$|\{(?=[{%#:])|(?<=^\s*)[-+#>=:!]|(?<=^\s*\d+)[.)]|#(?=#*$)|:(?=[a-z_]+:)")
+# The least that makes a text each kind of block.
+_FRAMES = {"paragraph": "{}", "heading": "# {}", "underlined": "{}\n=", "cell": "|{}|\n|-|"}
+_FRAGMENT = regex.compile(r"""(?:\]\(\s*<?|\]:\s*<?|href\s*=\s*["']?)#([^\s"'()<>]+)""")
+_ANCHOR = regex.compile(r'<a id="[^"]*"></a>')
+_AS_HTML = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "s"}
 _UNTRANSLATED = regex.compile(r"""(?i)<(\w+)[^<>]*(?:translate\s*=\s*["']?no\b|notranslate)""")
 _ADDRESSES = frozenset({"url", "email"})
 
@@ -34,7 +41,7 @@ class _Place:
     margin: str = ""
     room: int | None = None  # for a paragraph that was wrapped
     kind: str = "paragraph"
-    is_enclosed: bool = False  # by a heading's "#" or a table's "|", so that it can begin no block
+    anchor: str = ""  # to put before a translated heading, so that links to it still lead there
 
 
 class _Reader:
@@ -42,27 +49,62 @@ class _Reader:
         self.document, self.context, self.parser = document, context, markdown_parser()
         self.environment: dict[str, Any] = {}
         self._row, self._column = -1, 0  # how far a table's row has been read
+        self._headings: Counter[str] = Counter()
+        self._fragments = set(_FRAGMENT.findall(document.text))  # that links within the document lead to
 
-    def read(self) -> None:
-        text = self.document.text
+    def _parse(self, text: str, environment: dict[str, Any]) -> list[Any]:
         if matter := _FRONT_MATTER.match(text):
             text = regex.sub(r"[^\r\n]", "", matter[0]) + text[matter.end() :]
-        tokens = self.parser.parse(text, self.environment)
+        return self.parser.parse(text, environment)
+
+    def structure(self, text: str) -> list[object]:
+        """The blocks in order, and each one's inline markup in any."""
+        found: list[object] = []
+        for token in self._parse(_ANCHOR.sub("x", text), {}):
+            if token.type == "inline":
+                found.append(Counter(filter(None, map(_inline_shape, token.children))))
+                continue
+            try:
+                content = html_structure(token.content, self.context) if token.type == "html_block" else token.content
+            except InputError:
+                content = token.content
+            found.append((token.type, token.tag, token.markup, token.info, token.hidden, content))
+        return found
+
+    def read(self) -> None:
+        tokens = self._parse(self.document.text, self.environment)
         quotations, closed = 0, None
         for before, token in zip([None, *tokens], tokens, strict=False):
-            quotations += token.nesting * (token.tag == "blockquote")
+            if token.tag == "blockquote":
+                quotations += token.nesting
             if token.type == "html_block":
                 if not closed:
                     self._read_html(token, quotations > 0)
                 closed = _still_closed(closed, token.content)
             elif before and token.type == "inline" and token.content and not closed:
-                if not (place := self._place(token, before.type.removesuffix("_open"))):
+                if not (place := self._place(token, _kind(before))):
                     self.document.leave(token.map[0] + 1, "its text could not be told from its markup")
                     continue
-                lead = self.document.text[self.document.line_starts[token.map[0]] : place.start]
-                place.is_enclosed = "#" in lead or "|" in lead
-                segment = self._segment(token.children, token.map[0] + 1, self.document)
-                self.document.edit(place.start, place.end, partial(self._written, segment, place))
+                if before.type == "heading_open":
+                    place.anchor = self._anchor(token)
+                self._read_inline(self._segment(token.children, token.map[0] + 1, self.document), place)
+
+    def _anchor(self, heading: Any) -> str:
+        """Renderers differ in how they make a heading's anchor, so only its letters and digits are compared."""
+        name = _letters("".join(each.content for each in heading.children if each.type in ("text", "code_inline")))
+        repeats, self._headings[name] = self._headings[name], self._headings[name] + 1
+        linked = [each for each in self._fragments if _letters(unquote(each)) == f"{name}{repeats or ''}"]
+        declared = r"""(?:\b(?:id|name)\s*=\s*["']?|\{{:? *#){}(?![\w-])"""
+        lost = (each for each in linked if not regex.search(declared.format(regex.escape(each)), self.document.text))
+        return "".join(f'<a id="{html.escape(unquote(each))}"></a>' for each in sorted(lost))
+
+    def _read_inline(self, segment: Segment, place: _Place) -> None:
+        def is_changed() -> bool:
+            return segment.translation is not None and any(each.is_changed for each in (segment, *_labels(segment)))
+
+        written = cache(partial(self._written, segment, place))
+        segment.reads_back = lambda: not is_changed() or written() is not None
+        self.document.edit(place.start, place.end, lambda: written() if is_changed() else None)
 
     def _read_html(self, token: Any, is_quoted: bool) -> None:
         (first, after), starts = token.map, self.document.line_starts
@@ -81,20 +123,22 @@ class _Reader:
 
     def _place(self, token: Any, kind: str) -> _Place | None:
         index, lines, starts = token.map[0], self.document.lines, self.document.line_starts
-        if kind in ("th", "td"):
+        if kind == "cell":
             raw = token.content.replace("|", "\\|")
             column = lines[index].find(raw, self._column if self._row == index else 0)
             self._row, self._column = index, column + len(raw)
             return _Place(starts[index] + column, starts[index] + self._column, kind=kind) if column >= 0 else None
-        own = [line.strip(" \t") for line in token.content.split("\n")]
-        columns = [lines[index + number].rfind(line) for number, line in enumerate(own)]
+        texts = [line.strip(" \t") for line in token.content.split("\n")]
+        columns = [lines[index + number].rfind(line) for number, line in enumerate(texts)]
         if min(columns) < 0:
             return None
-        place = _Place(starts[index] + columns[0], starts[index + len(own) - 1] + columns[-1] + len(own[-1]), kind=kind)
-        if own[1:]:
+        place = _Place(
+            starts[index] + columns[0], starts[index + len(texts) - 1] + columns[-1] + len(texts[-1]), kind=kind
+        )
+        if texts[1:]:
             place.margin = lines[index + 1][: columns[1]]
             is_wrapped = kind == "paragraph" and any(child.type == "softbreak" for child in token.children)
-            place.room = max(map(width, own)) if is_wrapped else None
+            place.room = max(map(width, texts)) if is_wrapped else None
         return place
 
     def _segment(self, tokens: list[Any], line: int, document: Document) -> Segment:
@@ -119,42 +163,68 @@ class _Reader:
                 _add_html(segment, token.content)
             elif token.nesting:
                 (segment.open if token.nesting > 0 else segment.close)(token.markup, token.markup)
+            elif token.meta.get("part") in ("open", "close"):
+                (segment.open if token.meta["part"] == "open" else segment.close)("template", token.meta["raw"])
             else:
                 segment.keep(token.meta["raw"], token.meta.get("part", "word"))
         return segment
 
     def _written(self, segment: Segment, place: _Place) -> str | None:
-        """Only as much is escaped as it takes for the text to read back as text."""
-        if not segment.is_changed and not any(each.is_changed for each in _labels(segment)):
-            return None
-        segment.translation = " ".join((segment.translation or segment.text).splitlines())
-        escape = next((escape for escape in (str, _escaped) if self._reads_back(segment, escape)), None)
-        if escape is None:  # emphasis now lies where its marks would be read as text
-            for tag, markup in segment.markup.items():
-                if isinstance(markup, str) and markup in _AS_HTML:
-                    segment.markup[tag] = f"<{'/' * tag.startswith('</')}{_AS_HTML[markup]}>"
-        write = partial(segment.written, escape or _escaped)
-        lines = [segment.translation]
-        if place.room:
-            lines = wrap(
-                lines[0],
-                place.room,
-                place.room,
-                lambda start: start[0].isalpha(),
-                lambda text: width(write(text).rpartition("\n")[2]),
-            )
-        text = "\n".join(map(write, lines))
-        if not place.is_enclosed:
-            text = _BEGINS_BLOCK.sub(lambda match: "" if text.startswith("[^", match.start()) else "\\", text)
-        if place.kind == "heading":
-            text = regex.sub(r"(?<=\s)(?=#+$)", r"\\", text)
-        elif place.kind != "paragraph":
-            text = text.replace("|", "\\|")
-        return regex.sub(r"\n[ \t]*", lambda _: self.document.newline + place.margin, text)
+        """The plainest writing that reads back as the translation, if any does."""
+        segment = replace(segment, translation=" ".join((segment.translation or "").splitlines()))
+        # Emphasis may now lie where its marks would be read as text.
+        emphasis = {tag: _AS_HTML[mark] for tag, mark in segment.markup.items() if mark in _AS_HTML}
+        tags = {tag: f"</{name}>" if tag.startswith("</") else f"<{name}>" for tag, name in emphasis.items()}
+        in_html = replace(segment, markup={**segment.markup, **tags})
+        for candidate, escape in ((segment, str), (segment, _escaped), (in_html, str), (in_html, _escaped)):
+            text = _laid_out(candidate, escape, place)
+            if self._reads_as(text, place.kind, segment):
+                return place.anchor + regex.sub(r"\n[ \t]*", lambda _: self.document.newline + place.margin, text)
+        return None
 
-    def _reads_back(self, segment: Segment, escape: Callable[[str], str]) -> bool:
-        tokens = self.parser.parseInline(segment.written(escape), self.environment)[0].children
-        return _outline(self._segment(tokens, 0, Document(""))) == _outline(segment)
+    def _reads_as(self, text: str, kind: str, segment: Segment) -> bool:
+        environment = {"references": ChainMap({}, self.environment.get("references", {}))}
+        tokens = self.parser.parse(_FRAMES[kind].format(text), environment)
+        if [token.type for token in tokens] != _frame_types(kind):
+            return False
+        inline = next(token for token in tokens if token.type == "inline")
+        return _outline(self._segment(inline.children, 0, Document(""))) == _outline(segment)
+
+
+def _kind(opening: Any) -> str:
+    if opening.type == "heading_open":
+        return "heading" if "#" in opening.markup else "underlined"
+    return "cell" if opening.tag in ("th", "td") else "paragraph"
+
+
+@cache
+def _frame_types(kind: str) -> list[str]:
+    return [token.type for token in markdown_parser().parse(_FRAMES[kind].format("x"))]
+
+
+def _laid_out(segment: Segment, escape: Callable[[str], str], place: _Place) -> str:
+    write, lines = partial(segment.written, escape), [segment.translation or ""]
+    if room := place.room:
+        lines = wrap(
+            lines[0], room, room, lambda start: start[0].isalpha(), lambda text: width(write(text).rpartition("\n")[2])
+        )
+    text = "\n".join(map(write, lines))
+    return text.replace("|", "\\|") if place.kind == "cell" else text
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
+
+
+def _inline_shape(token: Any) -> str | None:
+    """The same for emphasis in marks and in HTML."""
+    if token.type in ("text", "softbreak"):
+        return None
+    if token.attrs:
+        return f"{token.tag} {token.attrs}"
+    if token.nesting:
+        return f"<{token.tag}>" if token.nesting > 0 else f"</{token.tag}>"
+    return " ".join((token.meta.get("raw", "") if token.type == "extension" else token.content).split()) or token.type
 
 
 def _still_closed(closed: tuple[str, int] | None, markup: str) -> tuple[str, int] | None:
@@ -210,5 +280,7 @@ def _add_html(segment: Segment, markup: str) -> None:
 
 
 def read_markdown(text: str, context: Context) -> Document:
-    _Reader(document := Document(text), context).read()
+    reader = _Reader(document := Document(text), context)
+    document.structure = reader.structure
+    reader.read()
     return document

@@ -4,18 +4,36 @@ from collections.abc import Callable
 from typing import Any
 
 import regex
-from markdown_it import MarkdownIt, rules_inline
+from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-from .html import CODE, NEVER
+from .html_parser import CODE, NEVER
+from .templates import TEMPLATE, template_part
 
-# What is not prose: mathematics, templates, code in HTML, alerts, footnotes, task boxes, heading ids and emoji.
+_JSX = r"""<[A-Z][\w.]*(?=[^<>]*=\{)(?:"[^"]*"|(?<braces>\{(?:[^{}]|(?&braces))*+\})|[^<>"{}])*+>"""
+_TEMPLATE_ADDRESS = r"\]\([^()\s]*\{[{%][^\n]*?[}%]\}[^()\n]*\)"
+# Within a paragraph, what is not prose. The name of each group is the part that it plays in its sentence.
 _EXTENSION = regex.compile(
-    r"(?<word>\$\$(?s:.+?)\$\$|(?<![\w$])\$(?![\s\d])[^$\n]+(?<!\s)\$(?!\d)|\{\{.*?\}\}|\[\[[^\]\n]+\]\]"
-    rf"|(?is:<(?=(?:{'|'.join(sorted(CODE | NEVER))})\b"
+    rf"(?<template>{TEMPLATE.pattern})"
+    rf"|(?<open>\[(?=[^\[\]]*{_TEMPLATE_ADDRESS}))|(?<close>{_TEMPLATE_ADDRESS})"  # a link whose address has a template
+    r"|(?<word>\$\$(?s:.+?)\$\$|(?<![\w$])\$(?![\s\d])[^$\n]+(?<!\s)\$(?!\d)"  # mathematics
+    r"|\\\((?![^\\]*\p{L}{3} \p{L}{2})[^\n]+?\\\)|\[\[[^\]\n]+\]\]"  # more of it, and links in a wiki
+    rf"|(?is:<(?=(?:{'|'.join(sorted(CODE | NEVER))})\b"  # code in HTML, and what is marked as not for translation
     r"|[^<>]*(?:translate\s*=\s*.?no|notranslate))(?<name>\w+).*?</\g<name>>))"
-    r"|(?<break>^\[![A-Za-z]+\]\n?|(?:^|\n)\[\^[^\]\s]+\]: *|(?:^|\n)(?::::|!!!).*\n?)"
-    r"|(?<mark>\[\^[^\]\s]+\]|^\[[ xX]\] |\{%.*?%\}|\{[#:][^{}\n]*\}|(?<!\w):[a-z_]+:(?![\w`]))"
+    r"|(?<break>^\[![A-Za-z]+\]\n?|(?:^|\n)\[\^[^\]\s]+\]: *|(?:^|\n)(?::::|!!!).*\n?"  # alerts and footnotes
+    rf"|^\[[ xX]\] |\{{[#:][^{{}}\n]*\}}|{_JSX})"  # task boxes, attributes and components
+    r"|(?<mark>\[\^[^\]\s]+\]|(?<!\w):[a-z_]+:(?![\w`])"  # a footnote's label, and emoji
+    r"|<(?=[^<>]*\b(?:icon|symbol)s?\b)(?<icon>[\w-]+)[^<>]*>[a-z\d_-]+</\g<icon>>)"
+)
+# Lines that hold no prose: displayed mathematics, a template's statement, a component, or MDX's imports and exports.
+_VERBATIM = regex.compile(
+    r"(?:\$\$[ \t]*\n(?s:.*?)\$\$|\$\$(?:(?!\$\$).|\n(?![ \t]*\n))+\$\$|\\\[[ \t]*\n(?s:.*?)\\\]"
+    r"|\\begin\{(?<name>[\w*]+)\}(?s:.*?)\\end\{\g<name>\}"
+    rf"|(?>(?<template>{TEMPLATE.pattern})[ \t]*)++|{_JSX}|</[A-Z][a-z][\w.]*>"
+    r"""|(?:import\s+(?:[\w$]+\s*,\s*)?(?:(?:[\w$]+|\* as \w+|\{[^{}]*\})\s*from\s*)?["']"""
+    r"|export\s+(?:(?:const|let|var)\s+\w+\s*=|default\s|(?:async )?function\b|[{*])).*(?:\n.*\S.*)*"
+    r")[ \t]*(?:\(\S+\))?(?=\n|$)"
 )
 
 
@@ -23,12 +41,31 @@ def _extension(state: StateInline, silent: bool) -> bool:
     if not (match := _EXTENSION.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.push("extension", "", 0).meta = {
-            "raw": match[0],
-            "part": next(filter(match.group, ("word", "break", "mark"))),
-        }
+        part = next(filter(match.group, ("word", "break", "mark", "open", "close")), None) or template_part(match[0])
+        state.push("extension", "", 0).meta = {"raw": match[0], "part": part}
     state.pos = match.end()
     return True
+
+
+def _verbatim(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    start = state.bMarks[first] + state.tShift[first]
+    if state.sCount[first] - state.blkIndent >= 4:  # code
+        return False
+    if not (match := _VERBATIM.match(state.src, start, state.eMarks[end - 1])):
+        return False
+    if match["template"] and template_part(match["template"]) == "word" and match["template"][2] not in "<%":
+        return False  # a value, which a wrapped sentence may have on a line of its own
+    if not silent:
+        state.line = first + match[0].count("\n") + 1
+        token = state.push("verbatim", "", 0)
+        token.content, token.map = match[0], [first, state.line]
+    return True
+
+
+def _reference(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """A footnote of one word would otherwise be taken for a link's definition."""
+    is_footnote = state.src.startswith("[^", state.bMarks[first] + state.tShift[first])
+    return not is_footnote and rules_block.reference(state, first, end, silent)
 
 
 def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
@@ -56,4 +93,6 @@ def markdown_parser() -> Any:
     for name, rule in (rules | {"autolink": rules_inline.autolink, "newline": rules_inline.newline}).items():
         parser.inline.ruler.at(name, _recording(rule))
     parser.inline.ruler.before("newline", "extension", _extension)
+    parser.block.ruler.before("table", "verbatim", _verbatim, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    parser.block.ruler.at("reference", _reference)
     return parser

@@ -10,15 +10,19 @@ from .accelerators import put_accelerator, take_accelerator
 from .document import Context, Document
 
 _PRINTF = r"%(?:(?:\d+\$|\([^)]*\))?[-+ #0'I]*[\d*$]*(?:\.[\d*$]*)?(?:<\w+>|(?:hh|ll|[hlLqjzZt])?(?s:.?)))"
+_BRACES = r"\{\{|\}\}|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|[{}]"
 # By the flag, less its "-format". Any other is taken for printf's.
 _DIRECTIVES = {
-    **dict.fromkeys(["python-brace", "csharp", "java", "perl-brace", "c++", "rust"], r"\{\{|\}\}|\{[^{}]*\}|[{}]"),
+    **dict.fromkeys(["python-brace", "csharp", "java", "perl-brace", "c++", "rust"], _BRACES),
     **dict.fromkeys(["qt", "kde", "kde-kuit", "qt-plural", "smalltalk"], r"%L?(?:\d+|n)"),
     **dict.fromkeys(["lisp", "scheme"], r"~[\d,:@]*."),
     "ruby": rf"%[-+ #\d.]*(?:<\w+>[-+ #\d.]*[A-Za-z]|\{{\w+\}})|{_PRINTF}",
+    "go": r"%[-+ #\d.*\[\]]*(?s:.?)",
+    "java-printf": r"%[-+ #,(<\d.$]*[tT]?(?s:.?)",
+    "object-pascal": r"%[-\d.:*]*(?s:.?)",
     "sh": r"\$\{?\w+\}?",
 }
-_PLACED_BY_NAME = regex.compile(r"%(?:\d+\$|\(|L?\d+$|%|<\w+>.|\{)|\{\w|\{\{|\}\}|\$")
+_PLACED_BY_NAME = regex.compile(r"%(?:\d+[$:]|\[|\(|L?\d+$|%|<\w+>.|\{)|\{\w|\{\{|\}\}|\$")
 # Sphinx's roles, literals and links, since its manuals are translated as PO too; and an escaped accelerator.
 _MARKUP = r"(?<!\w):[\w:.+-]+:`[^`]+`|``.+?``|`[^`]+`__?|&&"
 
@@ -35,16 +39,19 @@ class Message:
     def __init__(self, text: str, kinds: Sequence[str], line: int, document: Document, context: Context) -> None:
         self._text, self._kinds, self._accelerator = text, kinds, None
         self._doubles_apostrophes = False  # as Java's MessageFormat asks, where a lone one begins a quotation
+        self.segment, place = document.segment(line), 0
+        self.segment.reads_back = self._passes_msgfmt
         if context.is_remembered(text):
-            self.segment = document.segment(line, text)
+            self.segment.add(text)
             return
         self._doubles_apostrophes = "java" in kinds
         text, self._accelerator = take_accelerator(text, context.is_word)
-        self.segment, place = document.segment(line), 0
-        protected = {(span.start, span.end) for span in find_spans(text, frozenset({"placeholder"}))}
-        patterns = [_MARKUP, *(_DIRECTIVES.get(kind, _PRINTF) for kind in kinds), *[r"'[{}][^']*'"] * ("java" in kinds)]
+        protected = find_spans(text, frozenset({"placeholder"}))  # the text layer knows better how to show these
+        patterns = [_MARKUP, *(_DIRECTIVES.get(kind, _PRINTF) for kind in kinds)]
+        if "java" in kinds:
+            patterns.append(r"'[{}][^']*'")
         for match in regex.finditer("|".join(patterns), text):
-            if match.span() not in protected:  # which the text layer knows better how to show
+            if not any(span.start <= match.start() and match.end() <= span.end for span in protected):
                 self._add(text[place : match.start()])
                 self.segment.keep(match[0], "word" if any(map(str.isalnum, match[0])) else "mark")
                 place = match.end()
@@ -54,9 +61,14 @@ class Message:
         self.segment.add(text.replace("''", "'") if self._doubles_apostrophes else text)
 
     def translation(self) -> str | None:
-        """None if there is none, or if `msgfmt` would refuse it."""
         if self.segment.translation is None:
             return None
         text = self.segment.written(lambda text: text.replace("'", "''") if self._doubles_apostrophes else text)
-        text = put_accelerator(text, self._accelerator) if self._accelerator else text
-        return text if all(directives(self._text, kind) == directives(text, kind) for kind in self._kinds) else None
+        return put_accelerator(text, self._accelerator) if self._accelerator else text
+
+    def _passes_msgfmt(self) -> bool:
+        """It must have the source's directives, and a line break at either end only if the source has."""
+        source, text = self._text, self.translation() or ""
+        if (source.startswith("\n"), source.endswith("\n")) != (text.startswith("\n"), text.endswith("\n")):
+            return False
+        return all(directives(source, kind) == directives(text, kind) for kind in self._kinds)

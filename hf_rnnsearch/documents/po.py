@@ -82,8 +82,6 @@ class _Reader:
         drafts = {number: text for number, message in messages.items() if (text := message.translation())}
         if messages and len(drafts) == len(messages):
             entry = as_fuzzy(with_forms(entry, entry.forms | drafts))
-        elif messages and all(message.segment.translation for message in messages.values()):
-            self.document.leave(entry.line, "the translation would change its format's directives")
         return entry_text(entry, self.document.newline)
 
     def mended(self, header: Entry) -> Entry:
@@ -112,6 +110,11 @@ def _entries(text: str, context: Context) -> list[Entry]:
     return entries
 
 
+def _structure(text: str, context: Context) -> list[object]:
+    messages = (entry for entry in _entries(text, context) if not entry.is_obsolete and not entry.is_header)
+    return [(entry.key, entry.source, {flag for flag in entry.flags if flag.endswith("-format")}) for entry in messages]
+
+
 def _read_merged(document: Document, entries: list[Entry], context: Context, earlier: Context, text: str) -> None:
     """The whole file is written anew, under the header of the earlier output, whose `text` this is."""
     languages = context.languages[0], context.languages[1] or header_fields(entries).get("Language")
@@ -136,7 +139,7 @@ def _no_header() -> list[Entry]:
 
 
 def read_po(text: str, context: Context) -> Document:
-    document, entries = Document(text), _entries(text, context)
+    document, entries = Document(text, partial(_structure, context=context)), _entries(text, context)
     if context.earlier:
         _read_merged(document, entries, context, context._replace(name=context.earlier.name), context.earlier.text)
         return document

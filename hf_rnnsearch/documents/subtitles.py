@@ -9,28 +9,37 @@ from functools import cache, partial
 import regex
 
 from ..text.marks import INLINE_TAG
-from .document import Context, Document, Segment, open_tags
+from .document import Context, Document
+from .segment import open_tags
 from .wrapping import breaks, joint, width
 
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
 _NO_CUE = regex.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
-_TAG = regex.compile(r"<(?<closes>/?)(?<name>(?i:[biucv]|font|lang|ruby|rt))(?:[\s.][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
+_TAG = regex.compile(r"<(?<closes>/?)(?<name>(?i:[biucv]|font|lang|ruby|rt))(?:[\s.][^<>]*)?>|\{\\[^{}]*\}")
+# What parts a line and keeps its place: a word's time in WebVTT, or a line break as SubStation writes it.
+_SEPARATOR = regex.compile(r"(<[\d:.]+>|\\[Nn])")
 _SPEAKER = r"\p{Lu}[\p{Lu}\d .'-]{1,20}:(?=\s)"
-_LEAD = regex.compile(rf"(?:\s|[-–—♪]|>>|&gt;|{_SPEAKER}|{_TAG.pattern})*")
-_TRAIL = regex.compile(rf"(?r)(?:\s|♪|{_TAG.pattern})*")
+_SIGN = r"[\p{So}--[°©®™]]|[#*¶~](?=\s|$)"  # such as the notes around a song's line
+_LEAD = regex.compile(rf"(?:\s|[-–—]|{_SIGN}|\\h|>>|&gt;|{_SPEAKER}|{_TAG.pattern})*", regex.V1)
+_TRAIL = regex.compile(rf"(?r)(?:\s|{_SIGN}|\\h|{_TAG.pattern})*", regex.V1)
 _ENDED = regex.compile(r"(?r)(?:(?<!\b(?:Mrs?|Ms|Dr|St))[\p{Sentence_Terminal}…][\p{Pf}\"'\s]*|[\])])")
-_NEW_VOICE = regex.compile(rf"[-–—♪]|>>|&gt;|<v[\s.]|{_SPEAKER}")
-_LONGEST_PAUSE = 2.0  # seconds, within a sentence
-_MOST_LINES = 10  # of one sentence, where there is no punctuation to end it
+_NEW_VOICE = regex.compile(rf"[-–—]|{_SIGN}|>>|&gt;|<v[\s.]|{_SPEAKER}", regex.V1)
+_BEGINS_SENTENCE = regex.compile(r"(?!I\b)\p{Lu}(?!\p{Lu})")
+_MAX_PAUSE = 2.0  # seconds, within a sentence
+_MAX_LINES = 10  # of one sentence, where there is no punctuation to end it
 _PUNCTUATION_GAIN = 5  # characters that a cut may move to come after punctuation
 
 
 @dataclass
 class _Line:
-    """Its words lie from `start` to `end`, without the styling and dashes around them."""
+    """A line of a cue, or a part of one between separators, which begins at `place` in the document.
+
+    Its words lie from `start` to `end` of its `raw` text, without the styling and dashes around them.
+    """
 
     index: int
+    place: int
     raw: str
     start: int
     end: int
@@ -41,7 +50,7 @@ class _Line:
         return _TAG.sub("", self.raw[self.start : self.end])
 
 
-def _line(index: int, raw: str, cue: tuple[float, float, int]) -> _Line:
+def _line(index: int, place: int, raw: str, cue: tuple[float, float, int]) -> _Line:
     start = _LEAD.match(raw).end()
     end = _TRAIL.match(raw, start).start()
     # A tag whose partner is among the words moves with them.
@@ -53,7 +62,7 @@ def _line(index: int, raw: str, cue: tuple[float, float, int]) -> _Line:
             first = waiting.pop()
             if start <= first.start() < end or start <= tag.start() < end:
                 start, end = min(start, first.start()), max(end, tag.end())
-    return _Line(index, raw, start, end, cue)
+    return _Line(index, place, raw, start, end, cue)
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str) -> float:
@@ -66,12 +75,15 @@ def _lines(document: Document, context: Context, vtt: bool) -> Iterator[_Line]:
         raise context.refuse(1, "WebVTT begins with the word WEBVTT. Add it, or check --format.")
 
     def is_filled(index: int) -> bool:
-        """WebVTT lets a cue begin with a line of white space."""
-        return bool(lines[index].strip() or (vtt and lines[index] and "-->" in lines[index - 1]))
+        """In WebVTT a line of spaces ends no cue, though some files put one before the next cue or note."""
+        if not vtt or lines[index].strip() or not lines[index]:
+            return bool(lines[index].strip())
+        following = lines[index + 1 : index + 3]
+        return not any("-->" in line for line in following) and not _NO_CUE.match("\n".join(following))
 
     for filled, group in itertools.groupby(range(len(lines)), is_filled):
-        block, cue = list(group), None
-        if not filled or (vtt and _NO_CUE.match(lines[block[0]])):
+        block, cue = list(itertools.dropwhile(lambda index: not lines[index].strip(), group)), None
+        if not filled or not block or (vtt and _NO_CUE.match(lines[block[0]])):
             continue
         for index in block:
             is_timing_next = index < block[-1] and "-->" in lines[index + 1]
@@ -82,7 +94,11 @@ def _lines(document: Document, context: Context, vtt: bool) -> Iterator[_Line]:
             elif is_timing_next and (not cue or lines[index].strip().isdecimal()):
                 continue  # the cue's number or name
             elif cue:
-                yield _line(index, lines[index], cue)
+                place = document.line_starts[index]
+                for number, raw in enumerate(_SEPARATOR.split(lines[index])):
+                    if number % 2 == 0:
+                        yield _line(index, place, raw, cue)
+                    place += len(raw)
             elif not (vtt and block[0] == 0):
                 line = index + 1 + (index < block[-1] and lines[index].strip().isdecimal())
                 raise context.refuse(
@@ -95,23 +111,27 @@ def _example(vtt: bool) -> str:
 
 
 def _continues(before: _Line, line: _Line) -> bool:
-    if _ENDED.match(before.words) or "♪" in before.raw[before.end :] or line.words[0] in "[(":
+    if _ENDED.match(before.words) or _NEW_VOICE.search(before.raw, before.end) or line.words[0] in "[(":
         return False
-    if _NEW_VOICE.search(line.raw, 0, line.start) or line.cue[0] - before.cue[1] > _LONGEST_PAUSE:
+    if _NEW_VOICE.search(line.raw, 0, line.start) or line.cue[0] - before.cue[1] > _MAX_PAUSE:
         return False
-    # Titles and credits have no stop either, but end and begin with capitals.
-    titles = before.words.split()[-1].istitle() and before.words[-1].isalnum() and line.words[0].isupper()
-    return line.cue == before.cue or not titles
+    # Songs, titles and credits have no stops, but each of their cues begins with a capital.
+    return line.cue == before.cue or not _BEGINS_SENTENCE.match(line.words) or before.words.endswith(".")
 
 
 def _sentences(lines: Iterator[_Line]) -> list[list[_Line]]:
     groups: list[list[_Line]] = []
     for line in (line for line in lines if line.words.strip()):
-        if groups and len(groups[-1]) < _MOST_LINES and _continues(groups[-1][-1], line):
+        has_room = groups and len({each.index for each in (*groups[-1], line)}) <= _MAX_LINES
+        if has_room and _continues(groups[-1][-1], line):
             groups[-1].append(line)
         else:
             groups.append([line])
     return groups
+
+
+def _gain(before_cut: str) -> int:
+    return _PUNCTUATION_GAIN if before_cut in ",;:.!?，。" else 0
 
 
 def _shares(text: str, weights: list[int]) -> list[str]:
@@ -124,7 +144,7 @@ def _shares(text: str, weights: list[int]) -> list[str]:
         wanted = len(text) * reached / sum(weights)
         end, following = min(
             places[: max(1, len(places) - (len(weights) - 1 - number))],
-            key=lambda place: abs(place[0] - wanted) - _PUNCTUATION_GAIN * (text[place[0] - 1] in ",;:.!?，。"),
+            key=lambda place: abs(place[0] - wanted) - _gain(text[place[0] - 1]),
         )
         tags = open_tags([tag[0] for tag in INLINE_TAG.finditer(text, 0, end)])
         tags = [tag for tag in tags if f"</{tag[1:]}" in styles]
@@ -135,9 +155,10 @@ def _shares(text: str, weights: list[int]) -> list[str]:
 
 def _read_sentence(document: Document, lines: list[_Line], vtt: bool) -> None:
     segment = document.segment(lines[0].index + 1)
-    read: Callable[[str], str] = html.unescape if vtt else str
+    read: Callable[[str], str] = html.unescape if vtt else lambda text: text.replace("\\h", "\u00a0")
     for before, line in zip([None, *lines], lines, strict=False):
-        segment.add(joint(before.words if before else "", line.words))
+        if before and not _is_one_word(document, before, line):
+            segment.add(joint(before.words, line.words))
         place = line.start
         for tag in _TAG.finditer(line.raw, line.start, line.end):
             segment.add(read(line.raw[place : tag.start()]))
@@ -148,37 +169,63 @@ def _read_sentence(document: Document, lines: list[_Line], vtt: bool) -> None:
                 segment.keep(tag[0], "mark")
         segment.add(read(line.raw[place : line.end]))
 
-    shares = cache(
-        lambda: _shares(" ".join(str(segment.translation).splitlines()), [width(each.words) for each in lines])
-    )
-    for number, line in enumerate(lines):
-        # From the end of the line before, if that is in the same cue: a blank line would end the cue.
-        joined = number > 0 and lines[number - 1].cue == line.cue and lines[number - 1].index == line.index - 1
-        first = document.line_starts[line.index]
-        start = document.line_starts[line.index - 1] + len(lines[number - 1].raw) if joined else first
-        write = partial(_written, segment, shares, number, document.text[start:first], line.raw[: line.start], vtt)
-        document.edit(start, first + line.end, write)
+    cues = [list(group) for _, group in itertools.groupby(lines, lambda line: line.cue)]
+
+    @cache
+    def shares() -> list[list[str]]:
+        """By cue and line. With too few words to go round, a later cue shows the last ones again."""
+        weights = [[width(line.words) for line in cue] for cue in cues]
+        parts = _shares(" ".join(str(segment.translation).splitlines()), list(map(sum, weights)))
+        return [_shares(parts[min(number, len(parts) - 1)], each) for number, each in enumerate(weights)]
+
+    def written(cue: int, number: int, lead: str) -> str | None:
+        if not segment.is_changed:
+            return None
+        if number >= len(parts := shares()[cue]):
+            return lead.strip()  # with its line break, since a blank line would end the cue
+        if number and _is_one_word(document, *cues[cue][number - 1 : number + 1]):
+            lead += joint(parts[number - 1], parts[number])
+        return lead + segment.written(partial(html.escape, quote=False) if vtt else _as_srt_text, parts[number])
+
+    for index, cue in enumerate(cues):
+        for number, line in enumerate(cue):
+            start = line.place
+            if number and line.place == document.line_starts[line.index]:
+                start = document.line_starts[line.index - 1] + len(document.lines[line.index - 1])
+            lead = document.text[start : line.place + line.start]
+            document.edit(start, line.place + line.end, partial(written, index, number, lead))
+
+
+def _is_one_word(document: Document, before: _Line, line: _Line) -> bool:
+    """Whether only times and tags lie between them, as between the syllables of karaoke."""
+    return not regex.search(r"[\s\\]", document.text[before.place + before.end : line.place + line.start])
 
 
 def _as_srt_text(text: str) -> str:
     """SRT has no escapes, so what would read as styling or as times is changed to what looks like it."""
-    return _TAG.sub(lambda tag: tag[0].translate(str.maketrans("<>{}", "‹›()")), text).replace("-->", "→")
+    for pattern in (_TAG, _SEPARATOR):
+        text = pattern.sub(lambda tag: tag[0].translate(str.maketrans("<>{}\\", "‹›()∖")), text)
+    return text.replace("-->", "→")
 
 
-def _written(
-    segment: Segment, shares: Callable[[], list[str]], number: int, newline: str, lead: str, vtt: bool
-) -> str | None:
-    """With too few words to go round, a later line is left out, and a later cue shows the last ones again."""
-    if not segment.is_changed:
-        return None
-    if number >= len(shares()) and newline:
-        return lead.strip()
-    escape: Callable[[str], str] = partial(html.escape, quote=False) if vtt else _as_srt_text
-    return newline + lead + segment.written(escape, shares()[min(number, len(shares()) - 1)])
+def _unpaired(raw: str) -> list[str]:
+    tags = (f"<{tag['closes']}{tag['name'].lower()}>" for tag in _TAG.finditer(raw) if tag["name"])
+    return open_tags(list(tags))
+
+
+def _structure(text: str, context: Context, vtt: bool) -> object:
+    """The styles that are used, and each cue's times, separators and unpaired tags, and whether it has words."""
+    document = Document(text)
+    lines, cues = list(_lines(document, context, vtt)), []
+    for cue, group in itertools.groupby(lines, lambda line: line.cue):
+        parts = list(group)
+        raw = text[parts[0].place : parts[-1].place + len(parts[-1].raw)]
+        cues.append((document.lines[cue[2]], _SEPARATOR.findall(raw), bool(_TAG.sub("", raw).strip()), _unpaired(raw)))
+    return cues, {tag[0] for line in lines for tag in _TAG.finditer(line.raw)}
 
 
 def _read(text: str, context: Context, vtt: bool) -> Document:
-    document = Document(text)
+    document = Document(text, partial(_structure, context=context, vtt=vtt))
     for lines in _sentences(_lines(document, context, vtt)):
         _read_sentence(document, lines, vtt)
     return document

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
@@ -17,13 +17,17 @@ from ..runtime.text_files import decode_lines, open_file, read_bytes
 from ..text.marks import INLINE_TAG
 from ..text.terms import Memory
 from ..translation.translator import Translator
-from .document import Context, Document, Earlier, Segment
+from .document import Context, Document, Earlier
 from .formats import BILINGUAL, FORMATS, check_same_format, format_of
+from .reading_back import fill
+from .segment import Segment
 
 logger = logging.getLogger(__name__)
 
 _BOM = "\ufeff"
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-16))([\w.-]+)""")
+_HTML_ENCODING = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w.-]+)""")
+_LATIN_1 = re.compile(rb"(?i)iso-?8859-1|latin-?1|(us-)?ascii")  # which browsers read as Windows-1252
 
 
 def _adapter(format: str) -> Callable[[str, Context], Document]:
@@ -63,18 +67,6 @@ def as_line(text: str) -> str:
     return f"{text}\r\n"
 
 
-def fill(document: Document, segments: Sequence[Segment], translations: Sequence[str]) -> str:
-    """The document's text, with these translations."""
-    for segment, translation in zip(segments, translations, strict=True):
-        segment.translation = translation
-        if not translation.strip() or not segment.has_its_markup(translation):
-            segment.translation = None
-            document.leave(
-                segment.line, "its markup could not be kept" if translation.strip() else "the model wrote nothing"
-            )
-    return document.written()
-
-
 def _in_context(memory: Memory | None, segment: Segment) -> str | None:
     """The memory's translation for a message's context. The text layer knows only its text."""
     answer = memory.answer(segment.text, segment.context) if memory and segment.context is not None else None
@@ -111,10 +103,13 @@ def translate_document(translator: Translator, text: str, format: str) -> str:
 
 def _decoded(content: bytes, format: str, name: str, encoding: str) -> tuple[str, str]:
     """The text and its encoding, which is the one that the document declares unless the caller names one."""
-    if format == "xliff" and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if format in ("html", "xliff") and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     elif format == "xliff" and encoding == "utf-8" and (declared := _XML_ENCODING.match(content)):
         encoding = declared[1].decode()
+    elif format == "html" and encoding == "utf-8" and (declared := _HTML_ENCODING.search(content, 0, 4096)):
+        if content.decode("utf-8", "ignore").encode() != content:  # many pages in UTF-8 still declare something else
+            encoding = "cp1252" if _LATIN_1.fullmatch(declared[1]) else declared[1].decode()
     elif format == "po" and encoding == "utf-8":
         encoding = declared_encoding(content) or encoding
     text = "".join(decode_lines(io.BytesIO(content), name, encoding, longest=len(content)))

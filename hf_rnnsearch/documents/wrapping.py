@@ -18,7 +18,7 @@ _ENDS_UNSPACED, _BEGINS_UNSPACED = regex.compile(rf"[{UNSPACED}，。、！？]$
 def width(text: str) -> int:
     """In columns."""
     shown = (character for character in INLINE_TAG.sub("", text) if not unicodedata.combining(character))
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in shown)
+    return sum(2 if unicodedata.east_asian_width(character) in ("W", "F") else 1 for character in shown)
 
 
 def joint(before: str, after: str) -> str:

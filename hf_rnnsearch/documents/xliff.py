@@ -2,23 +2,27 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 from xml.sax.saxutils import escape
 
 import regex
 
 from ..data.markup import BREAK_TYPE
-from .document import Context, Document, Segment
+from .document import Context, Document
+from .icu import keep_icu_syntax, without_quoting
 from .merging import State
+from .segment import Segment
 from .tree import Node
 from .xliff_merging import merge_xliff
 from .xliff_units import context_of, is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of
-from .xml import full_name, indent, listed, start_tag
+from .xml import full_name, indent, listed, parse_xml, start_tag
 
 _PRETTY_PRINTED = regex.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
 _NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _REVIEW_2 = {"state": "translated", "subState": "rnnsearch:mt-needs-review"}
+_MARKS = "state", "subState", "approved", "trgLang", "target-language"
 
 
 def _segments(node: Node | None) -> list[Node]:
@@ -26,8 +30,9 @@ def _segments(node: Node | None) -> list[Node]:
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
-        self.document, self.text = document, document.text
+    def __init__(self, document: Document, context: Context) -> None:
+        self.document, self.text, self.context = document, document.text, context
+        self._icu_messages: set[Segment] = set()
 
     def units(self, node: Node, wanted: bool = True, spaced: bool = False) -> Iterator[tuple[Node, bool]]:
         """The units (in XLIFF 2, segments) that may be translated, and whether their white space counts."""
@@ -79,7 +84,25 @@ class _Reader:
         segment = self.document.segment(source.line)
         self._add_all(segment, source)
         segment.text = segment.text if spaced else _PRETTY_PRINTED.sub(" ", segment.text)
+        if keep_icu_syntax(segment):
+            self._icu_messages.add(segment)
+        segment.reads_back = lambda: self._codes(source, segment) == self._codes(self._target(segment), segment)
         return segment
+
+    def _target(self, segment: Segment) -> Node:
+        return parse_xml(self._element("<target>", segment, "target") or "", self.context).children[0]
+
+    def _codes(self, side: Node, segment: Segment) -> list[object]:
+        """What a target shares with its source: the order of codes that may not move, and an ICU message's syntax."""
+        codes = [node for child in side.children for node in child.walk() if node.name and node.name != "mrk"]
+        runs = groupby(codes, lambda code: code.attributes.get("canReorder", "yes") != "yes")
+        fixed = [[(code.name, code.attributes) for code in run] for is_fixed, run in runs if is_fixed]
+        order = [code for run in fixed for code in run]
+        # A sequence that begins with `firstNo` may have no other code put within it.
+        parted = [run[0] for run in fixed if run[0][1]["canReorder"] == "no"]
+        has_sequences = any(attributes["canReorder"] == "firstNo" for _, attributes in order)
+        text = "".join(node.text or "" for node in side.walk()) if segment in self._icu_messages else ""
+        return [order, parted if has_sequences else [], [text.count(mark) for mark in "{}#"]]
 
     def _add_all(self, segment: Segment, parent: Node) -> None:
         rest, end = iter(parent.children), parent.inner_end
@@ -113,16 +136,33 @@ class _Reader:
 
     def _element(self, tag: str, segment: Segment, name: str) -> str | None:
         def escaped(text: str) -> str:
+            text = without_quoting(text) if segment in self._icu_messages else text
             return escape(_NOT_XML.sub("\ufffd", text), {"\r": "&#13;", "\n": self.document.newline})
 
         return None if segment.translation is None else f"{tag}{segment.written(escaped)}</{name}>"
+
+
+def _structure(text: str, context: Context) -> list[object]:
+    """All but the targets, and the attributes that mark them."""
+
+    def shape(node: Node) -> Iterator[object]:
+        if node.text is not None:
+            yield from node.text.split()
+        elif node.name != "target":
+            yield node.name, {name: value for name, value in node.attributes.items() if name not in _MARKS}
+            for child in node.children:
+                yield from shape(child)
+            yield None
+
+    return list(shape(parse_xliff(text, context)))
 
 
 def read_xliff(text: str, context: Context) -> Document:
     root = given = parse_xliff(text, context)
     if context.earlier:
         root = parse_xliff(text := merge_xliff(text, root, context, context.earlier), context)
-    reader, labelled = _Reader(document := Document(text)), []
+    document = Document(text, partial(_structure, context=context))
+    reader, labelled = _Reader(document, context), []
     for file, given_file in zip(root.find_all("file"), given.find_all("file"), strict=False):
         if context.mismatch(languages_of(root, file)):
             document.leave(given_file.line, "the <file> is in other languages")

@@ -44,7 +44,7 @@ def context_of(unit: Node) -> str:
 
 
 def is_empty(node: Node) -> bool:
-    return not node.has_text and all(each.name in ("", "target", "mrk") for each in node.walk())
+    return not node.has_text and all(each is node or each.name in ("", "mrk") for each in node.walk())
 
 
 def wording(*nodes: Node | None) -> str:

@@ -15,6 +15,9 @@ RUSSIAN = HEADER.format("ru", "nplurals=3; plural=n%10==1 && n%100!=11 ? 0 : n%1
 XLIFF_1 = '<xliff version="1.2"><file source-language="en" target-language="fr"><body>{}</body></file></xliff>'
 XLIFF_2 = '<xliff version="2.0" srcLang="en"{}><file id="f"><unit id="u">{}</unit></file></xliff>'
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
+PLURAL = (
+    "{VAR_PLURAL, plural, offset:1 =0 {no dog} one {{n, select, cat {a dog} other {# dog}}} other {<x id='n'/> dog}}"
+)
 CUE = "00:00:0{}.000 --> 00:00:0{}.500"
 
 EXAMPLES = [
@@ -89,6 +92,34 @@ EXAMPLES = [
     ("srt", f"1\n{CUE.format(1, 1)}\n{{\\an8}}<i>- a dog.</i>\n- a <b>cat</b>.\n", f"1\n{CUE.format(1, 1)}\n{{\\an8}}<i>- a chien.</i>\n- a <b>chat</b>.\n"),
     ("vtt", f"WEBVTT dog\n\nNOTE dog\n\ndog\n{CUE.format(1, 1)} line:0\n<v dog>cat &amp; a\n", f"WEBVTT dog\n\nNOTE dog\n\ndog\n{CUE.format(1, 1)} line:0\n<v dog>chat &amp; a\n"),
     ("wrapped", "    the dog is in the garden\n  and the cat is here\n\n---\n", "    the chien is in the\n  garden and the chat is\n  here\n\n---\n"),
+    ("xliff", XLIFF_2.format(' trgLang="fr"', "<segment><source/></segment><segment><source> </source></segment>"), None),
+    ("xliff", XLIFF_1.format('<trans-unit approved="yes"><source/></trans-unit><trans-unit><source></source><target/></trans-unit>'), None),
+    ("xliff", XLIFF_1.format('<trans-unit><source>dog</source><target state="final"/></trans-unit>'), None),
+    (
+        "xliff",
+        XLIFF_1.format(f"<trans-unit><source>{PLURAL}</source></trans-unit>"),
+        XLIFF_1.format(f"<trans-unit><source>{PLURAL}</source><target {REVIEW}>{PLURAL.replace(' dog', ' chien')}</target></trans-unit>"),
+    ),
+    ("html", '<p>{% if a < b %}dog{% endif %} <img alt="{{ n > 1 }} {{ _("dog") }} cat"> <%= dog %> a cat', '<p>{% if a < b %}chien{% endif %} <img alt="{{ n > 1 }} {{ _("dog") }} chat"> <%= dog %> a chat'),
+    ("html", "<p {% if a > b %}hidden{% endif %}>{# dog #}{{#if dog}}a dog{{/if}}<% dog && a %>{% comment %}dog{% endcomment %}", "<p {% if a > b %}hidden{% endif %}>{# dog #}{{#if dog}}a chien{{/if}}<% dog && a %>{% comment %}dog{% endcomment %}"),
+    ("html", '<p>a dog <span class="material-icons">door</span></p><mat-icon>door</mat-icon>', '<p>a chien <span class="material-icons">door</span></p><mat-icon>door</mat-icon>'),
+    ("html", "<html lang=en-GB><p lang='en'>dog <i lang=de>dog</i>", "<html lang=fr><p lang='fr'>chien <i lang=de>dog</i>"),
+    ("html", "<select>" + "<optgroup><option>dog" * 300, "<select>" + "<optgroup><option>chien" * 300),
+    ("html", "<table>" + "<tbody><tr><td><p>dog" * 300, "<table>" + "<tbody><tr><td><p>chien" * 300),
+    ("markdown", "# My cat\n\n# dog\n\nMy cat\n--\n[it](#my-cat) [a]\n\n[a]: #my-cat-1", '# <a id="my-cat"></a>My chat\n\n# chien\n\n<a id="my-cat-1"></a>My chat\n--\n[it](#my-cat) [a]\n\n[a]: #my-cat-1'),
+    ("markdown", "dog\n$$\na = dog\n- cat\n$$\n\\[\ndog\n\\]\n> $$ dog\n> # cat $$\n\ncat \\(dog\\)", "chien\n$$\na = dog\n- cat\n$$\n\\[\ndog\n\\]\n> $$ dog\n> # cat $$\n\nchat \\(dog\\)"),
+    ("markdown", "```ls``` a dog", "```ls``` a chien"),
+    ("markdown", "{{< dog >}}\nThe door is open.\n{{< /dog >}}\n{% highlight c %}\ndog\n\n# cat\n{% endhighlight %}", "{{< dog >}}\nThe porte is ouvre.\n{{< /dog >}}\n{% highlight c %}\ndog\n\n# cat\n{% endhighlight %}"),
+    ("markdown", 'import dog from "dog";\nexport const a = "cat";\n\n<Dog a={["dog", {b: 1}]}>\nimport a dog\n</Dog>', 'import dog from "dog";\nexport const a = "cat";\n\n<Dog a={["dog", {b: 1}]}>\nimport a chien\n</Dog>'),
+    ("markdown", '[a dog]({{< ref "dog" >}}) cat[^1]\n\n[^1]: dog', '[a chien]({{< ref "dog" >}}) chat[^1]\n\n[^1]: chien'),
+    ("wrapped", "Open it:\n    open dog\n    close door\n\ndog  red\ncat  red\n\n| dog | a |\n\n```\ndog\n\ncat\n```\nx = dog\n\n    A dog.", "Ouvre it:\n    open dog\n    close door\n\ndog  red\ncat  red\n\n| dog | a |\n\n```\ndog\n\ncat\n```\nx = dog\n\n    A chien."),
+    ("srt", f"{CUE.format(1, 1)}\nA dog.\\NOpen it.", f"{CUE.format(1, 1)}\nA chien.\\NOuvre it."),
+    ("vtt", f"WEBVTT\n\n{CUE.format(1, 1)}\na dog.\n  \na cat.\n \nid\n{CUE.format(2, 2)}\ndog", f"WEBVTT\n\n{CUE.format(1, 1)}\na chien.\n  \na chat.\n \nid\n{CUE.format(2, 2)}\nchien"),
+    (
+        "vtt",
+        f"WEBVTT\n\n{CUE.format(1, 1)}\nthe<00:01.200><c> dog</c>\n\n{CUE.format(2, 2)}\nthe <00:02.200>cat",
+        f"WEBVTT\n\n{CUE.format(1, 1)}\nthe<00:01.200><c> chien</c>\n\n{CUE.format(2, 2)}\nthe <00:02.200>chat",
+    ),
 ]  # fmt: skip
 
 
@@ -139,7 +170,7 @@ def test_a_form_for_many_numbers_keeps_the_plurals_placeholder():
 def test_an_entry_whose_directives_would_break_stays_empty(caplog):
     text = FRENCH + '#, c-format\nmsgid "the dog"\nmsgstr ""\n'
     assert translate_document(translator_with(lambda _: ["the % dog"]), text, "po") == text
-    assert "directives: 1 (line 8)" in caplog.text
+    assert "placeholders: 1 (line 8)" in caplog.text
 
 
 @pytest.mark.parametrize("index", [1, 7, 11])

@@ -25,3 +25,10 @@ def translator_with(outputs=word_for_word, seed=None, languages=("en", "fr"), **
     )
     translator.languages, translator.num_beams, translator.batch_size = languages, 3, 8
     return translator
+
+
+def rewriting(rewrite):
+    """Has no text layer to mend its outputs: `rewrite` gets each segment with its tags, and gives the translation."""
+    translator = translator_with()
+    translator.translate = lambda lines, line_numbers: [rewrite(line.removesuffix("\r\n")) for line in lines]
+    return translator

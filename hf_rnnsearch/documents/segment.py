@@ -1,0 +1,123 @@
+"""A text to translate, with a tag in place of each piece of its markup."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import regex
+
+from ..text.marks import AS_BREAK, INLINE, INLINE_TAG
+
+Markup = str | Callable[[], str]  # a function, if it holds text that is translated too
+# What a lone piece of markup is to its sentence: a word of it, a mark that reads as nothing, or its end.
+Part = Literal["word", "mark", "break"]
+
+_TAG_OR_TEXT = regex.compile(rf"{INLINE_TAG.pattern}|(?s:(?:(?!{INLINE_TAG.pattern}).)+)")
+_CONTENT = regex.compile(rf"</?{INLINE}\d+>(*SKIP)(*FAIL)|[\w\p{{S}}]")  # a word, a symbol or a lone tag
+
+
+@dataclass(eq=False)
+class Segment:
+    """Its `translation` is None if the source is to stay as it is."""
+
+    line: int
+    text: str = ""
+    translation: str | None = None
+    context: str | None = None  # by which the memory tells apart messages with one text
+    markup: dict[str, Markup] = field(default_factory=dict)  # by tag
+    reads_back: Callable[[], bool] = lambda: True  # whether the format's parser finds the translation sound
+    _open: dict[Hashable, list[int]] = field(default_factory=dict)
+    _joined: dict[str, list[str]] = field(default_factory=dict)  # all the tags that one tag stands for
+
+    def add(self, text: str) -> None:
+        self.text += text.replace(INLINE, self.tag(INLINE, "mark")) if INLINE in text else text
+
+    def tag(self, markup: Markup, part: Part) -> str:
+        """A new tag for a lone piece of markup."""
+        self.markup[tag := f"<{INLINE}{part[0]}{len(self.markup)}/>"] = markup
+        return tag
+
+    def keep(self, markup: Markup, part: Part) -> None:
+        self.text += self.tag(markup, part)
+
+    def open(self, key: Hashable, markup: Markup) -> None:
+        self._open.setdefault(key, []).append(len(self.markup))
+        self.markup[tag := f"<{INLINE}{len(self.markup)}>"] = markup
+        self.text += tag
+
+    def close(self, key: Hashable, markup: Markup) -> None:
+        """End the latest pair with this `key`, if there is one.
+
+        A pair that holds only another piece of markup, as in `<b><i>red</i></b>`, is joined with it and moves with it.
+        """
+        if not self._open.get(key):
+            self.keep(markup, "mark")
+            return
+        opening = f"<{INLINE}{self._open[key].pop()}>"
+        self.markup[closing := _closing(opening)] = markup
+        before, _, inner = self.text.partition(opening)
+        first = match[0] if (match := INLINE_TAG.match(inner)) else ""
+        last = first if first.endswith("/>") else _closing(first)
+        if not first or not inner.endswith(last):
+            self.text += closing
+            return
+        self._joined[first] = [opening, *self._joined.get(first, [first])]
+        self._joined[last] = [*self._joined.get(last, [last]), closing]
+        self.text = before + inner
+
+    def has_its_markup(self, translation: str) -> bool:
+        """Whether the tags are all there, lie in the same pairs and between the same breaks, and no pair is emptied."""
+        source_tags, tags = _tags(self.text), _tags(translation)
+        if sorted(source_tags) != sorted(tags) or len(open_tags(tags)) > len(open_tags(source_tags)):
+            return False
+        is_nested = not open_tags(source_tags)
+        return _places(self.text, is_nested) <= _places(translation, is_nested)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.translation not in (None, self.text)
+
+    def pieces(self, text: str | None = None) -> Iterator[tuple[str, bool]]:
+        """Each stretch of text or markup, and whether it is markup. `text` is by default the translation."""
+        for match in _TAG_OR_TEXT.finditer((self.translation or self.text) if text is None else text):
+            for piece in self._joined.get(match[0], [match[0]]):
+                markup = self.markup.get(piece)
+                yield (piece, False) if markup is None else (markup if isinstance(markup, str) else markup(), True)
+
+    def written(self, escape: Callable[[str], str], text: str | None = None) -> str:
+        return "".join(piece if is_markup else escape(piece) for piece, is_markup in self.pieces(text))
+
+
+def _tags(text: str) -> list[str]:
+    return [tag[0] for tag in INLINE_TAG.finditer(text)]
+
+
+def _closing(tag: str) -> str:
+    return f"</{tag[1:]}"
+
+
+def _places(text: str, is_nested: bool) -> Counter[tuple[object, ...]]:
+    """Facts about the tags: how many breaks come before each, which pair holds it, and which pairs hold something."""
+    facts, starts, breaks = Counter[tuple[object, ...]](), dict[str, int](), 0
+    for match in INLINE_TAG.finditer(text):
+        tag = match[0]
+        if tag in starts and _CONTENT.search(text, starts.pop(tag), match.start()):
+            facts[tag, "holds something"] += 1
+        facts[tag, breaks, next(reversed(starts), None) if is_nested else None] += 1
+        if tag.startswith(AS_BREAK):
+            breaks += 1
+        elif "/" not in tag:
+            starts[_closing(tag)] = match.end()
+    return facts
+
+
+def open_tags(tags: list[str]) -> list[str]:
+    """Those that are not closed in the order in which they were opened."""
+    stack: list[str] = []
+    for tag in (tag for tag in tags if not tag.endswith("/>")):
+        if stack and tag == _closing(stack[-1]):
+            stack.pop()
+        else:
+            stack.append(tag)
+    return stack
