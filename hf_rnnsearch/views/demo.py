@@ -8,16 +8,14 @@ from ..origins import OriginGuard
 from ..runtime.errors import InputError
 from ..translation.translator import Translator
 from .explanation import explain
-from .page import render_ranking
+from .page import NOT_ASKED, notice_text
 
-_MOST_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
 _STYLE = """
 .gradio-container h1 { margin: 0 !important; font-size: 1.2rem !important; }
 .gradio-container .app, .gradio-container .html-container { padding-inline: 0 !important; }
 .gradio-container .app { padding: .5rem min(2vw, 2rem) !important; }
-.notice { padding: .2rem .6rem; border-left: 3px solid #d97706; overflow-wrap: anywhere; }
-.ranking { width: 100%; } .ranking td:first-child { overflow-wrap: anywhere; }
-.ranking tr > * { padding: .2rem !important; } .ranking tr > :not(:first-child) { width: 3.5rem; word-break: normal; }
+.notice { padding: .2rem .6rem; border-left: 3px solid #d97706; overflow-wrap: break-word; }
 """
 
 
@@ -30,43 +28,49 @@ def require_gradio() -> Any:
 
 
 def _paragraphs(messages: list[str]) -> str:
-    return "".join(f'<p class="notice">{html.escape(text[0].upper() + text[1:])}</p>' for text in messages)
+    return "".join(f'<p class="notice">{html.escape(text)}</p>' for text in messages)
 
 
-def _answer(translator: Translator, text: str, target: str, scheme: str | None) -> tuple[str, str, str, str]:
-    """The translation, the notices, the explanation and the alternatives."""
+def _frame(page: str) -> str:
+    """The frame takes its page's height, so that only the window scrolls. No script may run inside it."""
+    fit = "const page = this.contentDocument.documentElement; "
+    fit += "new ResizeObserver(() => {this.height = page.offsetHeight + 1}).observe(page)"
+    attributes = f'sandbox="allow-same-origin" title="Explanation" height="600" onload="{fit}"'
+    return f'<iframe {attributes} style="width:100%;border:0" srcdoc="{html.escape(page)}"></iframe>'
+
+
+def _answer(translator: Translator, text: str, target: str, scheme: str | None) -> tuple[str, str, str]:
+    """The translation, the notices and the explanation."""
     translation, notices = "", []
     try:
         if not text:
             raise InputError("Type a sentence to translate.")
-        if max(len(text), len(target)) > _MOST_CHARACTERS:
-            raise InputError(f"The demo takes up to {_MOST_CHARACTERS:,} characters. Shorten the text.")
+        if max(len(text), len(target)) > _MAX_CHARACTERS:
+            raise InputError(f"The demo takes up to {_MAX_CHARACTERS:,} characters. Shorten the text.")
         found = list(translator.details(lines := text.splitlines()))
         translation = "\n".join(each.text for each in found)
-        notices = list(dict.fromkeys(notice.message for each in found for notice in each.notices))
         sentences = [sentence for line in lines for sentence in translator.text_layer.read(line).sentences]
-        if several := len(sentences) > 1 or len(lines) > 1:
-            text = sentences[0].masked.text if sentences else lines[0]
-            notices.append("The attention and the alternatives are those of the first sentence.")
-            notices += ["The reference is not used: give one sentence with it."] * bool(target)
-        explanation = explain(translator, text, target if target and not several else None)
+        if len(sentences) > 1 or len(lines) > 1:  # otherwise the page shows the notices itself
+            notices = list(dict.fromkeys(notice_text(notice) for each in found for notice in each.notices))
+            if not (asked := [sentence for sentence in sentences if not sentence.is_answered]):
+                return translation, _paragraphs([*notices, NOT_ASKED]), ""
+            notices.append("The view below is of the first sentence that the network translated.")
+            if target:
+                notices.append("The reference is not used: give one sentence with it.")
+            text, target = asked[0].masked.text, ""
+        explanation = explain(translator, text, target or None)
     except InputError as error:
-        return translation, _paragraphs([*notices, str(error)]), "", ""
-    return (
-        translation,
-        _paragraphs(notices),
-        explanation._frame(scheme),
-        render_ranking(translator, explanation._ranking),
-    )
+        return translation, _paragraphs([*notices, str(error)]), ""
+    return translation, _paragraphs(notices), _frame(explanation._page(scheme))
 
 
 def build_demo(translator: Translator) -> Any:
     """A `gradio.Blocks` with telemetry off. Its own `launch()` obeys Gradio's environment; `launch_demo` does not."""
-    gradio, languages, turn = require_gradio(), translator.languages, threading.Lock()
+    gradio, languages, lock = require_gradio(), translator.languages, threading.Lock()
 
-    def answer(text: str | None, target: str | None, request: gradio.Request) -> tuple[str, str, str, str]:  # type: ignore[name-defined]
+    def answer(text: str | None, target: str | None, request: gradio.Request) -> tuple[str, str, str]:  # type: ignore[name-defined]
         theme = request.query_params.get("__theme") if request else None
-        with turn:
+        with lock:
             return _answer(
                 translator, (text or "").strip(), (target or "").strip(), theme if theme in ("light", "dark") else None
             )
@@ -81,7 +85,7 @@ def build_demo(translator: Translator) -> Any:
                 button = gradio.Button("Translate", variant="primary")
                 output = gradio.Textbox(label=f"Translation ({languages[1] or 'target'})", interactive=False)
                 notices = gradio.HTML(elem_id="notices", padding=False)
-        outputs = [output, notices, gradio.HTML(padding=False), gradio.HTML(elem_id="alternatives", padding=False)]
+        outputs = [output, notices, gradio.HTML(padding=False)]
         gradio.on([source.submit, reference.submit, button.click], answer, [source, reference], outputs)
     return demo
 

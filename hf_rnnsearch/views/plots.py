@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..runtime.errors import InputError
 from ..runtime.files import replacing
 from .fonts import families_for, printable
+from .labels import token_key
 from .tables import band_name
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ def save_heatmap(trace: "Trace", path: str | os.PathLike[str], dpi: int = 300) -
     axes.set_xticks(range(len(across)), across, rotation=90, **style)
     axes.set_yticks(range(len(down)), down, **style)
     axes.tick_params(length=0)
+    if meanings := token_key(across + down):
+        caption = "\n".join(f"{token} {meaning}" for token, meaning in meanings.items())
+        axes.annotate(caption, (0, 0), (0, -6), "axes fraction", "offset points", va="top", fontsize=7, color="0.3")
     _save(figure, path, dpi=dpi, bbox_inches="tight")
 
 

@@ -13,7 +13,7 @@ import pytest
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
-from hf_rnnsearch import Translator, build_demo, explain
+from hf_rnnsearch import Translator, build_demo, bundled_model, explain
 from tests.helpers import environment
 
 HOSTILE = "<script>document.title='run'</script><img src=x>"
@@ -125,6 +125,25 @@ def test_a_dark_phone_shows_markup_as_text_and_nothing_overflows(browser, traine
     assert page.evaluate(BRIGHTNESS) < 50
 
 
+# Tokens and words of headers that lie on more than one line.
+BROKEN = """() => [...document.querySelectorAll("th, .token, .attended bdi")]
+.filter(e => e.checkVisibility()).flatMap(e => {
+  const broken = [], nodes = document.createTreeWalker(e, NodeFilter.SHOW_TEXT), range = new Range();
+  while (nodes.nextNode()) for (const word of nodes.currentNode.data.matchAll(/\\S+/g)) {
+    range.setStart(nodes.currentNode, word.index);
+    range.setEnd(nodes.currentNode, word.index + word[0].length);
+    if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(word[0]);
+  }
+  return broken;
+})"""
+
+
+def test_no_token_or_header_breaks_on_a_phone(browser, tmp_path):
+    texts = "Unfortunately Okonkwoville is interesting.", "Malheureusement, Okonkwoville est probablement intéressante."
+    page, _ = open_page(browser, saved(bundled_model(), tmp_path, *texts), viewport={"width": 360, "height": 700})
+    assert (page.evaluate(BROKEN), page.evaluate(OVERFLOWING)) == ([], [])
+
+
 @pytest.fixture(scope="module")
 def demo(browser, trained):
     """The address of a running demo, which must listen on 127.0.0.1 whatever the environment says."""
@@ -156,7 +175,11 @@ def test_the_demo_translates_and_shows_its_notices(browser, demo):
     frame = page.frame_locator("iframe[title=Explanation]")
     frame.locator("#row-2 th").click()
     expect(frame.locator(".chain:visible")).to_have_id("chain-2")
-    expect(page.locator("#alternatives bdi").first).to_have_text("три два один")
+    expect(frame.locator("#ranking bdi").first).to_have_text("три два один")
+    assert not page.locator(".ranking").count()
+    page.wait_for_function(  # the frame grows to hold its page
+        "(frame => frame.offsetHeight >= frame.contentDocument.body.scrollHeight)(document.querySelector('iframe'))"
+    )
 
     ask(page, HOSTILE)
     expect(frame.locator("#source")).to_have_text(HOSTILE, timeout=60_000)
@@ -164,7 +187,7 @@ def test_the_demo_translates_and_shows_its_notices(browser, demo):
     expect(output).to_have_value("два один\nтри", timeout=60_000)
     expect(notices := page.locator("#notices")).to_contain_text("The reference is not used")
     ask(page, "one 你")
-    expect(notices).to_contain_text("never saw '你'", timeout=60_000)
+    expect(frame.locator(".notice").first).to_contain_text("never saw '你'", timeout=60_000)
     ask(page, " ")
     expect(notices).to_contain_text("Type a sentence", timeout=60_000)
     assert (page.title(), page.locator("img[src=x]").count(), outside) == ("RNNsearch", 0, [])

@@ -1,4 +1,6 @@
 import html
+import random
+import re
 from urllib.request import urlopen
 
 import lxml.etree
@@ -9,7 +11,7 @@ import torch
 from PIL import Image
 
 from hf_rnnsearch import InputError, Translator, bundled_model, explain, train_tokenizer
-from hf_rnnsearch.views import fonts
+from hf_rnnsearch.views import demo, fonts
 from tests.helpers import END, EVERY_OPTION, START, history, model_for, option_id
 
 
@@ -28,11 +30,11 @@ def test_the_page_holds_the_numbers_of_the_models_forward_pass(tokenizer, option
     model = model_for(tokenizer, **options)
     explanation = explain(Translator(model, tokenizer, num_beams=1, max_new_tokens=4), "one two six", "шесть два")
     page = lxml.html.fromstring(explanation.html())
-    own = model.generate(**tokenizer("one two six", return_tensors="pt"), num_beams=1, max_new_tokens=4)[0, 1:].tolist()
-    output = forced(model, tokenizer, "one two six", own)
+    ids = model.generate(**tokenizer("one two six", return_tensors="pt"), num_beams=1, max_new_tokens=4)[0, 1:].tolist()
+    output = forced(model, tokenizer, "one two six", ids)
     order = ["state", "attention", "context"] if "step_order" in options else ["attention", "context", "state"]
     order = [stage for stage in order if stage not in options]
-    for step in range(len(own)):
+    for step in range(len(ids)):
         chain = page.get_element_by_id(f"chain-{step + 1}")
         assert chain.xpath(".//@data-stage") == ["previous", *order, "readout"]
         likeliest = numbers(chain.xpath(".//li[@data-stage='readout']//tr/td[1]"))
@@ -103,6 +105,91 @@ def test_another_kind_of_apostrophe_or_space_is_no_other_translation():
     assert "never leaves" in explain(translator, "Is it true that it's cold?", reference).html()
 
 
+@pytest.fixture(scope="module")
+def bundled():
+    return Translator.from_pretrained(bundled_model())
+
+
+def departure(explanation):
+    """The step at which prediction leaves the reference, if it does."""
+    found = re.search(
+        r"at step (\d+)", lxml.html.fromstring(explanation.html()).get_element_by_id("departure").text_content()
+    )
+    return found and int(found[1])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sentence_never_departs_from_its_own_translation(bundled, seed):
+    rng = random.Random(seed)
+    words = rng.choice(["I am very happy", "Wait", "Okonkwo has 1,500 cats", "She said <b>no</b> to me"]).split()
+    text = " ".join(word.upper() if rng.random() < 0.3 else word for word in words) + rng.choice(["", ".", "...", ":"])
+    text = rng.choice(["{}", '"{}"', "- {} 👍", "“{}”"]).format(text)
+    assert departure(explain(bundled, text, bundled.translate([text])[0])) is None
+
+
+@pytest.mark.parametrize(
+    "text", ["I am VERY happy today.", '"I am tired now."', "THE CAT IS BLACK...", "I saw 12 cats"]
+)
+def test_a_reference_departs_only_at_the_word_that_differs(bundled, text):
+    explanation = explain(bundled, text)
+    *_, last = re.finditer(r"\w+", explanation.translation)
+    new = "ZUT" if last[0].isupper() else "zut"
+    reference = explanation.translation[: last.start()] + new + explanation.translation[last.end() :]
+    spans = explanation._best.target.spans
+    last_word = [*re.finditer(r"\w+", explanation._best.target.text)][-1]
+    assert departure(explain(bundled, text, reference)) == 1 + sum(
+        start < end <= last_word.start() for start, end in spans
+    )
+
+
+@pytest.mark.parametrize("text", ["https://example.org", "12345", "👍", "Good night."])
+def test_text_that_the_network_never_sees_gets_no_invented_translation(text, tmp_path):
+    translator = Translator.from_pretrained(bundled_model(), memory={"Good night.": "Dors."})
+    explanation, (expected,) = explain(translator, text), translator.translate([text])
+    assert (explanation.translation, explanation.target_tokens, explanation.attention) == (expected, [], None)
+    assert expected in (text, "Dors.")
+    for typed in (text, f"{text}\n{text}"):
+        _, notices, view = demo._answer(translator, typed, "", None)
+        assert "The network was not used" in notices + view and "chain-1" not in view
+    with pytest.raises(InputError, match="no heatmap"):
+        explanation.save(tmp_path / "map.png")
+
+
+def test_a_slot_is_labelled_with_its_text_and_special_tokens_are_explained(bundled, tmp_path):
+    explanation = explain(bundled, "I gave 25 books to Okonkwo.")
+    for tokens in (explanation.source_tokens, explanation.target_tokens):
+        assert {"Okonkwo <word1>", "25 <number1>"} <= set(tokens)
+    key = lxml.html.fromstring(explanation.html()).get_element_by_id("key").text_content()
+    assert "<s> starts" in key and "</s> ends" in key and "is a slot" in key
+    explanation.save(tmp_path / "map.svg")
+    assert all(text in html.unescape((tmp_path / "map.svg").read_text()) for text in ("Okonkwo <word1>", "is a slot"))
+
+
+def test_the_demos_notices_name_no_setting(trained):
+    translator = Translator.from_pretrained(trained, max_new_tokens=2, max_source_length=4)
+    shown = "".join(demo._answer(translator, "one two three four five six one", "", None)[1:])
+    assert "cut off" in shown and "in parts" in shown and "max_" not in shown
+
+
+def test_a_long_sentences_page_grows_in_step_with_its_length(tokenizer):
+    model = model_for(tokenizer)
+    model.lm_head.bias.data[END] = -99
+    sizes = []
+    for length in (50, 200):
+        explanation = explain(
+            Translator(model, tokenizer, num_beams=1, max_new_tokens=length), "one two " * (length // 2)
+        )
+        page = lxml.html.fromstring(explanation.html())
+        sizes.append(len(page.xpath("//*")))
+    assert sizes[1] < 4.2 * sizes[0]
+    for row, weights in zip(page.xpath("//tr[starts-with(@id, 'row-')]"), explanation.attention, strict=True):
+        columns = [float(cell.get("title", 0)) for cell in row[1:] for _ in range(int(cell.get("colspan", 1)))]
+        assert len(columns) == len(weights)
+        shown = np.flatnonzero(columns)
+        assert np.take(columns, shown) == pytest.approx(weights[shown].numpy(), abs=1e-3)
+        assert weights[shown].max() == weights.max()
+
+
 def test_only_the_backward_state_depends_on_what_follows(trained):
     page = lxml.html.fromstring(explain(Translator.from_pretrained(trained), "one two three").html())
     first = " ".join(page.find_class("annotation")[0].text_content().split())
@@ -134,7 +221,7 @@ def test_labels_are_drawn_as_written(word, tmp_path, monkeypatch):
     monkeypatch.setattr(mathtext.MathTextParser, "parse", lambda *_, **__: pytest.fail("taken for mathematics"))
     tokenizer = train_tokenizer(["a"], ["a"], "word")
     tokenizer.source.add_tokens([word])
-    explanation = explain(Translator(model_for(tokenizer), tokenizer, max_new_tokens=2), word)
+    explanation = explain(Translator(model_for(tokenizer), tokenizer, max_new_tokens=2, protect=False), word)
     assert word in explanation.source_tokens
     try:
         explanation.save(tmp_path / "map.png")
