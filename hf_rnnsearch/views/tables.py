@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tabulate import tabulate
-
 SCORE_NAMES = {"bleu": "BLEU", "chrf": "chrF", "wer": "WER", "cer": "CER", "ser": "SER"}
 _MARKUP = "#$&*+/:<=>@[\\]^_`{|}~"
 
@@ -15,9 +13,11 @@ def as_text(value: Any) -> str:
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    """The cells exactly as given."""
-    cells = [[str(cell).replace("|", "\\|") for cell in row] for row in rows]
-    return tabulate(cells, headers, tablefmt="github", disable_numparse=True)
+    """A Markdown table whose columns line up."""
+    cells = [[str(cell).replace("|", "\\|") for cell in row] for row in (headers, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    header, *lines = (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+    return "\n".join([header, f"|{'|'.join('-' * (width + 2) for width in widths)}|", *lines])
 
 
 def with_interval(scores: Mapping[str, Any], name: str) -> str:
