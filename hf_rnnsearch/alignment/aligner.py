@@ -29,11 +29,11 @@ from .table import MOST_ALIGNED, TABLE_FILE, LinkTable, opened_counts
 
 logger = logging.getLogger(__name__)
 
-_MOST_UNKNOWN = 0.1  # of the tokens, before a warning
+_MAX_UNKNOWN_SHARE = 0.1  # with more unknown tokens, the user is warned
 _CHUNK, _BATCH_TOKENS = 4000, 4000
 # Chosen on the first 100 gold sentences of the Hansards; docs/alignment.md has the method.
 _ATTENTION_POWER, _ATTENTION_FLOOR = 0.25, 0.05
-_LEAST_GUIDED = 0.4
+_GUIDED_THRESHOLD = 0.4
 
 
 def _load_counts(model: str | os.PathLike[str], config: Any) -> Evidence | None:
@@ -63,9 +63,11 @@ class Direction:
         return cls(model, tokenizer, counts)
 
     @property
-    def least(self) -> float:
+    def threshold(self) -> float:
         """The weight under which a word gets no link. Attention says how sure a link is only if it was guided."""
-        return THRESHOLD if self.counts else _LEAST_GUIDED if self.model.config.guided_alignment else 0.0
+        if self.counts:
+            return THRESHOLD
+        return _GUIDED_THRESHOLD if self.model.config.guided_alignment else 0.0
 
     def weights(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Tensor | None], float]:
         """Each pair's `word_weights`, or None if it is too long, and the share of the tokens that are unknown."""
@@ -88,10 +90,10 @@ class Direction:
         if self.counts is None:
             return list(weights)
         found = []
-        for source, target, own in zip(sources, targets, weights.numpy(), strict=True):
+        for source, target, alpha in zip(sources, targets, weights.numpy(), strict=True):
             emitted = probabilities(self.counts, np.array(source, np.int32), np.array(target, np.int32))[0]
             # Attention weighs each link against an even spread, so a model that has learned nothing changes nothing.
-            favour = own[: len(target), : len(source)] * len(source) * (1 - _ATTENTION_FLOOR) + _ATTENTION_FLOOR
+            favour = alpha[: len(target), : len(source)] * len(source) * (1 - _ATTENTION_FLOOR) + _ATTENTION_FLOOR
             emitted *= favour**_ATTENTION_POWER
             found.append(hmm.posteriors(emitted, self.counts.empty[target], self.counts.jumps, np.empty(0)))
         return list(map(torch.from_numpy, found))
@@ -147,14 +149,18 @@ class Aligner:
         Args:
             symmetrize: How to join two directions, as the flag of `rnnsearch align` does.
         """
-        usual = FORWARD if not self._reverse else AGREE if self._forward.counts and self._reverse.counts else INTERSECT
-        method = usual if symmetrize is None else method_number(symmetrize)
+        if symmetrize is not None:
+            method = method_number(symmetrize)
+        elif self._reverse is None:
+            method = FORWARD
+        else:
+            method = AGREE if self._forward.counts and self._reverse.counts else INTERSECT
         if method != FORWARD and not self._reverse:
             raise InputError(f"--symmetrize {symmetrize} needs both directions. Give --reverse_model too.")
         return self._align(pairs, method)
 
     def _align(self, pairs: Iterable[tuple[str, str]], method: int) -> Iterator[list[Link]]:
-        numbered, noticed = enumerate(pairs, 1), False
+        numbered, has_warned = enumerate(pairs, 1), False
         while chunk := dict(itertools.islice(numbered, _CHUNK)):
             # A no-break space separates words here, though the tokenizer would keep it as a character.
             spaced = {number: (" ".join(s.split()), " ".join(t.split())) for number, (s, t) in chunk.items()}
@@ -163,8 +169,8 @@ class Aligner:
             there, unknown = self._forward.weights(list(whole.values()))
             turned = [(target, source) for source, target in whole.values()]
             back, unknown_back = self._reverse.weights(turned) if self._reverse else (there, unknown)
-            if not noticed and (share := max(unknown, unknown_back)) > _MOST_UNKNOWN:
-                noticed = True
+            if not has_warned and (share := max(unknown, unknown_back)) > _MAX_UNKNOWN_SHARE:
+                has_warned = True
                 logger.warning(f"The model does not know {share:.0%} of the tokens. Check the languages and the case.")
             links = {}
             for number, forward, reverse in zip(whole, there, back, strict=True):
@@ -177,6 +183,7 @@ class Aligner:
     def _join(self, forward: Tensor, reverse: Tensor, method: int) -> list[Link]:
         there = forward[:, :-1]
         back = reverse[:, :-1] if self._reverse else there.T
-        least = [THRESHOLD if method == AGREE else own.least for own in (self._forward, self._reverse or self._forward)]
-        links = join(np.ascontiguousarray(there), np.ascontiguousarray(back), method, *least)
+        directions = self._forward, self._reverse or self._forward
+        thresholds = [THRESHOLD if method == AGREE else direction.threshold for direction in directions]
+        links = join(np.ascontiguousarray(there), np.ascontiguousarray(back), method, *thresholds)
         return [(source, target) for source, target in np.argwhere(links).tolist()]

@@ -21,7 +21,8 @@ from .words import Collector, Words
 
 logger = logging.getLogger(__name__)
 
-_MOST_UNKNOWN, _FEWEST_JUDGED = 0.3, 20  # the share of the words, and of how many, before a warning
+_MAX_UNKNOWN_SHARE = 0.3  # with more unknown words, the user is warned
+_MIN_WORDS_TO_WARN = 20
 _FEW_PAIRS = 500
 _SIDES = "source_words", "target_words"
 
@@ -60,7 +61,7 @@ class CountAligner:
         return cls(count_links(sources, targets, (len(words[0].tokens), len(words[1].tokens)))[0], words, corpus.files)
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """Write the counts and the words that they are of, as one safetensors file."""
+        """Write the counts and their vocabularies as one safetensors file."""
         check_output(Path(file), self._corpus_files, "--save_counts")
         texts = (np.frombuffer("\n".join(side.tokens).encode(), np.uint8) for side in self._words)
         self._table.save(file, **dict(zip(_SIDES, texts, strict=True)))
@@ -87,17 +88,17 @@ class CountAligner:
             sentences = [[pair[side] for pair in chunk] for side in (0, 1)]
             if not number:
                 self._check_languages(sentences)
-            yield [words.encode(own) for words, own in zip(self._words, sentences, strict=True)]
+            yield [words.encode(side) for words, side in zip(self._words, sentences, strict=True)]
 
     def _check_languages(self, sides: list[list[list[str]]]) -> None:
         def unknown(order: int) -> int:
             both = zip(self._words[::order], sides, strict=True)
-            return sum(int((words.encode(own).tokens == len(words.tokens)).sum()) for words, own in both)
+            return sum(int((words.encode(side).tokens == len(words.tokens)).sum()) for words, side in both)
 
         straight, total = unknown(1), sum(len(words) for side in sides for words in side)
         if straight > 2 * unknown(-1) + 1:
             logger.warning("These pairs seem to run the other way from those that were counted. Exchange their sides.")
-        elif total >= _FEWEST_JUDGED and straight > _MOST_UNKNOWN * total:
+        elif total >= _MIN_WORDS_TO_WARN and straight > _MAX_UNKNOWN_SHARE * total:
             logger.warning(f"The counts do not know {straight / total:.0%} of the words. Check the languages.")
 
 

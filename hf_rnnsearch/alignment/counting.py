@@ -20,7 +20,7 @@ Chunk = tuple[Side, Side]
 # After the first count: whether each pass models word order, and roughly its share of the time.
 _PASSES = ((False, 0.2), (False, 0.15), (True, 0.22), (True, 0.22), (True, 0.22))
 CHUNK_CELLS = 500_000  # pairs of a source and a target token
-_FEWEST_CHUNKS = 20  # are counted whatever the time, since a table of fewer would be of no use
+_MIN_CHUNKS = 20  # so many are counted even if time has run out, since a table from fewer would be of no use
 # Two tokens may be linked if one of them has the other beside it in this share of its sentences.
 _TOGETHER = 0.02
 _NEGLIGIBLE = 1e-4  # far below the smoothing
@@ -52,7 +52,7 @@ def count_links(
 
 def _until(deadline: float, chunks: Sequence[Chunk], given: list[Chunk], bar: tqdm) -> Iterator[Chunk]:
     for chunk in chunks:
-        if len(given) >= _FEWEST_CHUNKS and time.monotonic() > deadline:
+        if len(given) >= _MIN_CHUNKS and time.monotonic() > deadline:
             return
         given.append(chunk)
         bar.update()
@@ -123,8 +123,8 @@ def _recount(table: LinkTable, chunks: Iterator[Chunk], ordered: bool) -> LinkTa
     jumps = np.ones((2, 2 * REACH + 1)) if ordered else np.stack([table.jumps, table.reverse_jumps])
     for chunk, (slots, agreed, *left, taken) in on_all_cores(lambda c: (c, _expect(evidence, *c, ordered)), chunks):
         np.add.at(links, slots, agreed)
-        for total, side, own in zip(unlinked, chunk, left, strict=True):
-            np.add.at(total, side.tokens, own.clip(0))
+        for total, side, weights in zip(unlinked, chunk, left, strict=True):
+            np.add.at(total, side.tokens, weights.clip(0))
         jumps += taken
     kept = np.flatnonzero((links > _NEGLIGIBLE) & (evidence.targets != FREE))
     sources = (np.searchsorted(evidence.rows, kept, "right") - 1).astype(np.int32)

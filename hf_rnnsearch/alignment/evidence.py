@@ -1,4 +1,4 @@
-"""What the counts say of one pair: a table laid out for lookups, and the probabilities that follow from it."""
+"""The link counts as hash tables for compiled loops, and the translation probabilities of one sentence pair."""
 
 from typing import NamedTuple
 
@@ -31,10 +31,12 @@ class Evidence(NamedTuple):
         targets, links = np.full(rows[-1], FREE, np.int32), np.zeros(rows[-1], np.float32)
         _fill(rows, targets, links, table.sources, table.targets, table.links)
         shares, empty = [], []
-        for own in (table, table.turned()):
-            totals = np.bincount(own.sources, own.links, own.sizes[0] + 1) + SMOOTHING * own.sizes[1]
+        for direction in (table, table.turned()):
+            totals = (
+                np.bincount(direction.sources, direction.links, direction.sizes[0] + 1) + SMOOTHING * direction.sizes[1]
+            )
             shares.append((1 / totals).astype(np.float32))
-            unlinked = np.append(own.unlinked, 0) + SMOOTHING
+            unlinked = np.append(direction.unlinked, 0) + SMOOTHING
             empty.append((unlinked / unlinked[:-1].sum()).astype(np.float32))
         return cls(rows, targets, links, shares[0], shares[1], empty[0], empty[1], table.jumps, table.reverse_jumps)
 

@@ -14,14 +14,14 @@ _NEIGHBOURS = (-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 
 
 
 @compiled
-def choices(weights: np.ndarray, least: float) -> np.ndarray:
-    """Each row's heaviest column, or −1 if that is under `least`."""
+def choices(weights: np.ndarray, threshold: float) -> np.ndarray:
+    """Each row's heaviest column, or −1 if that is under `threshold`."""
     chosen = np.empty(len(weights), np.int64)
     for row in range(len(weights)):
         best = 0
         for column in range(weights.shape[1]):
             best = column if weights[row, column] > weights[row, best] else best
-        chosen[row] = best if weights[row, best] >= least else -1
+        chosen[row] = best if weights[row, best] >= threshold else -1
     return chosen
 
 
@@ -53,16 +53,18 @@ def _grow(links: np.ndarray, forward: np.ndarray, reverse: np.ndarray) -> None:
 
 
 @compiled
-def join(forward: np.ndarray, reverse: np.ndarray, method: int, least: float, reverse_least: float) -> np.ndarray:
-    """Whether each link [S, T] is made, from weights [T, S] and [S, T], and the least that each must give a link."""
+def join(
+    forward: np.ndarray, reverse: np.ndarray, method: int, threshold: float, reverse_threshold: float
+) -> np.ndarray:
+    """Whether each link [S, T] is made, from weights [T, S] and [S, T], and the threshold of each direction."""
     sources, targets = reverse.shape
     links = np.zeros((sources, targets), np.bool_)
     if method == AGREE:
         for j in range(sources):
             for i in range(targets):
-                links[j, i] = forward[i, j] * reverse[j, i] > least * reverse_least
+                links[j, i] = forward[i, j] * reverse[j, i] > threshold * reverse_threshold
         return links
-    there, back = choices(forward, least), choices(reverse, reverse_least)
+    there, back = choices(forward, threshold), choices(reverse, reverse_threshold)
     for i in range(targets):
         if there[i] >= 0 and method != REVERSE:
             links[there[i], i] = method in (FORWARD, UNION) or back[there[i]] == i
@@ -75,7 +77,7 @@ def join(forward: np.ndarray, reverse: np.ndarray, method: int, least: float, re
 
 
 @compiled
-def link_chunk(evidence: Evidence, sources: Side, targets: Side, method: int, least: float) -> np.ndarray:
+def link_chunk(evidence: Evidence, sources: Side, targets: Side, method: int, threshold: float) -> np.ndarray:
     """Every link [N, 3] as its pair, its source position and its target position, in that order."""
     found, uncounted = [], np.empty(0)
     for pair in range(len(sources.starts) - 1):
@@ -86,7 +88,7 @@ def link_chunk(evidence: Evidence, sources: Side, targets: Side, method: int, le
         forward, reverse, _ = probabilities(evidence, source, target)
         forward = hmm.posteriors(forward, gathered(evidence.empty, target), evidence.jumps, uncounted)
         reverse = hmm.posteriors(reverse, gathered(evidence.reverse_empty, source), evidence.reverse_jumps, uncounted)
-        links = join(forward, reverse, method, least, least)
+        links = join(forward, reverse, method, threshold, threshold)
         for j in range(len(source)):
             for i in range(len(target)):
                 if links[j, i]:

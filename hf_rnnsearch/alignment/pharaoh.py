@@ -30,12 +30,11 @@ def read_gold(path: Path, rows: Iterable[Row]) -> list[Gold]:
 
 def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
     for number, (line, row) in enumerate(zip_longest(read_lines(path, "utf-8"), rows), 1):
-        if row is None or row.problem:
-            if row is None and line.strip():
+        if row is None:
+            if line.strip():
                 raise InputError(f"{path}, line {number}: the input has only {number - 1} pairs. Give a line for each.")
-            if row is None:
-                continue
-        elif line is None:
+            continue
+        if line is None and not row.problem:
             raise InputError(f"{path} ends at line {number - 1}, before the input does. Give a line for each pair.")
         gold, words = Gold(set(), set()), (len(row.source.split()), len(row.target.split()))
         for item in (line or "").split():
@@ -48,7 +47,8 @@ def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
                     "Count from 0, with the source word first."
                 )
             gold.possible.add(link)
-            gold.sure.update([link] if match[2] == "-" else [])
+            if match[2] == "-":
+                gold.sure.add(link)
         yield gold
 
 
@@ -63,7 +63,7 @@ def evaluate_alignment(
     given = list(links), sure, [()] * len(sure) if possible is None else list(possible)
     if len(set(map(len, given))) > 1:
         raise InputError(f"Give links and gold links for the same pairs; got {[len(each) for each in given]} of them.")
-    found, needed, allowed = ({(pair, *link) for pair, own in enumerate(each) for link in own} for each in given)
+    found, needed, allowed = ({(pair, *link) for pair, row in enumerate(each) for link in row} for each in given)
     in_sure, in_possible = len(found & needed), len(found & (needed | allowed))
 
     def percent(part: int, whole: int) -> float:

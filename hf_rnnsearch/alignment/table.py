@@ -75,7 +75,7 @@ class LinkTable:
         counts = [tensors[name].astype(np.float32) for name in names]
         lengths = *[len(ids[0])] * 3, sizes[1], 2 * REACH + 1, sizes[0], 2 * REACH + 1
         if [each.shape for each in (*ids, *counts)] != [(length,) for length in lengths] or any(
-            ((own < 0) | (own >= size)).any() for own, size in zip(ids, sizes, strict=True)
+            ((side < 0) | (side >= size)).any() for side, size in zip(ids, sizes, strict=True)
         ):
             raise ValueError("it was counted for another vocabulary")
         if not all((np.isfinite(each) & (each >= 0)).all() for each in counts):

@@ -1,4 +1,4 @@
-"""The tokens that a counted aligner knows: one for each common word, and one for each beginning of the rare ones."""
+"""The vocabulary of `CountAligner`: common words are kept whole, and rare ones are cut to their first letters."""
 
 import unicodedata
 from array import array
@@ -12,9 +12,9 @@ import regex
 from .table import Side
 
 # Chosen on the first 100 gold sentences of the Hansards.
-_COMMON, _STEM = 30, 5
+_MIN_WHOLE_WORD_COUNT, _STEM_LENGTH = 30, 5
 _CORE = regex.compile(r"[\p{L}\p{N}](?:.*[\p{L}\p{N}\p{M}])?")
-_REMEMBERED = 2**18
+_CACHED_WORDS = 2**18
 
 
 def core(word: str) -> str:
@@ -28,7 +28,7 @@ def _plain(word: str) -> str:
 
 
 def _stem(plain: str) -> str:
-    return plain if any(map(str.isdigit, plain)) else plain[:_STEM]
+    return plain if any(map(str.isdigit, plain)) else plain[:_STEM_LENGTH]
 
 
 class Words:
@@ -36,7 +36,7 @@ class Words:
 
     def __init__(self, tokens: Sequence[str]) -> None:
         self.tokens, self._ids = tokens, {token: id for id, token in enumerate(tokens)}
-        self.id = lru_cache(_REMEMBERED)(self._id)
+        self.id = lru_cache(_CACHED_WORDS)(self._id)
 
     def _id(self, word: str) -> int:
         plain = _plain(word)
@@ -63,5 +63,6 @@ class Collector:
         totals = Counter[str]()
         for word, count in zip(self._ids, counts.tolist(), strict=True):
             totals[_plain(word)] += count
-        words = Words(list(dict.fromkeys(word if count >= _COMMON else _stem(word) for word, count in totals.items())))
+        tokens = (word if count >= _MIN_WHOLE_WORD_COUNT else _stem(word) for word, count in totals.items())
+        words = Words(list(dict.fromkeys(tokens)))
         return words, Side.cut(np.array(list(map(words.id, self._ids)), np.int32)[written], self._lengths)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..text.tokens import Link
 
 # Flags that choose where the links come from, and the others that each of them takes.
-_WAYS = {
+_MODES = {
     "model": ("reverse_model", "attention_only"),
     "output_dir": ("train_file", "max_minutes", "attention_only"),
     "counts": (),
@@ -54,15 +54,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _check(arguments: Namespace) -> None:
     given = [name for name, value in vars(arguments).items() if value is not None and value is not False]
-    way = next(name for name in _WAYS if name is None or name in given)
-    for name in (name for name in given if name != way and name not in _WAYS[way]):
-        takers = [f"--{other}" for other, own in _WAYS.items() if other and name in own]
-        if way == "model" and name in ("train_file", "output_dir", "max_minutes"):
+    mode = next(name for name in _MODES if name is None or name in given)
+    for name in (name for name in given if name != mode and name not in _MODES[mode]):
+        needed = [f"--{other}" for other, flags in _MODES.items() if other and name in flags]
+        if mode == "model" and name in ("train_file", "output_dir", "max_minutes"):
             raise InputError(f"--{name} is for training an aligner, so it cannot be used with --model.")
-        if takers and way in (None, "output_dir"):
-            raise InputError(f"--{name} needs {' or '.join(takers)}.")
-        if takers or name in (*_WAYS, *_WAYS[None]):
-            raise InputError(f"--{name} cannot be used with --{way}. Leave one out.")
+        if needed and mode in (None, "output_dir"):
+            raise InputError(f"--{name} needs {' or '.join(needed)}.")
+        if needed or name in (*_MODES, *_MODES[None]):
+            raise InputError(f"--{name} cannot be used with --{mode}. Leave one out.")
     files = [*arguments.input, *(arguments.train_file or ()), *filter(None, [arguments.gold, arguments.counts])]
     outputs = {f"--{name}": getattr(arguments, name) for name in ("output", "lexicon", "save_counts") if name in given}
     for flag, path in outputs.items():

@@ -156,6 +156,6 @@ def open_translator(arguments: Namespace, model: str | list[str] | None) -> "Tra
         from ..data.corpus import read_corpus
 
         translator.use_references(*(read_corpus(paths, *translator.languages) if paths else None for paths in files))
-    beam = f"beam {translator.num_beams} and " * ("num_beams" in arguments)
+    beam = f"beam {translator.num_beams} and " if "num_beams" in arguments else ""
     logger.info(f"Using the {translator.engine} engine, with {beam}matrix products in {translator.precision}")
     return translator

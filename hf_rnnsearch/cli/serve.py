@@ -46,8 +46,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = f"If {KEY_VARIABLE} is set, a request to translate must give it as api_key."
 
 
-def _corpora(files: list[str], translators: list["Translator"]) -> Iterator[tuple["Translator", "Corpus"]]:
-    """Each model whose languages the file has. One that names no languages is for the first model."""
+def _corpora(files: list[str] | None, translators: list["Translator"]) -> Iterator[tuple["Translator", "Corpus"]]:
+    """Each model whose languages the file has. A file that names no languages is for the first model."""
+    if not files:
+        return
     from ..data.corpus import read_corpus
 
     def read(languages: tuple[str | None, str | None]) -> "Corpus | None":
@@ -75,8 +77,8 @@ def run(arguments: Namespace) -> None:
         names, options = arguments.model or [chosen_model(None)], translator_options(arguments)
         translators = [Translator.from_pretrained(name, **options) for name in names]
         app = build_app(translators, key, arguments.max_request_bytes, arguments.max_queue, origins)
-        for translator, corpus in _corpora(arguments.glossary, translators) if arguments.glossary else ():
+        for translator, corpus in _corpora(arguments.glossary, translators):
             translator.use_references(corpus, None)
-        for translator, corpus in _corpora(arguments.memory, translators) if arguments.memory else ():
+        for translator, corpus in _corpora(arguments.memory, translators):
             translator.use_references(None, corpus)
         run_app(app, listening)

@@ -144,7 +144,8 @@ def _find_delimiter(path: Path, layout: Layout) -> str:
         return hint[1]
     comma_separated = extension(path) == ".csv"
     barred, tabbed = sum(bool(_BARS_WORD.search(line)) for line in lines), sum("\t" in line.strip() for line in lines)
-    if not comma_separated and barred and barred >= tabbed + (extension(path) == ".tsv"):
+    has_more_bars = barred > tabbed if extension(path) == ".tsv" else barred >= tabbed
+    if not comma_separated and barred and has_more_bars:
         return BARS
     if not comma_separated and tabbed:
         return "\t"

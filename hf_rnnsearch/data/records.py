@@ -79,8 +79,9 @@ def _parse(text: str, path: Path, line: int) -> Any:
 def read_json(path: Path, layout: Layout) -> Iterator[Row]:
     """JSON Lines, or one JSON array of objects."""
     lines: Iterator[tuple[int, str]] = enumerate(read_lines(path, layout.encoding, longest=_LONGEST_ARRAY), 1)
-    first = next(((line, text) for line, text in lines if text.strip()), (1, ""))
-    lines = itertools.chain(((line, "\n") for line in range(1, first[0])), [first] * bool(first[1]), lines)
+    if (first := next(((line, text) for line, text in lines if text.strip()), None)) is None:
+        return iter(())
+    lines = itertools.chain(((line, "\n") for line in range(1, first[0])), [first], lines)
     records: Iterable[tuple[int, Any]]
     if first[1].lstrip().startswith("["):
         records = enumerate(_parse("".join(text for _, text in lines), path, 1), 1)

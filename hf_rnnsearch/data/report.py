@@ -33,12 +33,12 @@ class CorpusReport:
         return int(np.isin(self.source_keys, keys, kind="sort").sum())
 
     def describe(
-        self, most_lines: int | None = LINES_SHOWN, training: "CorpusReport | list[CorpusReport] | None" = None
+        self, max_lines: int | None = LINES_SHOWN, training: "CorpusReport | list[CorpusReport] | None" = None
     ) -> str:
         """The report as text, with the overlap if this is the validation corpus of `training`."""
         dropped = sum(map(len, self.dropped.values()))
         lines = [f"{self.name}: {self.pairs + dropped:,} rows read, {self.pairs:,} pairs kept, {dropped:,} dropped"]
-        lines += [f"  dropped, {why}: {list_lines(where, most_lines)}" for why, where in self.dropped.items()]
+        lines += [f"  dropped, {why}: {list_lines(where, max_lines)}" for why, where in self.dropped.items()]
         if self.first is not None:
             lines += [
                 f"  first pair: {_start(self.first[0])!r} -> {_start(self.first[1])!r}",

@@ -10,7 +10,7 @@ from .corpus import Corpus
 from .layout import Row
 from .report import CorpusReport
 
-MOST_HELD_OUT = 1000
+_MAX_HELD_OUT = 1000
 
 
 def hold_out(
@@ -18,17 +18,18 @@ def hold_out(
 ) -> tuple[Corpus, Corpus]:
     """Split off a twentieth of the pairs, up to 1,000, such that the two parts share no source sentence.
 
-    Nor is a source taken that the `others` have, unless there is no other.
+    Sources that also occur in the `others`, the run's other corpora, are avoided where possible.
     """
     keys, counts = np.unique(report.source_keys, return_counts=True)
     if len(keys) < 2:
         raise InputError(f"{corpus.name} has only one source sentence, so none can be held out. Add more pairs.")
-    wanted = min(MOST_HELD_OUT, max(1, report.pairs // 20))
+    wanted = min(_MAX_HELD_OUT, max(1, report.pairs // 20))
     # A source that is repeated many times would take over the validation set.
     candidates = np.flatnonzero(counts <= max(wanted // 10, counts.min()))
     for other in others:
-        own = candidates[~np.isin(keys[candidates], other.source_keys, kind="sort")]
-        candidates = own if len(own) else candidates
+        unshared = candidates[~np.isin(keys[candidates], other.source_keys, kind="sort")]
+        if len(unshared):
+            candidates = unshared
     drawn = np.random.default_rng(seed).choice(candidates, min(wanted, len(candidates), len(keys) - 1), replace=False)
     drawn = drawn[: np.searchsorted(counts[drawn].cumsum(), wanted) + 1]
     held = np.isin(report.source_keys, keys[drawn], kind="sort")  # NumPy 2.0.0's other kind overflows
@@ -45,7 +46,9 @@ def head(corpus: Corpus, pairs: int | None) -> Corpus:
         kept = 0
         for row in corpus.rows():
             yield row
-            if (kept := kept + (row.problem is None)) == pairs:
+            if row.problem is None:
+                kept += 1
+            if kept == pairs:
                 return
 
     return corpus if pairs is None else Corpus(f"{corpus.name} (at most {pairs:,} pairs)", read)

@@ -52,7 +52,8 @@ def read_workbook(path: Path, layout: Layout) -> Iterator[Row]:
     chosen = chosen or sorted(ours or shown, key=lambda name: -sheets[name].height)[:1]
     if len(places) > 1:
         read, others = (", ".join(repr(name) for name in places if (name in chosen) == side) for side in (True, False))
-        warn_once(f"{path}: these sheets are read: {read or 'none'}." + f" These are not: {others}." * bool(others))
+        unread = f" These are not: {others}." if others else ""
+        warn_once(f"{path}: these sheets are read: {read or 'none'}.{unread}")
     for name in chosen:
         for row in read_cells(_cells(sheets[name]), layout, places[name]):
             formatted = isinstance(row.source, _Formatted) or isinstance(row.target, _Formatted)

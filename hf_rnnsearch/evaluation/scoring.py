@@ -83,8 +83,8 @@ def compare_models(
         raise InputError("Give at least two models to compare.")
     languages = {name: one.languages for name, one in translators.items()}
     baseline = next(iter(translators))
-    for name, own in languages.items():
-        if contradicts(own, languages[baseline]):
+    for name, pair in languages.items():
+        if contradicts(pair, languages[baseline]):
             first, other = (" to ".join(map(str, languages[each])) for each in (baseline, name))
             raise InputError(f"{baseline} translates {first}, and {name} {other}. Compare models of one language pair.")
     test = _TestSet.read(corpus, bleu_tokenizer(tokenize, languages[baseline][1]), by_length)
@@ -95,6 +95,6 @@ def compare_models(
     systems, notes = zip(*translated, strict=True)
     tested = paired_bootstrap(systems, test.references, test.tokenize)
     return {
-        name: scores | error_rates(lines, test.references) | own
-        for name, scores, lines, own in zip(translators, tested, systems, notes, strict=True)
+        name: scores | error_rates(lines, test.references) | details
+        for name, scores, lines, details in zip(translators, tested, systems, notes, strict=True)
     }

@@ -29,7 +29,7 @@ def whole_text(text: str, place: str) -> str:
 
 @lru_cache(maxsize=64)
 def warn_once(message: str) -> None:
-    """For what a reader finds, since a corpus is read several times."""
+    """Log a warning unless it has been logged. A corpus is read several times, and its reader would repeat it."""
     logging.getLogger(__name__).warning(message)
 
 
@@ -38,6 +38,6 @@ def summary(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
-def list_lines(lines: Sequence[int], most: int | None = LINES_SHOWN) -> str:
+def list_lines(lines: Sequence[int], max_lines: int | None = LINES_SHOWN) -> str:
     """A count and the first line numbers: `3 (lines 2, 7, 9)`."""
-    return count_lines(len(lines), lines[:most])
+    return count_lines(len(lines), lines[:max_lines])

@@ -52,7 +52,7 @@ def naming_errors(name: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def _new_beside(path: Path) -> Path:
-    """An empty file with the same last extension, which tells writers the format. It replaces no earlier attempt."""
+    """A new file such as `out.partial.txt`, or `out.partial-2.txt` if that exists. Writers go by its extension."""
     for attempt in itertools.count(1):
         number = f"-{attempt}" if attempt > 1 else ""
         partial = path.with_name(f"{path.stem[:60]}.partial{number}{path.suffix}")

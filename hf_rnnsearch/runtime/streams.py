@@ -15,7 +15,7 @@ from .files import naming_errors, replacing
 from .text_files import NAME_ENCODING, decode_lines, open_file
 
 _LINES_AHEAD = 1024
-_PATIENCE = 0.002  # seconds
+_WAIT_SECONDS = 0.002  # for the next line, before those that have come are translated
 
 
 def argument_text(argument: str, name: str) -> str:
@@ -24,7 +24,10 @@ def argument_text(argument: str, name: str) -> str:
 
 
 class ArrivingLines:
-    """The lines of standard input. `is_waiting` tells whether the next has come: its writer may await an answer."""
+    """The lines of standard input, read on another thread.
+
+    `is_waiting` tells whether the next line has come. If it has not, the sender may be waiting for the answers so far.
+    """
 
     def __init__(self, encoding: str, fix: str = NAME_ENCODING) -> None:
         # Unbuffered, because Python cannot exit while another thread holds the buffer's lock.
@@ -42,7 +45,7 @@ class ArrivingLines:
 
     def is_waiting(self) -> bool:
         with suppress(queue.Empty):
-            self._next = self._next or [self._queue.get(timeout=_PATIENCE)]
+            self._next = self._next or [self._queue.get(timeout=_WAIT_SECONDS)]
         return bool(self._next)
 
     def __iter__(self) -> Iterator[str]:
@@ -64,7 +67,8 @@ def write_lines(lines: Iterable[str], output: Path | None = None) -> None:
             if output and str(output) != "-":
                 partial = stack.enter_context(replacing(output, keep_partial=True))
                 stream = stack.enter_context(open_file(partial, "wt", encoding="utf-8"))
-                place = place if partial == output else f"{output} is not written. The output so far, in {partial},"
+                if partial != output:
+                    place = f"{output} is not written. The output so far, in {partial},"
             for line in itertools.chain(first, lines):
                 print(line, file=stream, flush=stream is sys.stdout)
                 written += 1

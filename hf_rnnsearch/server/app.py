@@ -62,7 +62,7 @@ async def _parameters(request: Request, max_bytes: int) -> dict[str, Any]:
     return dict(fields) | ({"q": texts} if texts[1:] else {})
 
 
-def _job(given: dict[str, Any], models: Models) -> Job:
+def _read_job(given: dict[str, Any], models: Models) -> Job:
     for name in ("q", "source", "target"):
         if not given.get(name):
             raise InputError(f"Invalid request: missing {name} parameter")
@@ -79,7 +79,7 @@ def _job(given: dict[str, Any], models: Models) -> Job:
     return Job(translator, [whole_text(text, "q") for text in texts], format == "html", alternatives)
 
 
-def _answer(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str, Any]:
+def _response_body(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str, Any]:
     answer: dict[str, list[Any]] = {"translatedText": [outputs[0] for outputs in found]}
     if job.alternatives:
         answer["alternatives"] = [outputs[1:] for outputs in found]
@@ -124,8 +124,9 @@ def application(
                 *(ascii(str(key)) for key in (given.get("api_key") or "", api_key))
             ):
                 return _error(403, "Invalid API key")
-            job = _job(given, models)
-            return JSONResponse(_answer(given, job, await _while_connected(request, batcher.translate(job))))
+            job = _read_job(given, models)
+            outputs = await _while_connected(request, batcher.translate(job))
+            return JSONResponse(_response_body(given, job, outputs))
         except (InputError, ClientDisconnect) as error:
             return _error(400, str(error))
         except HTTPException as error:

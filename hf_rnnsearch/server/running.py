@@ -11,11 +11,11 @@ from ..runtime.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_LAST_SECONDS = 60  # for the requests that are under way when it is told to stop
+_SHUTDOWN_SECONDS = 60  # for the requests that are under way when it is told to stop
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Before the models are loaded, so that a port in use is known at once."""
+    """Open the port. This is done before the models are loaded, so that a port in use is known at once."""
     try:
         return socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
@@ -27,7 +27,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run_app(app: Any, listening: socket.socket) -> None:
     # An address can hold the text, so there is no access log.
-    config = uvicorn.Config(app, access_log=False, log_level="error", timeout_graceful_shutdown=_LAST_SECONDS)
+    config = uvicorn.Config(app, access_log=False, log_level="error", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
     server = uvicorn.Server(config)
     # Without this, a small answer waits for the caller's delayed acknowledgement. Connections inherit it.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

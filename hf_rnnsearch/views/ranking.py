@@ -18,14 +18,17 @@ class Ranked(NamedTuple):
 def ranking(layer: TextLayer, line: Line, log_probabilities: Sequence[float]) -> list[Ranked]:
     """One row for each different output of a line of one sentence, in the order in which the layer put them."""
     hypotheses, rows = line.sentences[0].hypotheses, dict[str, Ranked]()
-    pools = layer.rules.from_training
+    is_reranked = layer.rules.from_training
     for rank, (hypothesis, log_probability) in enumerate(zip(hypotheses, log_probabilities, strict=True)):
         text, candidate = layer.write(line, rank).text, hypothesis.candidate
         if (key := text_key(text)) in rows:
-            if pools and hypothesis.is_repeat and not rows[key].remark:
+            if is_reranked and hypothesis.is_repeat and not rows[key].remark:
                 rows[key] = rows[key]._replace(remark="also has the probability of its other spellings")
             continue
-        remark = "broke a protected span" if hypothesis.output.faults else ""
-        remark = remark or ("seems to end too soon" if pools and is_short(hypothesis, layer.rules) else "")
+        remark = ""
+        if hypothesis.output.faults:
+            remark = "broke a protected span"
+        elif is_reranked and is_short(hypothesis, layer.rules):
+            remark = "seems to end too soon"
         rows[key] = Ranked(text, log_probability, len(candidate.ids), log_probability / candidate.scale, remark)
     return list(rows.values())

@@ -119,7 +119,7 @@ def grown(forward, reverse):
     around = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 
     def free(link):
-        return [all(own[side] != link[side] for own in links) for side in (0, 1)]
+        return [all(other[side] != link[side] for other in links) for side in (0, 1)]
 
     before = None
     while before != links:
