@@ -27,7 +27,8 @@ def guard_formula(text: str) -> str:
 
 
 def _unguard_formula(cell: str) -> str:
-    return cell.removeprefix(_FORMULA_GUARD) if _FORMULA.match(cell) else cell
+    text = cell.lstrip()
+    return text.removeprefix(_FORMULA_GUARD) if text.startswith(_FORMULA_GUARD) and _FORMULA.match(text) else cell
 
 
 def read_table(path: Path, layout: Layout) -> Iterator[Row]:

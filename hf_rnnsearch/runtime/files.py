@@ -21,7 +21,7 @@ _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STREAM = re.compile("/dev/(std|fd/)|/proc/")  # may lead to a file that the shell has opened
 
 
-def check_output(output: Path | None, inputs: Iterable[str | Path] = (), flag: str = "--output") -> None:
+def check_output(output: Path | None, inputs: Iterable[str | os.PathLike[str]] = (), flag: str = "--output") -> None:
     """Refuse an `output` that cannot be written, or that is one of the `inputs`."""
     if output is None:
         return

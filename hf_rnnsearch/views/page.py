@@ -58,7 +58,8 @@ def _strip(vector: Tensor) -> str:
     colours = torch.where(vector[:, None] > 0, torch.tensor(_POSITIVE), torch.tensor(_NEGATIVE))
     opacity = 17 * (15 * vector.abs().clamp(max=1)).round()  # sixteen levels compress well
     pixels = torch.cat([colours, opacity[:, None]], 1).to(torch.uint8)
-    imsave(image := io.BytesIO(), pixels[None].numpy(), format="png", metadata={"Software": None})
+    no_credit: dict[str, Any] = {"Software": None}  # it would be repeated in every strip
+    imsave(image := io.BytesIO(), pixels[None].numpy(), format="png", metadata=no_credit)
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 

@@ -2,6 +2,7 @@ import csv
 import json
 import random
 
+import openpyxl
 import pytest
 
 from hf_rnnsearch import CountAligner, InputError, clean_corpus, read_corpus, synthesize
@@ -71,6 +72,14 @@ def test_no_cell_is_a_formula_and_each_reads_back(name, seed, tmp_path):
 def test_an_apostrophe_in_another_programs_table_is_text(tmp_path):
     pairs = [("'-' is not allowed", "'-' est interdit"), ("'=1", "' a")]
     assert list(read_corpus(write_tsv(tmp_path / "a.tsv", pairs))) == pairs
+
+
+def test_a_workbook_saved_from_such_a_table_reads_back_and_its_negative_fractions_are_no_text(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["source", "target"], ["' - Hello", " ' - Salut"], [-0.5, "half"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert list(read_corpus(tmp_path / "a.xlsx")) == [("- Hello", "- Salut")]
 
 
 def test_no_function_replaces_its_own_input(trained, tmp_path):
