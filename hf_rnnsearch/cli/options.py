@@ -98,6 +98,9 @@ def add_translator_options(
         action="store_false",
         help="let the model rewrite numbers, addresses, placeholders, tags and names",
     )
+    parser.add_argument(
+        "--keep", action="append", metavar="REGEX", help="more text that must come out as it went in; may be repeated"
+    )
     if documents:
         parser.add_argument("--batch_size", type=int, default=32, help="sentences searched at once (default: 32)")
         parser.add_argument("--no_split", dest="split", action="store_false", help="take each line as one sentence")

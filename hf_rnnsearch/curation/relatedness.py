@@ -21,11 +21,11 @@ from ..text.terms import UNIT
 logger = logging.getLogger(__name__)
 
 _LONGEST = 250  # words of a side that are looked at
-_FEWEST_WORDS = 8  # on both sides together. In a shorter pair, one unusual word would decide
+_MIN_WORDS = 8  # on both sides together. In a shorter pair, one unusual word would decide
 _FOLDS = 4
 _CHANCE = 0.5  # the prior probability that a word of a sound pair translates nothing that the counts know
 _KNOWN = 3.0  # uses at which a word tells half as much as it can
-_LEAST_GAIN, _USUAL_SHARE = -1.0, 0.1  # a sound pair gains this, and this share of what a good pair of its corpus does
+_MIN_GAIN, _USUAL_SHARE = -1.0, 0.1  # a sound pair gains this, and this share of what a good pair of its corpus does
 _TELLING = 4.0  # if good pairs gain less, as in a list of words, the counts can tell nothing
 
 
@@ -82,4 +82,4 @@ def find_unrelated(corpus: Corpus, wanted: np.ndarray) -> np.ndarray:
         logger.info("Unrelated pairs are not sought, since too few of this corpus's words repeat.")
         return np.zeros(len(found), bool)
     lengths = np.diff(sides[0].starts) + np.diff(sides[1].starts)
-    return (found < _LEAST_GAIN + _USUAL_SHARE * usual) & (lengths >= _FEWEST_WORDS)
+    return (found < _MIN_GAIN + _USUAL_SHARE * usual) & (lengths >= _MIN_WORDS)

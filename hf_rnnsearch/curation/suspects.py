@@ -9,13 +9,14 @@ import regex
 
 from ..data.corpus import Corpus
 from ..data.report import text_key
+from ..text.numerals import CLOCK_12
 
 REASONS = "duplicate", "untranslated copy", "length ratio", "numbers differ", "unrelated"  # 0 is a sound pair
 DUPLICATE, COPY, RATIO, NUMBERS, UNRELATED = range(1, len(REASONS) + 1)
 
 _WORD = regex.compile(r"(?<![%\w<{/$])\p{L}{2,}")
-_FEWEST_COPIED = 3  # words. A name, or a label such as "Menu", is often its own translation
-_MOST_COPIES = 0.5  # a corpus with a larger share of them corrects text, and does not translate it
+_MIN_COPIED_WORDS = 3  # words. A name, or a label such as "Menu", is often its own translation
+_MAX_COPY_SHARE = 0.5  # a corpus with a larger share of them corrects text, and does not translate it
 _SLACK = 15  # characters that are added to each side's length, since short texts vary more
 _DEVIATIONS, _RATIOS = 5.5, (1.9, 2.5)  # median deviations from the usual ratio that are absurd, within these factors
 _NUMBER = regex.compile(r"(?<![%\d]|&#)\d++(?:[.,'’\p{Zs}]\d{3}(?!\d))*+")
@@ -26,9 +27,14 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _numbers(text: str) -> set[str]:
-    """In any script, without their separators, or the zeros that a word such as "million" may stand for."""
-    found = ("".join(str(int(digit)) for digit in filter(str.isdecimal, number)) for number in _NUMBER.findall(text))
+def _numbers(text: str, has_12_hours: bool) -> set[str]:
+    """In any script, without their separators, or the zeros that a word such as "million" may stand for.
+
+    In a pair that has "am" or "pm", 15 and 3 are the same.
+    """
+    found = ["".join(str(int(digit)) for digit in filter(str.isdecimal, number)) for number in _NUMBER.findall(text)]
+    if has_12_hours:
+        found = [str(int(number) % 12) if len(number) <= 2 and int(number) <= 24 else number for number in found]
     return {number.strip("0") or "0" for number in found}
 
 
@@ -41,7 +47,7 @@ def _is_copy(source: str, target: str) -> bool:
     if "".join(filter(str.isalnum, source.casefold())) != "".join(filter(str.isalnum, target.casefold())):
         return False
     words = _WORD.findall(source)
-    return len(words) >= _FEWEST_COPIED and (source.isupper() or any(word.islower() for word in words))
+    return len(words) >= _MIN_COPIED_WORDS and (source.isupper() or any(word.islower() for word in words))
 
 
 def find_suspects(corpus: Corpus) -> np.ndarray:
@@ -50,12 +56,13 @@ def find_suspects(corpus: Corpus) -> np.ndarray:
     for source, target in ((_plain(source), _plain(target)) for source, target in corpus):
         keys += text_key(f"{source}\0{target}")
         lengths.extend((len(source), len(target)))
-        numbers = _numbers(source), _numbers(target)
+        has_12_hours = bool(CLOCK_12.search(source) or CLOCK_12.search(target))
+        numbers = _numbers(source, has_12_hours), _numbers(target, has_12_hours)
         numbered += all(numbers)
         flags.append(COPY if _is_copy(source, target) else NUMBERS if _differ(*numbers) else 0)
     reasons = np.array(flags, np.int8)
-    for reason, most in ((COPY, _MOST_COPIES * len(reasons)), (NUMBERS, _HABIT * numbered)):
-        if (reasons == reason).sum() > max(most, 10):
+    for reason, limit in ((COPY, _MAX_COPY_SHARE * len(reasons)), (NUMBERS, _HABIT * numbered)):
+        if (reasons == reason).sum() > max(limit, 10):
             reasons[reasons == reason] = 0
     if not len(reasons):
         return reasons

@@ -10,9 +10,9 @@ from tokenizers import Tokenizer, models, trainers
 from ..text.marks import ALL_SLOTS
 from ..text.tokens import SPACE
 
-_FEWEST_USES = 20  # of a new subword. It has less time to be learned than the old ones had
-_MOST_MERGES, _MOST_WORDS = 2000, 10_000
-_MOST_UNITS = 1_000_000  # that merges are learned on
+_MIN_USES = 20  # of a new subword. It has less time to be learned than the old ones had
+_MAX_MERGES, _MAX_WORDS = 2000, 10_000
+_MAX_UNITS = 1_000_000  # that merges are learned on
 _FIRST_STAND_IN = 0x10000
 
 
@@ -24,15 +24,15 @@ def _units(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[str]:
 
 def _merges(tokenizer: Tokenizer, units: Counter[str]) -> Iterator[tuple[str, str]]:
     """BPE, carried on from where the tokenizer stopped: each of its tokens stands in as one character."""
-    every = max(1, units.total() // _MOST_UNITS)
+    every = max(1, units.total() // _MAX_UNITS)
     spelled = {
         unit: "".join(chr(_FIRST_STAND_IN + token.id) for token in tokenizer.model.tokenize(unit)) for unit in units
     }
     uses = (itertools.repeat(spelled[unit], count // every) for unit, count in units.items() if len(spelled[unit]) > 1)
-    further, size = Tokenizer(models.BPE()), tokenizer.get_vocab_size() + _MOST_MERGES
-    trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=_FEWEST_USES, show_progress=False)
+    further, size = Tokenizer(models.BPE()), tokenizer.get_vocab_size() + _MAX_MERGES
+    trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=_MIN_USES, show_progress=False)
     further.train_from_iterator(itertools.chain.from_iterable(uses), trainer)
-    for pair in json.loads(further.to_str())["model"]["merges"][:_MOST_MERGES]:
+    for pair in json.loads(further.to_str())["model"]["merges"][:_MAX_MERGES]:
         left, right = ("".join(tokenizer.id_to_token(ord(each) - _FIRST_STAND_IN) for each in part) for part in pair)
         yield left, right
 
@@ -56,6 +56,6 @@ def grown(tokenizer: Tokenizer, texts: Iterable[str]) -> Tokenizer:
         # Ties are in alphabetical order, since the corpus's order would spell out its sentences.
         new = sorted(units.keys() - known.keys(), key=lambda unit: (-units[unit], unit))
         slots = (unit for unit in units if unit.lstrip(SPACE) in ALL_SLOTS)
-        return _extended(tokenizer, [*new[:_MOST_WORDS], *slots])
+        return _extended(tokenizer, [*new[:_MAX_WORDS], *slots])
     spelling = _extended(tokenizer, sorted(set("".join(units))))
     return _extended(spelling, (), _merges(spelling, units))

@@ -72,6 +72,8 @@ _ROLES = (
     f"(target|tgt|trg|translation|output|msgstr){_SUFFIX}|((texte|langue)-)?cible|traduction|ziel(text)?|übersetzung"
     "|destino|traducción|译文|訳文",
 )
+# A glossary's names for its source, which count only where no column has one of those above.
+_TERM = "(term|word|phrase|expression|headword|keyword|entry|terme|mot|término|termine|termo)s?|begriff|术语|用語"
 _ROLE_LANGUAGES = "(source|src)-?lang(uage)?", "(target|tgt|trg)-?lang(uage)?"
 
 
@@ -111,6 +113,8 @@ def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | 
             index = number if index is None and number is not None and number < len(names) else index
         elif index is None:
             index, by_role = _named(names, role, place), by_role + 1
+            if index is None and role == _ROLES[0]:
+                index = _named(names, _TERM, place)
         found.append(index)
     source, target = found
     if source is None or target is None or source == target:

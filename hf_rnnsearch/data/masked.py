@@ -11,12 +11,12 @@ from ..text.masking import Masker
 from ..text.spans import is_suspect
 from .corpus import Corpus
 from .layout import Row
+from .tagging import with_tags
 
 COPY = 0  # the line of a pair that is only another form of the one before
 # `generate()` is given text as it is written, so the network sees some in that form too: all at first, then a share.
 _ALL_COPIED, _THEN_ONE_IN = 2000, 10
-
-
+_TAGGED_ONE_IN = 3  # of the pairs with quotations, after as many
 _REMEMBERED_WORDS = 2**18
 
 
@@ -31,7 +31,7 @@ class Shortcut:
             return False
         sentence = f"{word} ordinary" if first else f"ordinary {word}"
         masked = self._masker.read(sentence, [])
-        return not masked.spans and "".join(masked.plain) == sentence
+        return not masked.spans and masked.seen() == sentence
 
     def is_unchanged(self, source: str) -> bool:
         first, *others = source.split(" ")
@@ -45,7 +45,7 @@ class Shortcut:
 
 def mask_corpus(corpus: Corpus, masker: Masker, path: Path) -> Corpus:
     """The masked pairs, which are kept at `path` because they are read several times."""
-    changed, shortcut = 0, Shortcut(masker)
+    changed, quoted, shortcut = 0, 0, Shortcut(masker)
     with path.open("wb") as file:
         for line, source, target, *_ in corpus.kept():
             masked = (source, target) if shortcut.is_unchanged(source) else mask_pair(masker, source, target)
@@ -55,6 +55,10 @@ def mask_corpus(corpus: Corpus, masker: Masker, path: Path) -> Corpus:
                 spelled = masker.target is None or masker.target.knows(target)  # or it would learn to write <unk>
                 if spelled and (changed <= _ALL_COPIED or changed % _THEN_ONE_IN == 0):
                     pickle.dump((COPY, source, target), file)
+            if "open" in masker.rules.slots and (tagged := with_tags(source, target)):
+                quoted += 1
+                if quoted <= _ALL_COPIED or quoted % _TAGGED_ONE_IN == 0:
+                    pickle.dump((COPY, *mask_pair(masker, *tagged)), file)
 
     def read() -> Iterator[Row]:
         with path.open("rb") as file:

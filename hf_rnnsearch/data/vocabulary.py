@@ -70,8 +70,9 @@ def train_tokenizer(
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
     """
     kinds = tokenization, target_tokenization or tokenization
-    for wrong in (each for each in kinds if each not in get_args(Tokenization)):
-        raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {wrong!r}.")
+    for kind in kinds:
+        if kind not in get_args(Tokenization):
+            raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
     chosen: list[Tokenization] = [kinds[0], "char" if kinds[1] == "letter" else kinds[1]]
     sides, samples = list[Tokenizer](), []
     for texts, option, size in (
@@ -124,8 +125,8 @@ def words_of(text: str) -> list[str]:
 
 def is_by_words(tokenizer: Tokenizer) -> bool:
     """Whether it cuts text as this module's subword and word tokenizers do, so that `words_of` holds for it."""
-    own = [_untrained(kind, *case) for kind in _BY_WORDS for case in itertools.product((False, True), repeat=2)]
-    return _steps(tokenizer) in map(_steps, own) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
+    usual = [_untrained(kind, *case) for kind in _BY_WORDS for case in itertools.product((False, True), repeat=2)]
+    return _steps(tokenizer) in map(_steps, usual) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
 
 
 def _characters(words: Iterable[str], tokenizer: Tokenizer) -> set[str]:
@@ -150,7 +151,7 @@ def _untrained(kind: Tokenization, lowercase: bool, marks: bool) -> Tokenizer:
     composing = normalizers.NFD() if kind == "letter" else normalizers.NFC()
     steps = [composing, normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
     steps += [normalizers.Replace(Regex(place), mark) for mark, place in MARK_PLACES if marks]
-    tokenizer.normalizer = normalizers.Sequence(steps + [normalizers.Lowercase()] * (lowercase or marks))
+    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Lowercase()] if lowercase or marks else steps)
     spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind in ("char", "letter") else "always")
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(Regex(_UNITS[kind]), "isolated")])
     unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind in _WHOLE else []

@@ -9,6 +9,7 @@ from ..text.casing import WORD
 from ..text.spans import blanked, find_spans
 
 _SYMBOL = regex.compile(r"[\p{P}\p{S}]")
+_CURRENCY = regex.compile(r"\p{Sc}")  # which the network may be shown apart from its number
 _MAX_CHUNKS = 500_000  # different ones that wait to be counted
 
 
@@ -32,6 +33,6 @@ class WordCounts:
             plain = unicodedata.normalize("NFC", blanked(chunk, find_spans(chunk)))
             for word in WORD.findall(plain):
                 self.words[word] += uses
-            for symbol in _SYMBOL.findall(plain):
+            for symbol in {*_SYMBOL.findall(plain), *_CURRENCY.findall(chunk)}:
                 self.symbols[symbol] += uses
         self._chunks.clear()

@@ -1,6 +1,7 @@
 """`pipeline("translation")`, which Transformers 5 removed."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -22,7 +23,8 @@ class RNNSearchTranslationPipeline(Pipeline):
     `return_scores=True` adds `"score"`, the translation's log-probability. `return_links=True` adds `"links"`, pairs
     of a source word and a target word. `return_notices=True` adds `"notices"`, which are otherwise logged.
 
-    A text goes through the text layer, which `protect=False` and `split=False` cut down. A model of format 1 has no
+    A text goes through the text layer, which `protect=False` and `split=False` cut down. `keep` takes regular
+    expressions for more text that must come out as it went in. A model of format 1 has no
     such layer here: its output equals that of `generate()`.
 
     Other keyword arguments go to the search. With `num_return_sequences` above one, each text of a list gets a list
@@ -40,7 +42,7 @@ class RNNSearchTranslationPipeline(Pipeline):
                 "Load that with AutoModelForSeq2SeqLM and call generate()."
             )
         super().__init__(model, *args, **kwargs)
-        self._layers: dict[tuple[int, ...], TextLayer] = {}
+        self._layers: dict[tuple[Any, ...], TextLayer] = {}
         if pair := re.fullmatch(f"{TASK}_(.+)_to_(.+)", self.task):
             self._sanitize_parameters(src_lang=pair[1], tgt_lang=pair[2])
 
@@ -55,6 +57,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         return_notices: bool | None = None,
         protect: bool | None = None,
         split: bool | None = None,
+        keep: str | Sequence[str] | None = None,
         generate_kwargs: dict[str, Any] | None = None,
         **settings: Any,
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -65,7 +68,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         if return_links and config.attention == "none":
             raise ValueError(NO_ATTENTION)
         stages = (
-            {"truncation": truncation, "protect": protect, "split": split},
+            {"truncation": truncation, "protect": protect, "split": split, "keep": keep},
             {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores},
             {"links": return_links, "scores": return_scores, "notices": return_notices},
         )
@@ -78,22 +81,24 @@ class RNNSearchTranslationPipeline(Pipeline):
         results = super().__call__(list(inputs), **kwargs) if inputs else []
         return [result[0] if len(result) == 1 else result for result in results]
 
-    def _layer(self, protect: bool, split: bool) -> TextLayer:
+    def _layer(self, protect: bool, split: bool, keep: str | Sequence[str]) -> TextLayer:
         tokenizer = self.tokenizer
-        key = protect, split, len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
+        key = protect, split, repr(keep), len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
         if key not in self._layers:
             # For plain words, a model from a script of its own gives what `generate()` does, `<unk>` and all.
             copies = bool(tokenizer.text_rules and tokenizer.text_rules.from_training)
-            options = {"protect": protect, "split": split, "longest": key[-1], "copies_unknown": copies}
+            options = {"protect": protect, "split": split, "keep": keep, "longest": key[-1], "copies_unknown": copies}
             self._layers[key] = text_layer_for(self.model, tokenizer, **options)
         return self._layers[key]
 
-    def preprocess(self, text: str, protect: bool = True, split: bool = True, **encoding: Any) -> dict[str, Any]:
+    def preprocess(
+        self, text: str, protect: bool = True, split: bool = True, keep: str | Sequence[str] = (), **encoding: Any
+    ) -> dict[str, Any]:
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
         if self.model.config.format_version == 1:
             return {"layer": None, "source": TokenizedText.encode(self.tokenizer, text.strip(), **encoding)}
-        layer = self._layer(protect, split)  # it takes a long sentence in parts, so there is nothing to truncate
+        layer = self._layer(protect, split, keep)  # it takes a long sentence in parts, so there is nothing to truncate
         return {"layer": layer, "source": layer.read(text)}
 
     def _forward(

@@ -16,7 +16,7 @@ _STEPS = 64  # scored in one call, which keeps the tensors of each
 
 def text_layer_for(model: Any, tokenizer: Any, **options: Any) -> TextLayer:
     sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
-    return TextLayer(*sides, tokenizer.text_rules, model.config.source_lang, **options)
+    return TextLayer(*sides, tokenizer.text_rules, model.config.source_lang, model.config.target_lang, **options)
 
 
 class TorchEngine:

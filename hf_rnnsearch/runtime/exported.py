@@ -18,7 +18,7 @@ def open_exported(folder: Path) -> LineTranslator:
     settings = json.loads((folder / "settings.json").read_bytes())
     source, target = (Tokenizer.from_file(str(folder / name)) for name in ("source_tokenizer.json", "tokenizer.json"))
     rules = TextRules.load(folder / RULES_FILE) if settings["has_rules"] else None
-    layer = TextLayer(source, target, rules, settings["source_lang"], **settings["text"])
+    layer = TextLayer(source, target, rules, settings["source_lang"], settings["target_lang"], **settings["text"])
     info, batch_size = GraphInfo(**settings["search"]), settings["batch_size"]
     engine = OnnxEngine((folder / "search.onnx").read_bytes, (folder / "score.onnx").read_bytes, info, batch_size)
     return LineTranslator(layer, engine, info.beams, batch_size)

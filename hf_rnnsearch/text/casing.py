@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import regex
 
+from .characters import INVISIBLE, LETTER
 from .rules import TextRules
-from .spans import INVISIBLE, LETTER
 from .tokens import SPACE, Vocabulary
 
 # A menu's accelerator may lie within a word: "Sa_ve".
@@ -15,6 +15,7 @@ WORD = regex.compile(rf"{LETTER}++(?:[_~&{INVISIBLE}]{LETTER}++)*+", regex.V1)
 _NOT_SPELLING = dict.fromkeys(map(ord, f"_~&{INVISIBLE}"))
 _BEGINS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}:…\n\"“«]")
 _CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}]")
+_FROM_CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}][\p{L}\p{M}]*+")
 _WORD_START = regex.compile(rf"(?r)(?:{LETTER}++[_~&{INVISIBLE}]?)*", regex.V1)
 _BEFORE_WORD = regex.compile(r"(?r)([\p{L}\p{M}]{0,4})([^\p{L}\p{M}]*+)")
 _TITLES = ("Mr", "Mrs", "Ms", "Dr", "St")
@@ -71,6 +72,9 @@ class KnownWords:
         forms = (title, lower) if shared else (lower, title)
         return next((form for form in (*forms, word.upper()) if self._is_token(form)), None)
 
+    def is_word(self, word: str) -> bool:
+        return self.usual(word) is not None
+
     def _is_token(self, word: str) -> bool:
         return self._vocabulary is not None and SPACE + word in self._vocabulary.tokens
 
@@ -94,6 +98,9 @@ class Casing(NamedTuple):
     styled: bool = False  # whether it is in capitals or Title Case, so that a name may be any unknown word
 
 
+_ORDINARY = Casing()
+
+
 def _is_title_case(text: str, words: list[Word], known_words: KnownWords, heading: bool) -> bool:
     later = (word.spelling for word in words if not word.first and word.spelling.istitle())
     if not (ordinary := sum((known_words.usual(word) or word).islower() for word in later)):
@@ -104,27 +111,40 @@ def _is_title_case(text: str, words: list[Word], known_words: KnownWords, headin
     return ordinary >= (1 if heading or all(len(word) == 1 for word in lower) else 2)
 
 
+def _is_ordinary(text: str, known_words: KnownWords) -> bool:
+    """A quick test for the usual sentence: it begins with a known word, and any other capital is its word's own."""
+    words = _FROM_CAPITAL.findall(text)
+    if words and text.startswith(first := words[0]) and not first[1:2].isupper() and known_words.usual(first):
+        del words[0]
+    for word in words:
+        if known_words.usual(word) != word or known_words.is_label(word):
+            return False
+    return not text.isupper()
+
+
 def read_casing(text: str, known_words: KnownWords, kept: frozenset[str], heading: bool) -> Casing:
     """`text` is as for `capitalised_words`, and a `heading` has no final punctuation."""
-    if text.islower() or not (words := capitalised_words(text)):
-        return Casing()
+    if text.islower() or _is_ordinary(text, known_words) or not (words := capitalised_words(text)):
+        return _ORDINARY
     restyles = "capitals" in kept
     capitals = restyles and text.isupper() and sum(len(word.spelling) for word in words) > 1
     styled = capitals or (restyles and _is_title_case(text, words, known_words, heading))
     recased, stressed, names = [], [], []
     for word in words:
-        own = word.spelling
-        if known_words.is_label(own) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
-            names += [word] * ("name" in kept and not word.first and text[word.start - 1] == " ")
+        spelled = word.spelling
+        if known_words.is_label(spelled) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
+            if "name" in kept and not word.first and text[word.start - 1] == " ":
+                names.append(word)
             continue
-        usual = known_words.usual(own)
-        shouted = len(own) > 1 and own.isupper()
-        if usual is None and len(own) > 1 and ("leading_name" if word.first else "name") in kept:
+        usual = known_words.usual(spelled)
+        shouted = len(spelled) > 1 and spelled.isupper()
+        if usual is None and len(spelled) > 1 and ("leading_name" if word.first else "name") in kept:
             names.append(word)
-        elif capitals or (usual and (restyles and not known_words.has(own) if shouted else styled)):
-            form = usual or own.lower()
+        elif capitals or (usual and (restyles and not known_words.has(spelled) if shouted else styled)):
+            form = usual or spelled.lower()
             recased.append((word, form[0].upper() + form[1:] if word.first else form))
-            stressed += [word] * (shouted and not capitals)
-        elif "proper" in kept and len(own) > 1 and not word.first and not known_words.has(own):
+            if shouted and not capitals:
+                stressed.append(word)
+        elif "proper" in kept and len(spelled) > 1 and not word.first and not known_words.has(spelled):
             names.append(word)
     return Casing(capitals, [(word, form) for word, form in recased if form != word.spelling], stressed, names, styled)

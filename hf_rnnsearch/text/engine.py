@@ -43,11 +43,11 @@ def is_surely_over(tokens: int, *texts: str) -> bool:
     return max(map(len, texts)) > 50 * tokens
 
 
-def batches(lengths: Sequence[int], most_rows: Callable[[int], int], alike: bool = False) -> Iterator[list[int]]:
-    """Indices into `lengths`, longest first. A batch's longest decides its `most_rows`. If `alike`, all are as long."""
+def batches(lengths: Sequence[int], max_rows: Callable[[int], int], alike: bool = False) -> Iterator[list[int]]:
+    """Indices into `lengths`, longest first. A batch's longest decides its `max_rows`. If `alike`, all are as long."""
     order, start = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True), 0
     while start < len(order):
         longest = lengths[order[start]]
-        batch = order[start : start + max(1, most_rows(longest))]
+        batch = order[start : start + max(1, max_rows(longest))]
         yield (batch := [index for index in batch if not alike or lengths[index] == longest])
         start += len(batch)

@@ -1,7 +1,6 @@
 """One sentence on its way through the network and back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +8,18 @@ import regex
 
 from .engine import Candidate
 from .masking import Masked
-from .placing import Attention, Fragment, best_stretch
+from .placing import Attention, Fragment, best_stretch, text_of
 from .restoring import Output
 from .rules import TextRules
-from .spans import Span
+from .signs import syntax_in
+from .spans import Span, blanked
 from .splitting import is_unspaced
 from .tokens import END, UNKNOWN, TokenizedText, Vocabulary, word_spans
 
 # An unknown word does not say whether a space came before it. After an elision or an opening mark, none did.
 _JOINS_NEXT = regex.compile(r"(\w['’]|[(\[“¿¡])$")
 _ADDED_STOP = regex.compile(r"(?<![.!])\s?[.!。！।]$")
-_ELLIPSIS = regex.compile(r"(?:\.\.\.|…)$")
+_FEMININE = regex.compile(r"(?i)\b(?:la|une|[mts]a|cette) $")
 
 
 class Sentence:
@@ -27,8 +27,9 @@ class Sentence:
 
     def __init__(self, start: int, masked: Masked, vocabulary: Vocabulary, stop: str, bracketed: bool) -> None:
         self.start, self.end, self.masked, self.bracketed = start, start + len(masked.text), masked, bracketed
-        self._fragments = masked.fragments()
-        self.source: TokenizedText = vocabulary.encode("".join(self._fragments) + stop)
+        self.source: TokenizedText = vocabulary.encode(masked.seen() + stop)
+        self.symbols = syntax_in(blanked(masked.text, masked.spans))  # that no span protects
+        self._vocabulary = vocabulary
         self.continues = False  # whether it is a later part of a long sentence
         self.is_answered = False  # by the glossary or the memory, so that the network is not asked
         self.hypotheses: list[Hypothesis] = []  # best first
@@ -37,8 +38,8 @@ class Sentence:
     def answer(self, translation: str, rules: TextRules) -> "Sentence":
         """Give it a hypothesis that the user wrote."""
         weights = np.full((1, len(self.source.ids)), 1 / len(self.source.ids))
-        hypothesis = Hypothesis(self, Candidate([END], 0.0, weights=weights, is_exact=True), finished=True)
-        hypothesis.output = Output(self.masked, [translation], rules, bracketed=False, given=True)
+        hypothesis = Hypothesis(self, Candidate([END], 0.0, weights=weights, is_exact=True), self._vocabulary, rules)
+        hypothesis.give(translation)
         self.hypotheses, self.is_answered = [hypothesis], True
         return self
 
@@ -49,10 +50,8 @@ class Sentence:
     @cached_property
     def origins(self) -> list[int]:
         """The place in the sentence of each character that the network sees."""
-        return [
-            *(place for place, fragment in enumerate(self._fragments) for _ in fragment),
-            *[len(self._fragments) - 1] * 2,
-        ]
+        fragments = self.masked.fragments()
+        return [place for place, fragment in enumerate(fragments) for _ in fragment] + [len(fragments) - 1] * 2
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -60,17 +59,47 @@ class Sentence:
         return np.array([self.origins[max(end - 1, 0)] for _, end in self.source.spans[:-1]], dtype=int)
 
 
-@dataclass(eq=False)
 class Hypothesis:
-    """One candidate for a sentence, as text."""
+    """One candidate for a sentence, as text. It is spelled out and checked only when that is asked for."""
 
-    sentence: Sentence
-    candidate: Candidate
-    log_probability: float = 0.0  # once it has been scored
-    texts: list[str] = field(default_factory=list)  # of its tokens
-    output: Output = field(init=False)
-    is_repeat: bool = False  # whether a better one reads the same
-    finished: bool = False
+    def __init__(
+        self,
+        sentence: Sentence,
+        candidate: Candidate,
+        target: Vocabulary,
+        rules: TextRules,
+        copies_unknown: bool = False,
+    ) -> None:
+        self.sentence, self.candidate = sentence, candidate
+        self._target, self._rules, self._copies_unknown = target, rules, copies_unknown
+        self.log_probability = 0.0  # once it has been scored
+        self.is_repeat = False  # whether a better one reads the same
+        self.finished = False
+        self._texts: list[str] | None = None
+        self._output: Output | None = None
+
+    def give(self, translation: str) -> None:
+        """Take a text that needs no check, in place of the network's."""
+        self._texts, self._output, self.finished = [], Output(self.sentence.masked, [translation], self._rules), True
+
+    @property
+    def texts(self) -> list[str]:
+        """What each of its tokens adds to the text."""
+        if self._texts is None:
+            self._texts = self._target.texts(self.candidate.ids)
+            if self._copies_unknown and UNKNOWN in self.candidate.ids:
+                self._replace_unknown(self._target.by_words, "unknown" in self._rules.kept)
+        return self._texts
+
+    @property
+    def output(self) -> Output:
+        if self._output is None:
+            sentence, ids = self.sentence, self.candidate.ids
+            self._output = output = Output(sentence.masked, self.texts, self._rules)
+            output.check(sentence.bracketed, sentence.symbols)
+            if UNKNOWN in ids and not (self._target.by_words or output.missing or self.texts[ids.index(UNKNOWN)]):
+                output.faults.append("<unk>")
+        return self._output
 
     @property
     def is_cut(self) -> bool:
@@ -88,15 +117,6 @@ class Hypothesis:
             return Attention(np.eye(len(places) + 1)[np.arange(steps) * (len(places) + 1) // steps, :-1], places)
         return Attention(self.candidate.weights[:steps, : len(places)], places)
 
-    def spell(self, vocabulary: Vocabulary, rules: TextRules, copies_unknown: bool) -> None:
-        """Make `texts` and `output`."""
-        self.texts = vocabulary.texts(self.candidate.ids)
-        if copies_unknown and UNKNOWN in self.candidate.ids:
-            self._replace_unknown(vocabulary.by_words, "unknown" in rules.kept)
-        self.output = Output(self.sentence.masked, self.texts, rules, self.sentence.bracketed)
-        if not vocabulary.by_words and UNKNOWN in self.candidate.ids and not self.output.missing:
-            self.output.faults += ["<unk>"] * (not self.texts[self.candidate.ids.index(UNKNOWN)])
-
     def _replace_unknown(self, by_words: bool, protect: bool) -> None:
         """An unknown word is the source word that it attended to. An unknown character comes back as a span."""
         sentence, copied = self.sentence, set()
@@ -113,13 +133,10 @@ class Hypothesis:
             elif protect and (not by_words or any(span.kind == "unknown" for span in sentence.masked.spans)):
                 self.texts[step] = ""
 
-    def finish(self, rules: TextRules, capitals: bool, by_characters: bool) -> None:
+    def finish(self, capitals: bool, by_characters: bool) -> None:
         """Give the output its spans, and the source's form. `capitals` is whether the target has any."""
         masked, output = self.sentence.masked, self.output
-        pause = masked.text[-1] if masked.text[-1] in ",:;" and not _ends_with_span(masked) else ""
-        if (dots := _ELLIPSIS.search(masked.text[-3:])) and not _ends_with_span(masked):
-            pause = dots[0]
-        if (masked.open_ended or pause) and "no_stop" in rules.kept:
+        if "no_stop" in self._rules.kept and ((pause := _final_pause(masked)) or masked.open_ended):
             tail = "".join("X" if fragment.span else fragment.text for fragment in output.fragments[-3:])
             if (stop := _ADDED_STOP.search(tail)) and len(output.fragments) > len(stop[0]):
                 del output.fragments[-len(stop[0]) :]
@@ -127,9 +144,9 @@ class Hypothesis:
                 output.fragments.append(Fragment(pause))
         if output.missing:
             output.repair(self.attention, by_characters)
-        if any(span.kind == "term" for span in masked.spans):
-            _case_terms(output.fragments, masked)
-        if capitals:
+        if masked.spans:
+            _fit_translations(output.fragments, masked)
+        if capitals and (masked.casing.capitals or masked.casing.stressed):
             shouted = [(0, len(output.fragments))] if masked.casing.capitals else []
             shouted += [
                 best_stretch(output.fragments, word.start, word.end, masked.text, self.attention)
@@ -144,16 +161,15 @@ class Hypothesis:
     def sources_of_words(self, source_words: Sequence[int]) -> Iterator[tuple[int, int]]:
         """Each output word's place, and the source word that it came from. `source_words` has each character's."""
         fragments = [fragment for fragment in self.output.fragments for _ in fragment.text]
+        starts = {fragment: place for place, fragment in reversed(list(enumerate(fragments)))}
         attended = np.array([source_words[place] for place in self.sentence.places], dtype=int)
         for start, end in word_spans(self.text):
-            own = fragments[start:end]
-            steps = list({fragment.step for fragment in own if fragment.step is not None and not fragment.span})
-            if fragment := next(
-                (fragment for fragment in own if fragment.span and (not fragment.span.partner or not steps)), None
-            ):
-                assert fragment.span is not None
-                inside = max(0, start - fragments.index(fragment))  # a span may hold several words
-                yield start, source_words[min(fragment.span.start + inside, fragment.span.end - 1)]
+            word = fragments[start:end]
+            steps = list({fragment.step for fragment in word if fragment.step is not None and not fragment.span})
+            held = next((each for each in word if each.span and (not each.span.partner or not steps)), None)
+            if held and held.span:
+                inside = max(0, start - starts[held])  # a span may hold several words
+                yield start, source_words[min(held.span.start + inside, held.span.end - 1)]
             elif steps and len(attended):
                 yield start, int(np.bincount(attended, self.attention.weights[steps].sum(0)).argmax())
 
@@ -168,13 +184,21 @@ def cased_term(term: Span, masked: Masked, first: bool) -> str:
     return translation[0].upper() + translation[1:] if begins else translation
 
 
-def _case_terms(fragments: list[Fragment], masked: Masked) -> None:
+def _fit_translations(fragments: list[Fragment], masked: Masked) -> None:
+    """Give each term its capitals, and the French `1er` the gender of the article before it."""
     first = True
-    for fragment in fragments:
+    for place, fragment in enumerate(fragments):
         if fragment.span and fragment.span.kind == "term":
             fragment.text = cased_term(fragment.span, masked, first)
+        elif (
+            fragment.span and fragment.text == "1er" and _FEMININE.search(text_of(fragments[max(0, place - 7) : place]))
+        ):
+            fragment.text = "1re"
         first &= fragment.span.role in ("open", "mark") if fragment.span else not fragment.text.isalnum()
 
 
-def _ends_with_span(masked: Masked) -> bool:
-    return bool(masked.spans) and masked.spans[-1].end == len(masked.text)
+def _final_pause(masked: Masked) -> str:
+    """The comma, colon, semicolon or ellipsis that the sentence ends in, if any."""
+    if masked.spans and masked.spans[-1].end == len(masked.text):
+        return ""
+    return masked.text[-1] if masked.text[-1] in ",:;…" else "..." if masked.text.endswith("...") else ""

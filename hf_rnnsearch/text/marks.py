@@ -1,15 +1,16 @@
 """The tokens that are not text: slots, which stand for protected spans, and case marks.
 
-All are noncharacters, which Unicode sets aside for a program's own use. They are part of format 2.
+All are noncharacters, which Unicode sets aside for a program's own use. Saved vocabularies hold them, so none may
+ever change.
 """
 
 import regex
 
 TERM_ROLES = ("term", "vowel")  # a glossary's translation. One that begins with a vowel may change the word before it
-SLOT_ROLES = ("word", "number", "time", "open", "close", *TERM_ROLES)
-MOST_SLOTS = 5  # of each role. A sentence with more spans uses them again, in turn
-_SLOT_CODES = [*range(0xFDD0, 0xFDE9), *(plane << 16 | last for plane in range(1, 6) for last in (0xFFFE, 0xFFFF))]
-SLOTS = {role: "".join(map(chr, _SLOT_CODES[MOST_SLOTS * row :][:MOST_SLOTS])) for row, role in enumerate(SLOT_ROLES)}
+SLOT_ROLES = ("word", "number", "time", "open", "close", *TERM_ROLES, "ordinal")
+MAX_SLOTS = 5  # of each role. A sentence with more spans uses them again, in turn
+_SLOT_CODES = [*range(0xFDD0, 0xFDE9), *(plane << 16 | last for plane in range(1, 9) for last in (0xFFFE, 0xFFFF))]
+SLOTS = {role: "".join(map(chr, _SLOT_CODES[MAX_SLOTS * row :][:MAX_SLOTS])) for row, role in enumerate(SLOT_ROLES)}
 ALL_SLOTS = "".join(SLOTS.values())
 
 # Each follows lowercased letters: "Tom" is "tom" and CAPITAL, and "iPOD" is "i", SMALL, "pod" and CAPITALS.
@@ -34,7 +35,7 @@ _LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>
 
 def _raised(letters: int, mark: str) -> int:
     """How many of the letters before a mark become capitals."""
-    return letters if mark == CAPITALS else min(letters, mark == CAPITAL)
+    return {CAPITALS: letters, CAPITAL: min(letters, 1), SMALL: 0}[mark]
 
 
 def _cased(letters: str, mark: str) -> str:

@@ -2,17 +2,18 @@
 
 import html
 import itertools
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import regex
 
-from .casing import Casing, KnownWords, Word, read_casing, spelling
+from .casing import Casing, KnownWords, Word, read_casing
+from .characters import INVISIBLE
+from .localising import Localiser
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
-from .spans import INVISIBLE, PATTERN_KINDS, Span, blanked, find_spans, find_unknown, term_role
+from .spans import PATTERN_KINDS, Span, blanked, find_spans, find_unknown, term_role, with_kept
 from .splitting import is_open_ended
 from .terms import UNIT, Glossary
 from .tokens import SPACE, Vocabulary
@@ -32,11 +33,28 @@ class Masked:
     brackets: list[Span]  # pairs that the network knows, and may write in its own language's way
     casing: Casing
     open_ended: bool  # whether it lacks final punctuation
-    plain: list[str]  # what each character is shown as, if it is in no span
-    shown: dict[Span, str]  # a slot, the span's own text, or nothing
+    plain: Sequence[str]  # what each character is shown as, if it is in no span
+    shown: dict[Span, str]  # a slot, the span's own text, a word that stands in for it, or nothing
 
-    def fragments(self) -> list[str]:
+    @classmethod
+    def as_written(cls, text: str) -> "Masked":
+        return cls(text, [], [], Casing(), False, text, {})
+
+    def has_stand_in(self, span: Span) -> bool:
+        return span.kind == "number" and self.shown[span].isalpha()
+
+    def is_spelled(self, span: Span) -> bool:
+        """Whether the network is shown text for it, and so writes text."""
+        return self.shown[span] == span.text or self.has_stand_in(span)
+
+    def seen(self) -> str:
+        """The sentence as the network sees it."""
+        return fragments if isinstance(fragments := self.fragments(), str) else "".join(fragments)
+
+    def fragments(self) -> Sequence[str]:
         """What each character is shown as."""
+        if not self.shown:
+            return self.plain
         fragments, text = list(self.plain), self.text
         for span, shown in self.shown.items():
             if shown == span.text:
@@ -74,12 +92,17 @@ class Masker:
         source: Vocabulary | None = None,
         target: Vocabulary | None = None,
         language: str | None = None,
+        target_language: str | None = None,
+        keep: Sequence[regex.Pattern[str]] = (),
     ) -> None:
         self.rules, self.source, self.target = rules, source, target
         self.known_words = KnownWords(rules, source, target, language)
-        self._patterns = rules.kept & PATTERN_KINDS
+        self._is_word = self.known_words.is_word if self.known_words.forms or source else None
+        self.localiser = Localiser(rules, language, target_language)
+        self._kinds, self._keep, self._is_english = rules.kept & PATTERN_KINDS, keep, (language or "").startswith("en")
         self._shown = _Lookup(self._plain)
         self._known: set[str] = set()
+        self._unchanged: set[str] = set()  # characters that are shown as themselves
 
     def _has(self, text: str) -> bool:
         if self.source is None:
@@ -89,12 +112,14 @@ class Masker:
     def _plain(self, character: str) -> str:
         """What the network is shown for one character: itself, or one that reads the same and that it knows."""
         if character.isspace() or character in INVISIBLE:
-            shown = " " * character.isspace()
+            shown = " " if character.isspace() else ""
         else:
-            others = [""] if character in _JOINERS else [character.swapcase()] * character.isalpha()
+            others = [""] if character in _JOINERS else [character.swapcase()] if character.isalpha() else []
             shown = next(filter(self._has, [*_ALIKE.get(character, ""), character, *others]), character)
         if self._has(shown) and not (shown and shown in self.rules.rare):
             self._known.add(character)
+        if shown == character:
+            self._unchanged.add(character)
         return shown
 
     def knows(self, text: str) -> bool:
@@ -105,24 +130,41 @@ class Masker:
 
     def find(self, line: str, glossary: Glossary | None = None) -> list[Span]:
         """The spans that can be told without regard to case, and all brackets, in order."""
-        spans = [span for span in find_spans(line, self._patterns) if not self._is_ordinary(span)]
-        spans = glossary.among(line, spans) if glossary else spans
-        rest = blanked(line, spans, lambda _: "\0")
-        spans = sorted(spans + find_brackets(rest.replace("\0", "X")), key=lambda span: span.start)
+        spans = [span for span in find_spans(line, self._kinds, self._is_word) if not self._is_escape(span)]
+        for span in spans:
+            if span.kind == "number":
+                self.localiser.trim(span, line)
+        if self._keep:
+            spans = with_kept(line, spans, self._keep)
+        if glossary:
+            spans = glossary.among(line, spans)
+        if brackets := find_brackets(blanked(line, spans, lambda _: "X")):
+            spans = sorted(spans + brackets, key=lambda span: span.start)
         if "unknown" in self.rules.kept and not self.knows(rest := blanked(line, spans, lambda _: "\n")):
             # A transliterator still rewrites the rest of the word.
             by_characters = self.source is not None and self.source.by_characters and "name" not in self.rules.kept
             spans = sorted(spans + find_unknown(rest, self.knows, not by_characters), key=lambda span: span.start)
-        pair_up(spans, line)
+        if len(spans) > 1:
+            pair_up(spans, line)
         return spans
 
-    def _is_ordinary(self, span: Span) -> bool:
-        """The escapes of tokenised text, and a word with a menu's accelerator, only look like spans."""
-        if span.text in ("&apos;", "&quot;"):
-            return self.source is None or not self.source.tokens.isdisjoint([span.text, SPACE + span.text])
-        if span.kind != "code" or not span.text.replace("_", "", 1).isalpha():
+    def _is_escape(self, span: Span) -> bool:
+        """The escapes of tokenised text only look like spans."""
+        if span.text not in ("&apos;", "&quot;"):
             return False
-        return "_" in span.text and self.known_words.usual(spelling(span.text)) is not None
+        return self.source is None or not self.source.tokens.isdisjoint([span.text, SPACE + span.text])
+
+    def _as_plain(self, text: str, casing: Casing) -> Sequence[str]:
+        """What each character is shown as, in a sentence of ordinary case."""
+        if not casing.recased and self._unchanged.issuperset(text):
+            return text
+        plain = list(map(self._shown.__getitem__, text))
+        for word, form in casing.recased:
+            places = [place for place in range(word.start, word.end) if text[place].isalpha()]
+            for place, letter in zip(places, form.ljust(len(places), form[-1]), strict=False):
+                cased = text[place].upper() if letter.isupper() else text[place].lower()
+                plain[place] = "".join(map(self._shown.__getitem__, cased))
+        return plain
 
     def read(self, text: str, spans: Sequence[Span]) -> Masked:
         """A sentence whose spans are yet to be `shown`. `spans` are those of `find`."""
@@ -130,16 +172,11 @@ class Masker:
         outline = blanked(text, wordless, lambda span: " " if span.role in _SILENT else "0")
         open_ended = is_open_ended(text, spans)
         casing = read_casing(outline, self.known_words, self.rules.kept, open_ended)
+        if not spans and not casing.names:
+            return Masked(text, [], [], casing, open_ended, self._as_plain(text, casing), {})
         if terms := [span for span in spans if span.kind == "term"]:
-            casing = casing._replace(names=_outside(casing.names, terms), stressed=_outside(casing.stressed, terms))
-        plain = list(map(self._shown.__getitem__, text))
-        for word, form in casing.recased:
-            places = [place for place in range(word.start, word.end) if text[place].isalpha()]
-            for place, letter in zip(places, form.ljust(len(places), form[-1]), strict=False):
-                plain[place] = "".join(
-                    map(self._shown.__getitem__, text[place].upper() if letter.isupper() else text[place].lower())
-                )
-
+            rest = blanked(text, terms, lambda _: "\0")
+            casing = casing._replace(names=_outside(casing.names, rest), stressed=_outside(casing.stressed, rest))
         kept, brackets = list(_names(text, casing)), []
         for span in spans:
             if span.kind != "bracket":
@@ -150,29 +187,41 @@ class Masker:
                 brackets.append(span)
             else:
                 kept.append(span)
-        return Masked(text, sorted(kept, key=lambda span: span.start), brackets, casing, open_ended, plain, {})
+        kept.sort(key=lambda span: span.start)
+        self.localiser.localise(text, kept)
+        return Masked(text, kept, brackets, casing, open_ended, self._as_plain(text, casing), {})
 
-    def show(self, spans: Sequence[Span], disobeyed: Collection[Span] = ()) -> dict[Span, str]:
+    def show(self, spans: Sequence[Span], disobeyed: Collection[Span] = (), stand_ins: bool = False) -> dict[Span, str]:
         """Give each span a slot if the network has learned one, and else let it try to copy those that it can spell.
 
         A term stays text until the network has `disobeyed` it, since only its own words agree with those around them.
+        With `stand_ins`, an ordinal that has no slot is shown as a word such as "third", for the same reason.
         """
         shown: dict[Span, str] = {}
-        used: Counter[str] = Counter()
+        used: dict[str, int] = {}
         for span in spans:
             role = "number" if span.role == "time" and "time" not in self.rules.slots else span.role
             if span.kind == "term":
                 role = self._term_role(span, span in disobeyed)
+            elif role == "ordinal" and role not in self.rules.slots and "number" in self.rules.slots:
+                if stand_ins and (word := self._stand_in(span)):
+                    shown[span] = word
+                    continue
+                role = "number" if stand_ins else "text"
             if role == "text":
                 shown[span] = span.text
             elif role == "close" and span.partner and role in self.rules.slots:
                 shown[span] = SLOTS[role][SLOTS["open"].index(shown[span.partner])]
             elif role in self.rules.slots:
-                shown[span] = SLOTS[role][used[role] % self.rules.slots[role]]
-                used[role] += 1
+                shown[span] = SLOTS[role][used.get(role, 0) % self.rules.slots[role]]
+                used[role] = used.get(role, 0) + 1
             else:
                 shown[span] = span.text if self._can_copy(span) else ""
         return shown
+
+    def _stand_in(self, ordinal: Span) -> str:
+        word = "first" if ordinal.text == "1st" else "third"
+        return word if self._is_english and self.known_words.has(word) else ""
 
     def _term_role(self, term: Span, disobeyed: bool) -> str:
         """The role of its slot, or "text"."""
@@ -185,13 +234,15 @@ class Masker:
         return len(unit) == 1 or not self.known_words.forms or self.known_words.usual(unit) is not None
 
     def _can_copy(self, span: Span) -> bool:
+        # A lone symbol, such as the "=" of "x = 1", is part of the sentence. An emoji or a tag is not.
+        is_silent = span.role == "mark" and not (span.kind == "code" and len(span.text) < 3 and self.knows(span.text))
         if self.source is None or self.target is None:
-            return span.role != "mark"
+            return not is_silent
         if span.kind == "term":
             return self.knows(span.text)
         if self.source.by_words and span.kind in ("unknown", "name", "number") and span.text.isalnum():
             return True  # it is one token, which is copied by attention if it is unknown
-        if span.role == "mark" or span.kind in ("unknown", "bracket") or len(span.text) > _LONGEST_LITERAL:
+        if is_silent or span.kind in ("unknown", "bracket") or len(span.text) > _LONGEST_LITERAL:
             return False
         return self.source.knows(span.text) and self.target.knows(span.text)
 
@@ -199,8 +250,8 @@ class Masker:
 _SILENT = ("mark", "open", "close")
 
 
-def _outside(words: Sequence[Word], spans: Sequence[Span]) -> list[Word]:
-    return [word for word in words if not any(word.start < span.end and span.start < word.end for span in spans)]
+def _outside(words: Sequence[Word], blanked_text: str) -> list[Word]:
+    return [word for word in words if "\0" not in blanked_text[word.start : word.end]]
 
 
 def _names(text: str, casing: Casing) -> Iterator[Span]:
@@ -215,6 +266,8 @@ def _names(text: str, casing: Casing) -> Iterator[Span]:
 
 def within(spans: Sequence[Span], start: int) -> list[Span]:
     """Copies of a sentence's spans that count from its `start`, and pair only with each other."""
+    if not spans:
+        return []
     copies = {span: replace(span, start=span.start - start, end=span.end - start) for span in spans}
     for span, copy in copies.items():
         copy.partner = span.partner and copies.get(span.partner)

@@ -49,17 +49,17 @@ class Translation(_Fields):
         return f"{super().__repr__()[:-1]}, notices={self.notices!r})"
 
 
-def quoted(texts: Iterable[str], most: int = 5) -> str:
+def quoted(texts: Iterable[str], limit: int = 5) -> str:
     """A few of the user's `texts`, short and escaped, for a message."""
     texts = (INLINE_TAG.sub("<markup>", text) for text in texts)
     shown = [repr(text if len(text) <= 40 else f"{text[:37]}...") for text in dict.fromkeys(texts)]
-    return ", ".join(shown[:most]) + " and more" * (len(shown) > most)
+    return ", ".join(shown[:limit]) + (" and more" if len(shown) > limit else "")
 
 
 def count_lines(count: int, first: Sequence[int]) -> str:
     """A count and the first line numbers: `3 (lines 2, 7, 9)`."""
     more = f" and {count - len(first):,} more" if len(first) < count else ""
-    return f"{count:,} (line{'s' * (count > 1)} {', '.join(map(str, first))}{more})"
+    return f"{count:,} ({'lines' if count > 1 else 'line'} {', '.join(map(str, first))}{more})"
 
 
 class Tally:

@@ -1,5 +1,6 @@
 """Pairs of tags, brackets and quotation marks."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import regex
@@ -13,11 +14,14 @@ _CLOSERS = _BRACKETS | _QUOTES | _SINGLE_QUOTES
 _DOUBLE = regex.escape("".join({*_BRACKETS, *_QUOTES, *"".join((_BRACKETS | _QUOTES).values())}))
 # Within a word, a single quotation mark is an apostrophe.
 _CANDIDATES = regex.compile(rf"[{_DOUBLE}]|(?<![\p{{L}}\p{{N}}])['‘]|['’](?![\p{{L}}\p{{N}}])")
+_MAY_HAVE_BRACKET = re.compile(rf"[{_DOUBLE}'‘’](?!(?<=[a-zA-Z]['’])[a-z])")
 _DEEPEST = 50  # how far back a partner is sought
 
 
 def find_brackets(text: str) -> list[Span]:
     """Brackets and quotation marks, not yet paired."""
+    if not _MAY_HAVE_BRACKET.search(text):
+        return []
     return [Span(match.start(), match.end(), "bracket", match[0]) for match in _CANDIDATES.finditer(text)]
 
 
@@ -33,13 +37,13 @@ def _closes(span: Span, earlier: Span) -> bool:
     if span.kind != earlier.kind:
         return False
     if span.kind == "tag":
-        return span.tag() == (earlier.tag()[0], "close")
+        return span.side == "close" and span.name == earlier.name
     return span.text in _CLOSERS[earlier.text]
 
 
 def _opens(span: Span, text: str) -> bool:
     if span.kind == "tag":
-        return span.tag()[1] == "open"
+        return span.side == "open"
     inches_or_apostrophe = span.text in "\"'" and text[span.start - 1 : span.start].isalnum()
     return span.text in _CLOSERS and not inches_or_apostrophe
 

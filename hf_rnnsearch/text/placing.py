@@ -7,17 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from .spans import LETTER, Span
+from .characters import LETTER
+from .spans import Span
 
 _INSIDE_WORD = regex.compile(rf"{LETTER}|[\p{{N}}'’-]", regex.V1)
 _CLOSING = regex.compile(r"[\s\p{Term}…]")
 _QUOTE = regex.compile(r"\p{Quotation_Mark}")
 _NEIGHBOUR_GAIN = 1.5  # for a place beside the punctuation that the span has beside it, in tokens of attention
 _OUTSIDE_COST = 0.7  # of attention outside a pair, for a token inside it
-_LEAST_SUBSTITUTED = 0.3  # tokens of attention
+_MIN_SUBSTITUTED = 0.3  # tokens of attention
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Fragment:
     """A character that the network wrote at one `step`, or a whole protected `span`."""
 
@@ -27,12 +28,7 @@ class Fragment:
 
 
 def text_of(fragments: Sequence[Fragment]) -> str:
-    return "".join(fragment.text for fragment in fragments)
-
-
-def owners(fragments: Sequence[Fragment]) -> list[int]:
-    """The fragment of each character of their text."""
-    return [index for index, fragment in enumerate(fragments) for _ in fragment.text]
+    return "".join([fragment.text for fragment in fragments])
 
 
 @dataclass
@@ -93,10 +89,14 @@ def best_place(fragments: Sequence[Fragment], span: Span, source: str, attention
         )
         right = next((fragment for fragment in fragments[place : place + 2] if fragment.text.strip()), Fragment(" "))
         # All tags begin and end alike, so only the very one is a neighbour.
-        neighbours: int = left.span.end == len(before) if left.span else _is_like(left.text, before[-1])
-        neighbours += right.span.start == len(source) - len(after) if right.span else _is_like(right.text, after[0])
-        elided = left.text[-1] in "'’" and before[-1] not in "'’‘"  # "l'" keeps hold of the next word
-        return totals[place] + _NEIGHBOUR_GAIN * neighbours - _NEIGHBOUR_GAIN * elided
+        total = totals[place]
+        if left.span.end == len(before) if left.span else _is_like(left.text, before[-1]):
+            total += _NEIGHBOUR_GAIN
+        if right.span.start == len(source) - len(after) if right.span else _is_like(right.text, after[0]):
+            total += _NEIGHBOUR_GAIN
+        if left.text[-1] in "'’" and before[-1] not in "'’‘":  # "l'" keeps hold of the next word
+            total -= _NEIGHBOUR_GAIN
+        return total
 
     return max(places, key=merit)
 
@@ -141,28 +141,32 @@ def insert(fragments: list[Fragment], place: int, span: Span, source: str) -> No
     before, after = source[span.start - 1 : span.start], source[span.end : span.end + 1]
     at_space = place < len(fragments) and fragments[place].text.isspace()
     if span.role == "open" or (at_space and before.isspace() and after.isalnum()):
-        fragments.insert(place + at_space, Fragment(span.written, span=span))
+        fragments.insert(place + 1 if at_space else place, Fragment(span.written, span=span))
         return
     unspaced = len(fragments) > 1 and not any(
         _INSIDE_WORD.match(fragment.text) for fragment in fragments if not fragment.span
     )
     left = place > 0 and before.isspace() and not unspaced
     right = not at_space and place < len(fragments) and after.isspace() and not _CLOSING.match(fragments[place].text)
-    fragments[place:place] = [
-        *[Fragment(" ")] * left,
-        Fragment(span.written, span=span),
-        *[Fragment(" ")] * (right and not unspaced),
-    ]
+    if right and not unspaced:
+        fragments.insert(place, Fragment(" "))
+    fragments.insert(place, Fragment(span.written, span=span))
+    if left:
+        fragments.insert(place, Fragment(" "))
 
 
 def substitute(fragments: list[Fragment], span: Span, source: str, attention: Attention) -> bool:
-    """Put a term in place of the words that the network wrote for it. False if it wrote none."""
+    """Put a term or an ordinal in place of the words that the network wrote for it. False if it wrote none."""
     start, end = best_stretch(fragments, span.start, span.end, source, attention)
-    start += start < end and fragments[start].text.isspace()
-    own = fragments[start:end]
-    if any(fragment.span for fragment in own) or attention.share(own, span.start, span.end).sum() < _LEAST_SUBSTITUTED:
+    if start < end and fragments[start].text.isspace():
+        start += 1
+    words = fragments[start:end]
+    if (
+        any(fragment.span for fragment in words)
+        or attention.share(words, span.start, span.end).sum() < _MIN_SUBSTITUTED
+    ):
         return False
-    fragments[start:end] = [Fragment(span.written, own[0].step, span)]
+    fragments[start:end] = [Fragment(span.written, words[0].step, span)]
     return True
 
 
@@ -175,5 +179,9 @@ def remove(fragments: list[Fragment], start: int, end: int) -> None:
 
 
 def stripped(fragments: list[Fragment]) -> list[Fragment]:
-    shown = [place for place, fragment in enumerate(fragments) if not fragment.text.isspace()]
-    return fragments[shown[0] : shown[-1] + 1] if shown else []
+    start, end = 0, len(fragments)
+    while start < end and fragments[start].text.isspace():
+        start += 1
+    while start < end and fragments[end - 1].text.isspace():
+        end -= 1
+    return fragments[start:end]

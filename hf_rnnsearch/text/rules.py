@@ -4,14 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer
 
-from .marks import MOST_SLOTS, SLOT_ROLES, SLOTS
-from .spans import PATTERN_KINDS, PROTECTED_KINDS
+from .marks import MAX_SLOTS, SLOT_ROLES, SLOTS
+from .spans import PROTECTED_KINDS
 from .tokens import SPACE, Vocabulary
 
 RULES_FILE = "text_rules.json"
@@ -20,7 +19,7 @@ RULES_FORMAT = 3
 # What else a translation keeps: capitals, the lack of a full stop, and lines of nothing but symbols.
 FORM_KINDS = frozenset({"capitals", "no_stop", "symbols"})
 # Telling these from ordinary words needs `words`.
-WORD_KINDS = frozenset({"name", "leading_name", "proper", "code"})
+WORD_KINDS = frozenset({"name", "leading_name", "proper"})
 _COMMONEST, _SMALL_LENGTH = 40, 4
 
 
@@ -47,14 +46,11 @@ class TextRules:
     rare: str = ""  # symbols that are in the vocabulary, but were seen too seldom to be known
     words: tuple[str, ...] = ()  # the common source words, in alphabetical order; a word's usual case comes first
     small_words: tuple[str, ...] = ()
+    # The marks in the corpus's numbers, where it is clear: a "source_" or "target_", and "decimal" or "thousands".
+    separators: dict[str, str] = field(default_factory=dict)
     from_training: bool = False  # whether the network was trained through the layer, and not on text as it is written
     # The list of a format 2 file, which has its corpus's rarest words too. It is used, but never saved as it is.
     private_words: tuple[str, ...] = field(default=(), repr=False)
-
-    @cached_property
-    def found_in_outputs(self) -> frozenset[str]:
-        """The kinds that the network must not make up. What only looks like code may be a word."""
-        return self.kept & PATTERN_KINDS - {"code"}
 
     def unprotected(self) -> "TextRules":
         return replace(self, kept=self.kept - PROTECTED_KINDS, slots={})
@@ -87,7 +83,7 @@ class TextRules:
         rules = cls(**entries | {"kept": frozenset(entries["kept"])})
         if unknown := rules.kept - PROTECTED_KINDS - FORM_KINDS:
             raise ValueError(f"{RULES_FILE} has an unknown kind, {min(unknown)!r}.")
-        if not all(role in SLOT_ROLES and 0 < count <= MOST_SLOTS for role, count in rules.slots.items()):
+        if not all(role in SLOT_ROLES and 0 < count <= MAX_SLOTS for role, count in rules.slots.items()):
             raise ValueError(f"{RULES_FILE} has slots that no model has: {rules.slots}.")
         return rules
 
@@ -99,7 +95,7 @@ class TextRules:
         mostly_numbers = 2 * numbers > sum(token[-1].isalpha() for token in source.tokens)
         rewritten = {
             # By characters, the task is seldom translation: case may tell sounds apart, and dates get rewritten.
-            **dict.fromkeys(["capitals", "bracket"], source.by_characters),
+            **dict.fromkeys(["capitals", "bracket", "code"], source.by_characters),
             "number": numbers > 0 and (source.by_characters or mostly_numbers or not any(map(str.isdigit, writes))),
             "no_stop": source.by_characters or "." not in reads,
             "symbols": not any(map(str.isalpha, reads)),
@@ -109,7 +105,7 @@ class TextRules:
 
 def _from_format_2(entries: dict[str, Any]) -> dict[str, Any]:
     """Its `words` are all those of the corpus, commonest first."""
-    words, kept = entries["words"], entries["kept"]
+    words, kept = entries["words"], [*entries["kept"], "currency"]
     return entries | {
         "kept": [*kept, "leading_name"] if "name" in kept else kept,
         "words": [],

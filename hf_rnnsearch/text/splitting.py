@@ -1,14 +1,17 @@
 """Cuts a line into the stretches that the network translates. What lies between them is layout, and is copied."""
 
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 import regex
 
+from .characters import INVISIBLE, LINE_BREAKS
 from .marks import AS_BREAK
+from .markup import BLOCK_TAGS, STATEMENT
 from .pairs import is_single_quote
-from .spans import INVISIBLE, Span, blanked
+from .spans import Span, blanked
 
 try:
     from sentencex import segment
@@ -17,14 +20,16 @@ except ImportError:  # a saved model must run with Transformers alone
 
 # In a line's outline, each character of a span is one of these.
 _WORD, _OPEN, _CLOSE, _MARK = "X", "\ufde9", "\ufdea", "\ufdeb"
-_BLOCK_TAG = regex.compile(r"br|hr|p|div|li|[uod]l|d[dt]|t[rdh]|table|h[1-6]|title|blockquote")
-_BREAK = r"(?:[\t\n\v\f\r\x85\u2028\u2029]|[ ]{4})\s*+"
+_BREAK = rf"(?:[\t{LINE_BREAKS}]|[ ]{{4}})\s*+"
+_LINE_BREAK = regex.compile(rf"[{LINE_BREAKS}]\s*+")
+_WRITTEN_BREAKS = (r"\n", r"\r", r"\t", r"\N", "|")
+# Most lines are one sentence, with nothing around it.
+_ONE_SENTENCE = re.compile(r"[A-Za-zÀ-ɏ](?:[A-Za-zÀ-ɏ0-9,;:'’-]++| (?=[^ ]))*+[.!?]*+")
 _HAS_BREAK = regex.compile(_BREAK).search
-_WRAP = r"(?<=[\p{Ll},])(?:\r?\n|[\x85\u2028])\p{Ll}|(?<=[\p{Ll},]\r)\n\p{Ll}"  # a line break within a sentence
 _STOPS = r"\p{Sentence_Terminal}…\u037e"
 _END = regex.compile(
     rf"(?<![{_STOPS}])(?<stop>[{_STOPS}]++)(?<close>(?:\s?+[{_CLOSE}{_MARK}]|['’{INVISIBLE}])*+)(?<space>\s*+)"
-    rf"|(?={_BREAK})(?!{_WRAP}){_BREAK}"
+    rf"|{_BREAK}"
 )
 _BULLETS = regex.compile(
     rf"(?:[\s{INVISIBLE}]*+(?:[•‣◦▪●·]|(?:[-*+–—>#]++|\[[ xX]\]|\(?[a-z]\)|\(?\d{{1,3}}(?:\.\d+)*[.)])(?=\s)))++"
@@ -36,8 +41,10 @@ _OPEN_END = regex.compile(r"[\p{L}\p{M}\p{N}%]")
 
 
 def _filler(span: Span) -> str:
-    is_block = span.kind == "tag" and (_BLOCK_TAG.fullmatch(span.tag()[0]) or span.text.startswith(AS_BREAK))
-    if is_block or span.text in (r"\n", r"\r", r"\t"):
+    is_block = span.kind == "tag" and (
+        span.name in BLOCK_TAGS or span.name == STATEMENT or span.text.startswith(AS_BREAK)
+    )
+    if is_block or span.text in _WRITTEN_BREAKS:
         return "\n"
     if span.kind == "bracket" and not span.partner and is_single_quote(span):
         return span.text
@@ -48,7 +55,7 @@ def _ends_sentence(before: str, stop: str, after: str, language: str) -> bool:
     """Asks about two words alone, since `sentencex` keeps a quotation whole, and fails on some odd spaces."""
     if segment is None:
         return stop != "." or not _ABBREVIATION.fullmatch(before)
-    return len(segment(language, f"{before.strip()}{' ' * before[-1:].isspace()}{stop} {after}")) > 1
+    return len(segment(language, f"{before.strip()}{' ' if before[-1:].isspace() else ''}{stop} {after}")) > 1
 
 
 def _cuts(line: str, outline: str, language: str) -> Iterator[int]:
@@ -80,18 +87,30 @@ class Splitter:
     """Finds the sentences of one line. `spans` are in order, and hold its brackets too."""
 
     def __init__(self, line: str, spans: Sequence[Span]) -> None:
-        self.line, self.outline = line, blanked(line, list(spans), _filler)
-        for end in (
-            span.end for span in spans if span.kind == "term" and span.text[-1] in ".!?"
-        ):  # it may end a sentence
-            self.outline = self.outline[: end - 1] + line[end - 1] + self.outline[end:]
+        self.line, self.outline = line, blanked(line, spans, _filler)
+        if stops := [span.end - 1 for span in spans if span.kind == "term" and span.text[-1] in ".!?"]:
+            characters = list(self.outline)
+            for place in stops:  # a term's own stop may end a sentence
+                characters[place] = line[place]
+            self.outline = "".join(characters)
         self._starting = {span.start: span for span in spans}
         self._ending = {span.end: span for span in spans}
 
-    def sentences(self, language: str | None, split: bool, bullets: bool) -> Iterator[tuple[int, int]]:
-        """Where each lies, without its bullet and what `trim` takes off."""
-        code = (language or "en").replace("_", "-").partition("-")[0].lower()
-        cuts, start = [*(_cuts(self.line, self.outline, code) if split else ()), len(self.line)], 0
+    def sentences(self, language: str | None, split: bool, bullets: bool, whole: bool) -> Iterator[tuple[int, int]]:
+        """Where each lies, without its bullet and what `trim` takes off.
+
+        Unless it is to `split`, only a line break ends a sentence. If it is read `whole`, nothing does.
+        """
+        if _ONE_SENTENCE.fullmatch(self.outline):
+            yield 0, len(self.line)
+            return
+        cuts, start = [len(self.line)], 0
+        if split and not whole:
+            cuts[:0] = _cuts(self.line, self.outline, (language or "en").replace("_", "-").partition("-")[0].lower())
+        elif not whole:
+            cuts[:0] = (
+                match.end() for match in _LINE_BREAK.finditer(self.line) if self.outline[match.start()].isspace()
+            )
         parting = []
         # A quotation of several sentences is parted from the words that lead into it, or follow it.
         for span in self._starting.values():
@@ -102,6 +121,8 @@ class Splitter:
             ):
                 parting.append(span.start if span.role == "open" else span.end)
         for cut in sorted({*cuts, *parting}):
+            if cut <= start:
+                continue
             if bullets and (bullet := _BULLETS.match(self.line, start)) and self._is_edge(bullet.end()):
                 start = bullet.end()
             if start < cut:

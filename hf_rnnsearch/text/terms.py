@@ -6,15 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
-from .spans import INVISIBLE, LETTER, Span
+from .characters import GRAPHEME, INVISIBLE, LETTER, LINE_BREAKS
+from .spans import Span
 
 # A word or number, a character of a script without spaces, or a punctuation mark.
-UNIT = regex.compile(rf"(?:{LETTER}|\p{{N}})++(?:[{INVISIBLE}]++{LETTER}++)*+|(?![\s{INVISIBLE}])\X", regex.V1)
+UNIT = regex.compile(rf"(?:{LETTER}|\p{{N}})++(?:[{INVISIBLE}]++{LETTER}++)*+|(?![\s{INVISIBLE}]){GRAPHEME}", regex.V1)
 _ALIKE = str.maketrans("’‘‐‑", "''--", INVISIBLE)
 _COVERED = ("code", "number", "emoji", "url")  # spans that a term may hold whole, as "N95 mask" does
-_PARTS_WORDS = regex.compile(r"\t| {4}|[\n\u2028\u2029](?!\p{Ll})")  # as it ends a sentence
-_CONTRACTION = regex.compile(r"(?i)(?<=n)['’]t\b")  # "can" is no word of "can't"
-_BREAK = regex.compile(r"[\t\n\v\f\r\x85\u2028\u2029]")
+_PARTS_WORDS = regex.compile(rf"[\t{LINE_BREAKS}]| {{4}}")  # as it ends a sentence
+# "sign" is no word of "sign-up", nor "can" of "can't".
+_ALNUM = rf"(?:{LETTER}|\p{{N}})"
+_JOINED_BEFORE = regex.compile(rf"(?<={_ALNUM}[-‐‑_]){_ALNUM}", regex.V1)
+_JOINED_AFTER = regex.compile(rf"(?<={_ALNUM})[-‐‑_]{_ALNUM}|(?<=[nN])['’][tT]\b", regex.V1)
+_BREAK = regex.compile(rf"[\t{LINE_BREAKS}]")
 
 
 def _folded(text: str) -> str:
@@ -31,8 +35,8 @@ def _key(text: str) -> tuple[str, ...]:
 def pattern_of(term: str) -> str:
     """Matches it as whole words, in any case, and with any kind of space or apostrophe."""
     letters = (r"\s" if c.isspace() else "['’]" if c in "'’" else regex.escape(c) for c in term)
-    before, after = (bool(regex.match(rf"{LETTER}|\p{{N}}", edge, regex.V1)) for edge in (term[0], term[-1]))
-    return rf"(?<!{LETTER}|\p{{N}})" * before + f"(?i:{''.join(letters)})" + rf"(?!{LETTER}|\p{{N}})" * after
+    before, after = (bool(regex.match(_ALNUM, edge, regex.V1)) for edge in (term[0], term[-1]))
+    return (f"(?<!{_ALNUM})" if before else "") + f"(?i:{''.join(letters)})" + (f"(?!{_ALNUM})" if after else "")
 
 
 class Glossary:
@@ -69,7 +73,8 @@ class Glossary:
             owners[span.start : span.end] = [span] * (span.end - span.start)
         for term in sorted(self._matches(line), key=lambda term: term.start - term.end):
             held = filter(None, set(owners[term.start : term.end]))
-            is_whole = not (_PARTS_WORDS.search(term.text) or _CONTRACTION.match(line, term.end))
+            is_joined = _JOINED_BEFORE.match(line, term.start) or _JOINED_AFTER.match(line, term.end)
+            is_whole = not (is_joined or _PARTS_WORDS.search(term.text))
             if is_whole and all(s.kind in _COVERED and term.start <= s.start and s.end <= term.end for s in held):
                 owners[term.start : term.end] = [term] * (term.end - term.start)
         return [span for span in dict.fromkeys(owners) if span]

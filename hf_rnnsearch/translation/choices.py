@@ -1,11 +1,13 @@
 """A translator's options, and what each may be."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from ..runtime.errors import InputError
 from ..text.engine import MOST_BEAMS, MOST_TOKENS
+from ..text.layer import compile_keep
 
 PrecisionChoice = Literal["auto", "fp32", "bf16", "int8"]
 EngineChoice = Literal["auto", "onnx", "torch"]
@@ -24,6 +26,7 @@ class Choices:
     max_new_tokens: int | None = None
     protect: bool = True
     engine: EngineChoice = "auto"
+    keep: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         bounds = {"num_beams": MOST_BEAMS, "batch_size": 2**16, "max_source_length": MOST_TOKENS}
@@ -35,6 +38,10 @@ class Choices:
         for name, allowed in (("precision", get_args(PrecisionChoice)), ("engine", get_args(EngineChoice))):
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
+        try:
+            compile_keep(self.keep)
+        except ValueError as error:
+            raise InputError(str(error)) from None
 
     @property
     def search(self) -> dict[str, Any]:

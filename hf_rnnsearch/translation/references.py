@@ -33,7 +33,8 @@ def _entries(given: Reference, languages: Languages, untranslated: bool) -> Iter
             unused.setdefault(row.problem, []).append(row.line)
     reasons = "; ".join(f"{problem}: {list_lines(lines)}" for problem, lines in unused.items())
     if not used and (unused or isinstance(given, str | os.PathLike) or corpus is given):
-        raise InputError(f"{corpus.name} has no pair to use{f' ({reasons})' * bool(unused)}. Try rnnsearch inspect.")
+        why = f" ({reasons})" if unused else ""
+        raise InputError(f"{corpus.name} has no pair to use{why}. Try rnnsearch inspect.")
     if unused:
         logger.warning(f"{corpus.name}: rows that are not used, {reasons}.")
 

@@ -30,7 +30,7 @@ def reference_tokens(layer: TextLayer, line: Line, written: TokenizedText, targe
 
     def masked(text: str) -> str:
         inner = text.removeprefix(line.text[: sentence.start]).removesuffix(line.text[sentence.end :]).strip() or text
-        return _WORD.sub(as_written, mask_target(sentence.masked, inner, layer.rules.kept))
+        return _WORD.sub(as_written, mask_target(sentence.masked, inner))
 
     unfinished = _edit_alike(masked(_typeset_like(target, translation)), masked(translation), written.text)
     return _tokenized_like(layer.target.encode(unfinished), written)

@@ -1,10 +1,13 @@
 """What a corpus teaches the text layer, and how its pairs are masked."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
 from hf_rnnsearch.data.conventions import learn_rules
+from hf_rnnsearch.data.corpus import as_corpus
+from hf_rnnsearch.data.masked import mask_corpus
 from hf_rnnsearch.text import TextRules
 from hf_rnnsearch.text.examples import mask_pair
 from hf_rnnsearch.text.marks import readable
@@ -42,9 +45,40 @@ def test_a_kind_is_protected_unless_the_corpus_rewrites_it(pairs, rewritten):
     ).kept == rewritten
 
 
+def test_the_separators_of_numbers_and_the_place_of_a_currency_are_learned():
+    pairs = [
+        (f"It is {n},500, {n}.5% or ${n}.5 million.", f"Es sind {n}'500, {n}.5% oder {n}.5 Millionen Dollar.")
+        for n in range(1, 50)
+    ]
+    rules = rules_of(pairs + SENTENCES)
+    assert (rules.separators["target_thousands"], rules.separators["target_decimal"]) == ("'", ".")
+    assert (
+        readable(mask_pair(Masker(replace(rules, slots={"number": 2})), *pairs[0])[0])
+        == "It is <number1>, <number2>% or $<number1> million."
+    )
+
+
+def test_a_large_corpus_is_searched_for_what_its_sample_would_miss():
+    pairs = [("It is here.", "C'est ici.")] * 30_000
+    for n in range(50):  # between the pairs of the sample
+        pairs[600 * n + 1] = f"It is the {n + 4}th, on Saturn.", f"C'est le {n + 4}e, sur Saturne."
+    rules = learn_rules(pairs, len(pairs), words=10**8)
+    assert rules.slots == {"ordinal": 1} and "Saturn" in rules.words
+
+
 def test_only_slots_that_have_enough_pairs_are_used():
     assert rules_of(SENTENCES).slots == {"word": 1, "number": 1}
     assert rules_of(SENTENCES[:20]).slots == {}
+
+
+def test_quotations_teach_tags(tmp_path):
+    pairs = [
+        ('He saw a "red" car.', "Il a vu l'auto « rouge »."),
+        ('He said, "Yes" to it.', "Il a dit : « Oui »."),
+    ] * 50
+    masked = mask_corpus(as_corpus(pairs), Masker(rules_of(pairs)), tmp_path / "masked")
+    tagged = {tuple(map(readable, pair)) for pair in masked} - set(pairs)
+    assert tagged == {("He saw a <open1> red<close1> car.", "Il a vu l'auto <open1> rouge<close1>.")}
 
 
 def test_common_names_are_known_words_and_rare_ones_are_not():
@@ -86,6 +120,17 @@ def test_rules_are_saved_whole_and_a_later_format_is_refused(tmp_path):
     [
         (("I gave %1$s to %2$s.", "%2$s a %1$s."), ("I gave <word1> to <word2>.", "<word2> a <word1>.")),
         (("It is 1,500.5 or 7.", "C'est 1 500,5 ou sept."), ("It is <number1> or 7.", "C'est <number1> ou sept.")),
+        (
+            ("It is $5 or 5%.", "C'est 5 $ ou 5 %."),
+            ("It is <number1> or <number2>%.", "C'est <number1> ou <number2> %."),
+        ),
+        (("It is $5.", "C'est 5 dollars."), ("It is $5.", "C'est 5 dollars.")),
+        (("It is .5kg.", "C'est 0,5 kg."), ("It is <number1>.", "C'est <number1>.")),
+        (("the 2nd of 2", "le 2ème sur 2"), ("the <ordinal1> of <number1>", "le <ordinal1> sur <number1>")),
+        (("on March 2nd", "le 2 March"), ("on <word1> <number1>", "le <number1> <word1>")),
+        (("at 3 pm or 7:45", "à 15 h ou 7 h 45"), ("at <time1> or <time2>", "à <time1> ou <time2>")),
+        (("at 5 a.m. here", "à 5 heures du matin ici"), ("at <time1> here", "à <time1> ici")),
+        (("open --all", "ouvrir l'option --all"), ("open <word1>", "ouvrir l'option <word1>")),
         (("I saw Ann and Bo.", "Anne et Bo."), ("I saw Ann and <word1>.", "Anne et <word1>.")),
         (("a <b>dog</b>", "un <b>chien</b>"), ("a <open1> dog<close1>", "un <open1> chien<close1>")),
         (("Open The File", "Ouvrir le fichier"), ("Open the file", "Ouvrir le fichier")),

@@ -102,7 +102,7 @@ def test_a_source_that_the_shortcut_passes_is_one_that_masking_leaves_alone():
 
 @pytest.mark.parametrize(("most", "reads"), [(10**6, 2), (1000, 4)])
 def test_a_small_corpus_is_read_whole_only_once(monkeypatch, most, reads):
-    monkeypatch.setattr(corpora, "_MOST_REMEMBERED", most)
+    monkeypatch.setattr(corpora, "_MAX_REMEMBERED", most)
     rows, calls = [Row(line, "a", "b" * (line % 3)) for line in range(9)], []
     corpus = Corpus("name", lambda: calls.append(1) or iter(rows))
     expected, kept = list(Corpus("name", lambda: iter(rows)).rows()), corpora.remembered(corpus)

@@ -31,11 +31,11 @@ RULES = TextRules(
 NO_SLOTS = replace(RULES, slots={})
 
 
-def layer_for(rules=RULES, tokenization="bpe", case_marks=False, **options):
+def layer_for(rules=RULES, tokenization="bpe", case_marks=False, languages=("en", None), **options):
     """Both sides have one vocabulary, so that an engine can copy."""
     texts = [f"{TEXT} {' '.join(ALL_SLOTS)} {ALL_SLOTS}"] * 10
     side = train_tokenizer(texts, texts, tokenization, case_marks=case_marks).backend_tokenizer
-    return TextLayer(side, side, rules, "en", **options)
+    return TextLayer(side, side, rules, *languages, **options)
 
 
 def translate(layer, engine, text):

@@ -10,6 +10,7 @@ from hf_rnnsearch.text.marks import SLOTS
 from hf_rnnsearch.text.spans import find_spans
 from hf_rnnsearch.text.terms import Glossary, Memory
 from hf_rnnsearch.training.terms import teach_terms
+from hf_rnnsearch.translation.references import read_glossary
 from tests.text.engines import NO_SLOTS, RULES, Babbling, Scripted, layer_for, translate
 
 TERMS = {
@@ -28,6 +29,7 @@ TERMS = {
     ("line", "expected"),
     [
         ("A DOG, dogs and a hotdog", ["toutou"]),
+        ("the dog-house, a sea‑dog, a dog_2, the dog - here", ["toutou"]),
         ("the Red  Dog", ["setter"]),
         ("red dog garden gate", ["portail"]),
         ("an n95 mask for QT", ["FFP2", "QT"]),
@@ -90,6 +92,13 @@ def test_the_command_and_the_translator_take_any_corpus(command, tmp_path, caplo
     memory.write_text("en\tfr\nGood night.\t\n")
     with pytest.raises(InputError, match=r"memory\.tsv has no pair"):
         Translator.from_pretrained(bundled_model(), memory=memory)
+
+
+@pytest.mark.parametrize("header", ["Term,Translation", "Word,French", "Phrase,Target", "Terms,fr", "Terme,Traduction"])
+def test_a_header_is_no_term(tmp_path, header):
+    (tmp_path / "terms.csv").write_text(f"{header}\nterm,terme\nword,mot\n")
+    glossary = read_glossary(tmp_path / "terms.csv", ("en", "fr"))
+    assert [span.written for span in glossary.among("term word phrase terms terme", [])] == ["terme", "mot"]
 
 
 def test_teaching_masks_a_word_and_its_own_translation():

@@ -15,7 +15,7 @@ from tests.text.engines import Scripted, layer_for
 
 WORDS = {"cat": "chat", "dog": "chien", "sees": "voit", "big": "grand", "red": "rouge"}
 LINES = {
-    "Cat sees 147.35 dog.": "Chat voit 147.35 chien.",
+    "Cat sees 147.35 dog.": "Chat voit 147,35 chien.",
     "RED DOG SEES {name}.": "ROUGE CHIEN VOIT {name}.",
     '  - "Big dog sees Dorset.  Red cat." 👍': '  - "Grand chien voit Dorset.  Rouge chat." 👍',
     "08/11": "08/11",
@@ -74,9 +74,9 @@ def test_the_command_counts_notices_once_and_can_leave_spans_unprotected(model, 
 
 
 def test_explain_shows_what_the_network_saw(model):
-    explanation = explain(Translator.from_pretrained(model), "CAT SEES 147.35 DOG.", "Chat voit 147.35 chien.")
-    assert explanation.translation == "CHAT VOIT 147.35 CHIEN."
-    assert explanation.source_tokens == ["cat", "<Cap>", "sees", "<number1>", "dog", ".", "</s>"]
+    explanation = explain(Translator.from_pretrained(model), "CAT SEES 147.35 DOG.", "Chat voit 147,35 chien.")
+    assert explanation.translation == "CHAT VOIT 147,35 CHIEN."
+    assert explanation.source_tokens == ["cat", "<Cap>", "sees", "147.35 <number1>", "dog", ".", "</s>"]
     page = lxml.html.fromstring(explanation.html())
     assert "Cat sees <number1> dog." in page.get_element_by_id("masked").text_content()
     assert "never leaves" in " ".join(page.get_element_by_id("departure").text_content().split())

@@ -1,0 +1,92 @@
+"""Chooses among a sentence's candidates."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+
+from .characters import INVISIBLE
+from .doubts import is_short
+from .engine import Candidate
+from .hypotheses import Hypothesis, Sentence
+from .rules import TextRules
+
+_READS_THE_SAME = {"’": "'", "‘": "'", "“": '"', "”": '"', **dict.fromkeys(INVISIBLE, "")}
+_SPACED_MARKS = {f" {mark}": mark for mark in "?!:;»"} | {"« ": "«"}
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in their spaces or their kind of apostrophe."""
+    text = unicodedata.normalize("NFC", text)
+    for character, plain in _READS_THE_SAME.items():
+        if character in text:
+            text = text.replace(character, plain)
+    text = " ".join(text.split())
+    for spaced, mark in _SPACED_MARKS.items():
+        if spaced in text:
+            text = text.replace(spaced, mark)
+    return text
+
+
+def _joint_score(candidates: Sequence[Candidate]) -> float:
+    """The first one's score, had it the probability of them all."""
+    first = candidates[0]
+    if len(candidates) == 1 or not first.score:  # sampling gives no scores
+        return first.score
+    sums = [each.score * each.scale for each in candidates]
+    if (top := max(sums)) == -math.inf:
+        return top
+    return (top + math.log(sum([math.exp(each - top) for each in sums]))) / first.scale
+
+
+def _by_score(sentence: Sentence) -> list[Hypothesis]:
+    return sorted(sentence.hypotheses, key=lambda hypothesis: -hypothesis.candidate.score)
+
+
+def rank(sentence: Sentence, rules: TextRules) -> None:
+    """Put first the candidates that keep the spans, and mark those that read as a better one does.
+
+    If the model was trained through the layer, that better one also takes their probability, and a best one that ends
+    too soon gives way. Any other model ranks its candidates as `generate()` does.
+    """
+    if len(sentence.hypotheses) == 1:
+        return
+    hypotheses, groups, alike = _by_score(sentence), dict[str, list[Candidate]](), {}
+    for hypothesis in hypotheses:
+        alike[hypothesis] = group = groups.setdefault(text_key(hypothesis.text), [])
+        hypothesis.is_repeat = bool(group)
+        group.append(hypothesis.candidate)
+
+    def order(hypothesis: Hypothesis) -> tuple[bool, int, float]:
+        if not rules.from_training:
+            return False, hypothesis.output.harm, 0.0
+        return hypothesis.is_repeat, hypothesis.output.harm, -_joint_score(alike[hypothesis])
+
+    sentence.hypotheses = sorted(hypotheses, key=order)
+    if rules.from_training and is_short(sentence.hypotheses[0], rules):
+        sentence.hypotheses.sort(key=lambda hypothesis: (*order(hypothesis)[:2], is_short(hypothesis, rules)))
+    terms = {span.text for span in sentence.masked.spans if span.kind == "term"}
+    broken = [text for text in hypotheses[0].output.faults if text not in terms]
+    sentence.passed_over = [] if sentence.hypotheses[0].output.faults else broken
+
+
+def choose_best(sentence: Sentence, rules: TextRules) -> None:
+    """As `rank`, for the first place alone. No other is checked if the search's best is sound and stays ahead."""
+    if len(sentence.hypotheses) == 1:
+        return
+    best, *others = hypotheses = _by_score(sentence)
+    if best.output.harm or (rules.from_training and (is_short(best, rules) or _is_overtaken(best, others))):
+        rank(sentence, rules)
+    else:
+        sentence.hypotheses = hypotheses
+
+
+def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis]) -> bool:
+    """Whether some others read alike, and are together likelier than the best is alone."""
+    candidates, score = [other.candidate for other in others], best.candidate.score
+    rest = sum([math.exp(each.score * each.scale) for each in candidates])
+    if rest and all(math.log(rest) / each.scale < score for each in candidates):
+        return False
+    groups: dict[str, list[Candidate]] = {}
+    for other in others:
+        groups.setdefault(text_key("".join(other.texts)), []).append(other.candidate)
+    return any(len(group) > 1 and _joint_score(group) > score for group in groups.values())

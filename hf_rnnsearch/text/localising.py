@@ -1,0 +1,231 @@
+"""Writes a number in the target language's convention, with the same value: `1,500.5` is `1 500,5` in French."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import regex
+
+from .numerals import BEFORE_SCALE, CLOCK_12, MONTH, ORDINAL, clock_time
+from .rules import TextRules
+from .spans import Span
+
+_NO_BREAK, _NARROW = "\u00a0", "\u202f"
+
+
+def _by_language(languages: dict[str, str]) -> dict[str, str]:
+    return {code: value for value, codes in languages.items() for code in codes.split()}
+
+
+# The decimal mark and then the mark of thousands, from Unicode's CLDR. A saved model must run without Babel.
+SEPARATORS = _by_language(
+    {
+        ".,": "am ar bn cy en ga gd gu ha he hi ig ja km kn ko mg ml mn mr ms mt my ne pa si so sw ta te th ug ur "
+        "yi yo zh zu es-do es-gt es-hn es-mx es-ni es-pa es-pe es-pr es-sv es-us",
+        ",.": "az bs ca da de el es eu fo fy hr id is it jv lb ln lo mk nl pt ro rw sl sr su tr vi wo",
+        f",{_NO_BREAK}": "af be bg br cs et ff fi gl ht hu hy ka kk ky lt lv nb nn no pl ru sk sq sv tg tk tt uk uz "
+        "en-za es-cr fr-ca pt-pt",
+        f",{_NARROW}": "eo fr",
+        ".'": "de-ch de-li it-ch",
+    }
+)
+_ORDINALS = _by_language(
+    {
+        "{}e": "fr nl",
+        "{}.": "bs cs da de et eu fi fo hr hu is lv nb nn no pl sk sl sr tr",
+        "{}.º": "es gl pt",
+        "{}º": "it",
+        "{}:e": "sv",
+        "{}-й": "ru uk",
+        "第{}": "ja zh",
+        "제{}": "ko",
+        "{}th": "en",
+    }
+)
+_CURRENCY_LAST = _by_language(
+    {"yes": "bg ca cs da de el es et fi fr hr hu is it lt lv pl ro ru sk sl sr sv uk vi pt-pt"}
+)
+
+_AMOUNT = regex.compile(r"[0-9.][0-9.,'’\p{Zs}]*(?<=[0-9])")
+_PRICE = regex.compile(r"(?P<sign>[-+−]?)(?P<currency>\p{Sc})(?P<amount>[0-9][0-9.,\p{Zs}]*)")
+_ARGUMENT = regex.compile(r"\$\d")  # as in a shell
+_CURRENCY = regex.compile(r"[A-Z]{0,3}\p{Sc}(?=\d)")
+_MONTH_BEFORE, _MONTH_AFTER = regex.compile(rf"(?r){MONTH} (?:the )?"), regex.compile(rf" (?:of )?{MONTH}(?!\w)")
+_UNTIL = regex.compile(r" ?(?:to|and|or|until|till|[–-]) ?")
+_BARE_HOUR = regex.compile(r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?")
+
+# "2.5" is a label, and no quantity, after these words or a name, or in a sentence about versions.
+_LABEL_BEFORE = regex.compile(
+    r"(?r)(?:\b(?i:v|ver|no|fig|figure|table|section|chapter|article|paragraph|clause|item|rule|step|page|part|annex"
+    r"|room|exercise|level|build|model|chapitre|paragraphe|point)s?\.?|[§#]|\w\W{1,2}\p{Lu}[\w+#]*+"
+    r"(?<!EUR|USD|GBP|CHF|CAD|AUD|JPY|ECU))\s"
+)
+_VERSIONS = regex.compile(r"(?i)\b(?:version|upgrad|downgrad|updat|releas|install|firmware)")
+_TIME = regex.compile(r"(?<=\b(?i:at|until|from|by) )(?:[01]?\d|2[0-3])\.[0-5]\d")
+_MEASURE_AFTER = regex.compile(
+    r"\s?[%°\p{Sc}]|[\s-](?:per|[mb]illi|trillion|thousand|dollar|euro|pound|cent|kilo|met[er]{2}|lit[er]{2}|gram|ton|mile"
+    r"|inch|f[eo]{2}t|degree|times|second|minute|hour|day|week|month|year|point|star|(?:[kcm]?[mgl]|[KMGT]B)\b)"
+)
+
+
+class _Separators(NamedTuple):
+    decimal: str
+    thousands: str
+
+
+def _entry(table: dict[str, str], language: str) -> str:
+    """That of the region if it has one, and else of the language."""
+    return table.get(language) or table.get(language.partition("-")[0], "")
+
+
+def _separators(language: str, learned_decimal: str, learned_thousands: str) -> _Separators | None:
+    """Those of the language, unless its corpus has others."""
+    decimal, thousands = _entry(SEPARATORS, language) or ("", "")
+    if learned_thousands and not (learned_thousands.isspace() and thousands.isspace()):
+        thousands = learned_thousands
+        decimal = {",": ".", ".": ","}.get(thousands, decimal)
+    if not (decimal := learned_decimal or decimal):
+        return None
+    return _Separators(decimal, _NO_BREAK if thousands in ("", decimal) else thousands)
+
+
+def is_label(span: Span, sentence: str, after_name: bool = False) -> bool:
+    """Whether a number such as `3.11` names a version, a section or a time. `1,500` and `0.125` never do."""
+    whole, _, fraction = span.text.partition(".")
+    if not (whole.isdigit() and fraction.isdigit()) or len(fraction) > 2 or _MEASURE_AFTER.match(sentence, span.end):
+        return False
+    return bool(
+        after_name
+        or _LABEL_BEFORE.match(sentence, max(0, span.start - 40), span.start)
+        or _TIME.match(sentence, span.start)
+        or _VERSIONS.search(sentence, max(0, span.start - 200), span.end + 200)
+    )
+
+
+def _follows_month(span: Span, sentence: str) -> bool:
+    return _MONTH_BEFORE.match(sentence, 0, span.start) is not None
+
+
+def _code(language: str | None) -> str:
+    return (language or "").replace("_", "-").lower()
+
+
+class Localiser:
+    """Gives a sentence's numbers their `translation`. Where a convention is unknown, a number stays as it is."""
+
+    def __init__(self, rules: TextRules, source_language: str | None, target_language: str | None) -> None:
+        source, target, learned = _code(source_language), _code(target_language), rules.separators
+        self._language, self._locale = target.partition("-")[0], target
+        self._reads_english = source.partition("-")[0] in ("", "en")
+        self._keeps_currency = "currency" in rules.kept
+        thousands = learned.get("source_thousands", "").strip()  # spaces are always read, beside the language's mark
+        self._source = _separators(source, learned.get("source_decimal", ""), thousands)
+        self._target = _separators(target, learned.get("target_decimal", ""), learned.get("target_thousands", ""))
+        self._translates = self._language != source.partition("-")[0]
+        if self._source:
+            decimal, thousands = map(regex.escape, self._source)
+            self._quantity = regex.compile(
+                rf"(?P<groups>[1-9]\d{{0,2}})(?:[{thousands}\p{{Zs}}](?P<groups>\d{{3}}))++(?:{decimal}(?P<fraction>\d++))?"
+                rf"|(?P<groups>0|[1-9]\d*+|){decimal}(?P<fraction>\d++)"
+            )
+
+    def trim(self, span: Span, line: str) -> None:
+        """Leave to the network what only seems part of a number: the German "am", or a currency that it will move."""
+        if span.text.isdigit():
+            return
+        if not self._reads_english and span.text.endswith(" am"):
+            span.end -= len(" am")
+        elif (
+            not self._keeps_currency and (currency := _CURRENCY.match(span.text)) and BEFORE_SCALE.match(line, span.end)
+        ):
+            span.start += currency.end()
+        span.text = line[span.start : span.end]
+
+    def localise(self, sentence: str, spans: Sequence[Span], has_words: bool = True) -> None:
+        """`spans` are all those of the sentence, in order."""
+        for previous, span in itertools.pairwise([None, *spans]):
+            if span.kind != "number":
+                continue
+            ordinal = ORDINAL.fullmatch(span.text)
+            if ordinal or span.text == "1":
+                span.is_day = bool(_follows_month(span, sentence) or _MONTH_AFTER.match(sentence, span.end))
+            if ordinal or span.is_day:
+                written = self._ordinal(ordinal["digits"] if ordinal else span.text, span)
+            elif span.text.isdigit():
+                continue
+            elif time := CLOCK_12.fullmatch(span.text):
+                written = self._times(time, span, previous, sentence)
+            else:
+                after_name = bool(previous and previous.kind in ("name", "code") and previous.end + 1 == span.start)
+                is_kept = span.role == "time" or is_label(span, sentence, after_name or not has_words)
+                written = (
+                    span.text if is_kept else self._amounts(span.text, bool(BEFORE_SCALE.match(sentence, span.end)))
+                )
+            span.translation = written
+
+    def _ordinal(self, digits: str, span: Span) -> str:
+        form, last = _entry(_ORDINALS, self._locale), int(digits) % 100
+        if not self._translates or (span.text == digits and self._language != "fr"):
+            return ""
+        if self._language == "fr" and digits == "1":
+            form = "{}er"
+        elif span.is_day and form != "{}.":
+            form = form and "{}"
+        elif self._language == "en" and last // 10 != 1:
+            form = {1: "{}st", 2: "{}nd", 3: "{}rd"}.get(last % 10, form)
+        elif self._language == "sv" and last // 10 != 1 and last % 10 in (1, 2):
+            form = "{}:a"
+        return form.format(digits)
+
+    def _times(self, time: regex.Match[str], span: Span, previous: Span | None, sentence: str) -> str:
+        """By the 24-hour clock, as is an hour that leads up to it: "3-5 pm", or "from 3 to 5 pm"."""
+        has_24_hours = _entry(SEPARATORS, self._locale).startswith(",") or self._language in (
+            "de",
+            "it",
+            "es",
+            "ja",
+            "zh",
+        )
+        if not has_24_hours:
+            return ""
+        hour, minutes = clock_time(time["last"])
+        hour = hour % 12 + (12 if time["meridiem"] in "pP" else 0)
+
+        def earlier(text: str) -> str:
+            start, start_minutes = clock_time(text)
+            return self._time((hour - (hour - start) % 12) % 24, start_minutes)
+
+        if time["first"]:
+            return earlier(time["first"]) + time["dash"] + self._time(hour, minutes)
+        is_range = previous and _UNTIL.fullmatch(sentence, previous.end, span.start)
+        if previous and is_range and _BARE_HOUR.fullmatch(previous.text) and not _follows_month(previous, sentence):
+            written = earlier(previous.text)  # the network adds "o'clock" to a bare number, if it wants one
+            previous.translation = regex.match(r"\d+", written)[0] if previous.text.isdigit() else written
+        return self._time(hour, minutes)
+
+    def _time(self, hour: int, minutes: str) -> str:
+        if self._language == "fr" and ":" not in minutes:
+            return _NO_BREAK.join([str(hour), "h", minutes] if minutes.strip("0") else [str(hour), "h"])
+        return f"{hour}:{minutes or '00'}" + (f"{_NO_BREAK}Uhr" if self._language == "de" else "")
+
+    def _amounts(self, text: str, is_scaled: bool) -> str:
+        """Each amount of a number, a range or a list. If one does not read as an amount, all stay as they are."""
+        source, target = self._source, self._target
+        if not source or not target or source == target or ":" in text or text[0] == "#":
+            return ""
+        written, end = "", 0
+        for amount in _AMOUNT.finditer(text.replace(", ", "; ")):
+            if amount[0].isdigit():
+                continue
+            if not (parts := self._quantity.fullmatch(amount[0])):
+                return ""
+            whole = target.thousands.join(parts.captures("groups")) or "0"
+            written += (
+                text[end : amount.start()] + whole + (target.decimal + parts["fraction"] if parts["fraction"] else "")
+            )
+            end = amount.end()
+        written += text[end:]
+        moves_currency = _entry(_CURRENCY_LAST, self._locale) and target.decimal == "," and not is_scaled
+        if moves_currency and (price := _PRICE.fullmatch(written)) and not _ARGUMENT.fullmatch(text):
+            return f"{price['sign']}{price['amount']}{_NO_BREAK}{price['currency']}"
+        return written
