@@ -135,7 +135,7 @@ def parse_po(text: str, name: str, encoding: str = "utf-8") -> list[Entry]:
 
 
 def header_fields(entries: list[Entry]) -> dict[str, str]:
-    """Those that have a value."""
+    """The header's fields, without the empty ones."""
     header = next((entry.forms.get(0, "") for entry in entries if entry.is_header), "")
     return dict(re.findall(r"(?m)^([\w-]+):[ \t]*(\S.*?)[ \t]*$", header))
 

@@ -23,7 +23,7 @@ def _share(cells: list[str], pattern: re.Pattern[str]) -> float:
 
 
 def _is_label(cells: list[str]) -> bool:
-    """A few values again and again, or a note that always begins alike."""
+    """Whether a column holds labels: a few values that repeat, or notes that all begin alike."""
     return len(cells) > 2 and (len({cell[:5] for cell in cells}) == 1 or len(set(cells)) <= len(cells) / 3)
 
 
@@ -42,7 +42,7 @@ def _may_begin_with_a_key(table: dict[int, list[str]], rows: list[Cells], text: 
 
 
 def _text_columns(table: dict[int, list[str]], rows: list[Cells], place: str) -> Columns:
-    """The first two of more columns that hold text."""
+    """The first two columns that hold text, in a table of three or more."""
     text = [index for index, cells in table.items() if _share(cells[1:] or cells, _NOT_TEXT) < _MIN_SHARE]
     if text[:2] == list(table)[:2] and all(_is_label(table[index]) for index in text[2:]):
         return Columns(text[0], text[1])

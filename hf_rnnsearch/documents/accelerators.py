@@ -36,11 +36,11 @@ def take_accelerator(label: str, is_word: Callable[[str], bool]) -> tuple[str, A
 
 
 def put_accelerator(label: str, accelerator: Accelerator) -> str:
-    """On the same letter, at a word's start if it can be; else on the first plain letter; else in brackets."""
+    """Mark the same letter, at a word's start if possible, or else the first letter. Failing both, append `(&F)`."""
     mark, letter = accelerator
     for match in reversed(list(_MARKED.finditer(_outline(label)))):  # a model may have learned to write one
         label = label[: match.start(2)] + label[match.end(2) :] if match[2] == mark else label
-    # Not within a name or a file's name, which is another with a mark in it.
+    # Never within an identifier or a file's name, which the mark would change.
     outline = blanked(label, find_spans(label))
     for pattern in (rf"(?i)\b{letter}", f"(?i){letter}", r"\b[A-Za-z]", r"[A-Za-z\p{Cyrillic}\p{Greek}]"):
         if match := regex.search(pattern, outline):

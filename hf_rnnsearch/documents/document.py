@@ -88,7 +88,7 @@ class Document:
 
 
 def patched(text: str, edits: list[Edit], start: int, end: int) -> str:
-    """A stretch of `text` with its edits made. One within another that is made is passed over."""
+    """A stretch of `text` with its edits made. An edit within another is skipped if the outer one is made."""
     parts = []
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.start < edit.end, -edit.end)):
         if edit.start >= start and (new := edit.write()) is not None:

@@ -27,14 +27,9 @@ _ATTRIBUTE = regex.compile(
 )
 _TAG_NAME = regex.compile(r"<[^\s/>]+")
 _CONTROL = regex.compile("a|button|label|select|output|.+-.+")  # the last is a custom element
-_ICON = regex.compile(r"(?<![a-z])(?:icons?|symbols?)(?![a-z])")
+_ICON = regex.compile(r"(?<![a-z])(?:icons?|symbols)(?:-(?:outlined|round|rounded|sharp|two-tone))?(?!\S)")
 _SPACES = regex.compile(r"[ \t\r\n\f]+")
 _OTHER_CHARSET = regex.compile(r"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?+(?!utf-?8)""")
-
-
-def is_icon(markup: str, content: str) -> bool:
-    """Whether an icon font draws the `content`, as in `<span class="material-icons">home</span>`."""
-    return bool(_ICON.search(markup) and regex.fullmatch(r"\s*[a-z\d_-]+\s*", content))
 
 
 class _Reader:
@@ -59,11 +54,13 @@ class _Reader:
         return bool(language and self._sources and primary(language) not in self._sources)
 
     def _is_icon(self, node: Node) -> bool:
-        content = node.children[0].text if len(node.children) == 1 else None
-        return is_icon(f"{node.name} {node.attributes.get('class', '')}", content or "")
+        """Whether an icon font draws its text, as in `<span class="material-icons">home</span>`."""
+        content = node.children[0].text if len(node.children) == 1 and node.name not in ("a", "button") else None
+        is_named = _ICON.search(f"{node.name} {node.attributes.get('class', '')}")
+        return bool(is_named and regex.fullmatch(r"\s*[a-z\d_-]+\s*", content or ""))
 
     def read(self, node: Node, wanted: bool) -> None:
-        """The content of an element that is no part of a sentence."""
+        """Read the children of an element that is not within a sentence. Their text is translated if `wanted`."""
         for inline, group in groupby(node.children, lambda child: wanted and is_inline(child)):
             if inline:
                 self._read_run(list(group))
@@ -101,7 +98,9 @@ class _Reader:
 
     def _read_run(self, nodes: list[Node]) -> None:
         start, end = nodes[0].start, nodes[-1].end
-        if all(_CONTROL.fullmatch(node.name) for node in nodes if node.has_text):  # a menu is no sentence
+        if all(
+            _CONTROL.fullmatch(node.name) for node in nodes if node.has_text
+        ):  # as in a menu: each is translated alone
             for node in (node for node in nodes if node.name):
                 self._read_element(node, True)
             return
@@ -143,7 +142,7 @@ class _Reader:
         segment.close(node, self.text[node.inner_end : node.end])
 
     def _markup(self, start: int, end: int, known: int) -> Markup:
-        """With the edits that were added since there were so many."""
+        """That stretch of the text, with the edits after the first `known`: those of the attributes within it."""
         return partial(patched, self.text, self.document.edits[known:], start, end)
 
 

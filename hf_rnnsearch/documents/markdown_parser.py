@@ -21,8 +21,8 @@ _EXTENSION = regex.compile(
     r"|\\\((?![^\\]*\p{L}{3} \p{L}{2})[^\n]+?\\\)|\[\[[^\]\n]+\]\]"  # more of it, and links in a wiki
     rf"|(?is:<(?=(?:{'|'.join(sorted(CODE | NEVER))})\b"  # code in HTML, and what is marked as not for translation
     r"|[^<>]*(?:translate\s*=\s*.?no|notranslate))(?<name>\w+).*?</\g<name>>))"
-    r"|(?<break>^\[![A-Za-z]+\]\n?|(?:^|\n)\[\^[^\]\s]+\]: *|(?:^|\n)(?::::|!!!).*\n?"  # alerts and footnotes
-    rf"|^\[[ xX]\] |\{{[#:][^{{}}\n]*\}}|{_JSX})"  # task boxes, attributes and components
+    r"|(?<break>^\[![A-Za-z]+\]\n?|(?:^|\n)\[\^[^\]\s]+\]: *|(?:^|\n)(?::::|!!!|\?\?\?|=== ).*\n?"  # alerts, footnotes
+    rf"|\n: +|^\[[ xX]\] |\{{[#:][^{{}}\n]*\}}|{_JSX})"  # definitions, task boxes, attributes and components
     r"|(?<mark>\[\^[^\]\s]+\]|(?<!\w):[a-z_]+:(?![\w`])"  # a footnote's label, and emoji
     r"|<(?=[^<>]*\b(?:icon|symbol)s?\b)(?<icon>[\w-]+)[^<>]*>[a-z\d_-]+</\g<icon>>)"
 )
@@ -69,7 +69,7 @@ def _reference(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 
 def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
-    """The rule, but its last token gets the `raw` text, and for a link or an image the `label` and what follows it."""
+    """Wrap a rule so that its last token records its `raw` text, and a link's `label` and the `tail` after it."""
 
     def recording(state: StateInline, silent: bool) -> bool:
         start, known = state.pos, len(state.tokens)

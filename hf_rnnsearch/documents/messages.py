@@ -28,13 +28,13 @@ _MARKUP = r"(?<!\w):[\w:.+-]+:`[^`]+`|``.+?``|`[^`]+`__?|&&"
 
 
 def directives(text: str, kind: str) -> tuple[list[str], Counter[str]]:
-    """Those that are filled in order, and the others."""
+    """The format directives of a text: those filled by position, in order, and those filled by name or number."""
     found = regex.findall(_DIRECTIVES.get(kind, _PRINTF), text)
     return [each for each in found if not _PLACED_BY_NAME.match(each)], Counter(filter(_PLACED_BY_NAME.match, found))
 
 
 class Message:
-    """One text of an entry whose flags name these `kinds` of format."""
+    """A text to translate. Its `kinds` of format come from its flags: `c` for `c-format`."""
 
     def __init__(self, text: str, kinds: Sequence[str], line: int, document: Document, context: Context) -> None:
         self._text, self._kinds, self._accelerator = text, kinds, None

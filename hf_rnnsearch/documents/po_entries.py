@@ -40,7 +40,7 @@ def as_fuzzy(entry: Entry) -> Entry:
 
 
 def _comments(entry: Entry, *marks: str) -> list[str]:
-    """Those that begin with one of the `marks`. With none, the translator's."""
+    """The comments that begin with one of the `marks`. Without `marks`, the translator's comments."""
     lines = [line.strip().replace("#~|", "#|", 1) for line in entry.comments if line.strip()]
     if marks:
         return [line for line in lines if line.startswith(marks)]

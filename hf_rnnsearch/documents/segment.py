@@ -19,7 +19,7 @@ _CONTENT = regex.compile(rf"</?{INLINE}\d+>(*SKIP)(*FAIL)|[\w\p{{S}}]")  # a wor
 
 @dataclass(eq=False)
 class Segment:
-    """Its `translation` is None if the source is to stay as it is."""
+    """A paragraph, message or other unit of translation. `translation` is None if the source is to stay."""
 
     line: int
     text: str = ""
@@ -113,7 +113,7 @@ def _places(text: str, is_nested: bool) -> Counter[tuple[object, ...]]:
 
 
 def open_tags(tags: list[str]) -> list[str]:
-    """Those that are not closed in the order in which they were opened."""
+    """The tags that are left over once every properly nested pair is taken out."""
     stack: list[str] = []
     for tag in (tag for tag in tags if not tag.endswith("/>")):
         if stack and tag == _closing(stack[-1]):

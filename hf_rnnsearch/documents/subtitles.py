@@ -18,7 +18,7 @@ _TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
 _NO_CUE = regex.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = regex.compile(r"<(?<closes>/?)(?<name>(?i:[biucv]|font|lang|ruby|rt))(?:[\s.][^<>]*)?>|\{\\[^{}]*\}")
 # What parts a line and keeps its place: a word's time in WebVTT, or a line break as SubStation writes it.
-_SEPARATOR = regex.compile(r"(<[\d:.]+>|\\[Nn])")
+_SEPARATOR = regex.compile(r"(<[\d:.]+>|\\N)")
 _SPEAKER = r"\p{Lu}[\p{Lu}\d .'-]{1,20}:(?=\s)"
 _SIGN = r"[\p{So}--[°©®™]]|[#*¶~](?=\s|$)"  # such as the notes around a song's line
 _LEAD = regex.compile(rf"(?:\s|[-–—]|{_SIGN}|\\h|>>|&gt;|{_SPEAKER}|{_TAG.pattern})*", regex.V1)

@@ -31,7 +31,7 @@ _LATIN_1 = re.compile(rb"(?i)iso-?8859-1|latin-?1|(us-)?ascii")  # which browser
 
 
 def _adapter(format: str) -> Callable[[str, Context], Document]:
-    """Only the parser that is needed is imported."""
+    """The function that reads this format. It is imported here, so that no other format's parser is loaded."""
     if format not in FORMATS[1:]:
         raise InputError(f"format must be one of {', '.join(FORMATS[1:])}; got {format!r}. For lines, use translate.")
     module = "subtitles" if format in ("srt", "vtt") else format
@@ -45,7 +45,7 @@ def read_document(
     context = Context(
         name,
         translator.languages,
-        lambda word: layer.masker.lexicon.usual(word) is not None,
+        lambda word: layer.masker.known_words.usual(word) is not None,
         lambda text: bool(layer.memory and layer.memory.answer(text)),
         earlier,
     )
@@ -56,19 +56,19 @@ def read_document(
 
 
 def wordy_segments(document: Document) -> list[Segment]:
-    """Those that hold any text. The others are their own translation."""
+    """The segments that need translating. One that holds only markup is given itself as its translation."""
     for segment in document.segments:
         segment.translation = segment.text
     return [segment for segment in document.segments if INLINE_TAG.sub("", segment.text).strip()]
 
 
 def as_line(text: str) -> str:
-    """The text layer takes a line's ending off, so a text's own must not come last."""
+    """The text layer strips one line ending. Give it one to strip, so that a text keeps its final line break."""
     return f"{text}\r\n"
 
 
 def _in_context(memory: Memory | None, segment: Segment) -> str | None:
-    """The memory's translation for a message's context. The text layer knows only its text."""
+    """The memory's translation of a message in its context, if it has one. The text layer does not see contexts."""
     answer = memory.answer(segment.text, segment.context) if memory and segment.context is not None else None
     return answer and segment.text.replace(segment.text.strip(), answer)
 
@@ -162,7 +162,7 @@ def translate_file(
 
     A PO or XLIFF `output` that exists is brought up to date, and keeps its translations.
     """
-    check_output(Path(output), [input])
+    check_output(Path(output), [Path(input)])
     if (format := format or format_of(Path(input))) == "text":
         raise InputError(f"The extension of {input} names no format. Give one of {', '.join(FORMATS[1:])}.")
     with read_bytes(Path(input)) as stream:

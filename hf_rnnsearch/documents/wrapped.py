@@ -16,7 +16,7 @@ _LINE = regex.compile(
 _MIN_WIDTH = 20  # a paragraph's lines are taken to have had this much room
 _FENCE = regex.compile("```|~~~")
 _COLUMNS = regex.compile(r"\S(?: {3,}|\s*\t\s*)\S|[|\p{Box_Drawing}]|^[-=+]{2,}[ +]+[-=]{2}")
-_GAP = regex.compile(r"(?<=[^\s.?!:;\"')]  )\S")
+_GAP = regex.compile(r"(?<=[^\s.?!:;\"')] {2,})\S")  # where a column may begin
 _CODE = regex.compile(r"^(?:\$ |# \p{Ll}|//|[{}])|[{}]$|\w ?[-+:=!]?= ?\S|^[\w.]+\(.*\)[;:]?$")
 # It begins with a capital, or ends as a sentence does.
 _PROSE = regex.compile(

@@ -7,10 +7,11 @@ from ..data.languages import primary
 from .document import Context, Document, Earlier, Edit, patched
 from .merging import Keyed, Match, State, match_messages
 from .tree import Node
-from .xliff_units import is_version_2, languages_of, parse_xliff, state_of, units_of, wording
+from .xliff_units import is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of, wording
 from .xml import full_name, indent, listed, start_tag
 
 _GONE = "No longer in the source."
+_PREVIOUS = "previous-version"
 _NOTES = "note", "context-group", "alt-trans", "phase-group"
 
 
@@ -83,9 +84,9 @@ class _Merger:
         sides = [[part.child(side) for part in _parts(earlier)] for side in ("source", "target")]
         if not self.is_version_2:
             content = "".join(_raw(self.old_text, side[0]) for side in sides)
-            return self._element("alt-trans", content, alttranstype="previous-version")
+            return self._element("alt-trans", content, alttranstype=_PREVIOUS)
         source, target = ("".join(self.old_text[n.inner : n.inner_end] for n in side if n) for side in sides)
-        return self._element("note", f"{_as_text(source)} → {_as_text(target)}", category="previous-version")
+        return self._element("note", f"{_as_text(source)} → {_as_text(target)}", category=_PREVIOUS)
 
     def _unit(self, match: Match[Node]) -> list[Edit]:
         unit, earlier, outcome = match
@@ -139,8 +140,14 @@ class _Merger:
             if (key := group.attributes.get("id")) and key in groups:
                 edits += self._noted(self.text, group, self._earlier_notes(group, groups[key]))
         taken = {unit.attributes.get("id") for unit in units_of(file)}
-        kept = [self._gone(message.entry, taken) for message in gone if message.state]
+        kept = [self._gone(message.entry, taken) for message in gone if _holds_translation(message.entry)]
         return edits + _appended(self.text, file.child("body") or file, kept)
+
+
+def _holds_translation(node: Node) -> bool:
+    """Whether a unit or a file has any, even one of an older source."""
+    found = (each for each in node.walk() if each.name == "target" or each.attributes.get("category") == _PREVIOUS)
+    return not all(map(is_empty, found))
 
 
 def _targets(unit: Node) -> str:
@@ -165,11 +172,11 @@ def merge_xliff(text: str, root: Node, context: Context, earlier: Earlier) -> st
         """A file that was renamed is still found, by its language."""
         language = primary(languages_of(root, file)[1] or languages[1] or "")
         name = file.attributes.get("original") or file.attributes.get("id")
-        return Keyed(file, language, name, max((_keyed(unit).state for unit in units_of(file)), default=State.EMPTY))
+        return Keyed(file, language, name, State.REVIEWED)
 
     merger = _Merger(text, old_text, root)
     files, gone = match_messages(*([keyed(each, file) for file in each.find_all("file")] for each in (root, old_root)))
     edits = merger.attributes(root, old_root)
     edits += [edit for file, old_file, _ in files if old_file for edit in merger.file(file, old_file)]
-    edits += _appended(text, root, [_raw(old_text, file.entry) for file in gone if file.state])
+    edits += _appended(text, root, [_raw(old_text, file.entry) for file in gone if _holds_translation(file.entry)])
     return patched(text, edits, 0, len(text))

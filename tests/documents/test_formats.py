@@ -25,6 +25,7 @@ EXAMPLES = [
     ("po", '#, c-format\nmsgid "dog %s"\nmsgstr ""\n', '#, fuzzy, c-format\nmsgid "dog %s"\nmsgstr "chien %s"\n'),
     ("po", 'msgid "dog"\nmsgstr "toutou"\n\n#~ msgid "cat"\n#~ msgstr ""\n', None),
     ("po", 'msgid "Open _File"\nmsgstr ""', '#, fuzzy\nmsgid "Open _File"\nmsgstr "Ouvre _fichier"'),
+    ("po", 'msgid "Dog a_gain"\nmsgstr ""', '#, fuzzy\nmsgid "Dog a_gain"\nmsgstr "Chien a_gain"'),
     ("po", 'msgid "Doo&r"\nmsgstr ""', '#, fuzzy\nmsgid "Doo&r"\nmsgstr "Po&rte"'),
     ("po", 'msgid "open dog_id"\nmsgstr ""', '#, fuzzy\nmsgid "open dog_id"\nmsgstr "ouvre dog_id"'),
     (
@@ -120,6 +121,9 @@ EXAMPLES = [
         f"WEBVTT\n\n{CUE.format(1, 1)}\nthe<00:01.200><c> dog</c>\n\n{CUE.format(2, 2)}\nthe <00:02.200>cat",
         f"WEBVTT\n\n{CUE.format(1, 1)}\nthe<00:01.200><c> chien</c>\n\n{CUE.format(2, 2)}\nthe <00:02.200>chat",
     ),
+    ("html", "<p><a class=has-icon>dog</a><p><b class=icon-label>dog</b>", "<p><a class=has-icon>chien</a><p><b class=icon-label>chien</b>"),
+    ("markdown", "dog\n: a cat", "chien\n: a chat"),
+    ("wrapped", "Name  dog\ncat   red\n\n    (a) the dog\n", "Name  dog\ncat   red\n\n    (a) the chien\n"),
 ]  # fmt: skip
 
 
@@ -173,7 +177,7 @@ def test_an_entry_whose_directives_would_break_stays_empty(caplog):
     assert "placeholders: 1 (line 8)" in caplog.text
 
 
-@pytest.mark.parametrize("index", [1, 7, 11])
+@pytest.mark.parametrize("index", [1, 8, 12])
 def test_machine_output_is_not_read_back_as_a_corpus(index, tmp_path):
     format, _, written = EXAMPLES[index]
     (path := tmp_path / f"a.{format}").write_text(written)
