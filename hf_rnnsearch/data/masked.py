@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from ..text.casing import WORD
 from ..text.examples import mask_pair
 from ..text.masking import Masker
 from ..text.spans import is_suspect
@@ -27,20 +26,23 @@ class Shortcut:
         self._masker, self._is_inert = masker, lru_cache(_REMEMBERED_WORDS)(self._check)
 
     def _check(self, word: str, first: bool = False) -> bool:
+        if word.isascii() and word.isalpha() and word.islower():
+            return self._masker.knows_as_written(word)
         if (is_suspect(word) and word != "-") or self._masker.find(word):
             return False
         sentence = f"{word} ordinary" if first else f"ordinary {word}"
         masked = self._masker.read(sentence, [])
         return not masked.spans and masked.seen() == sentence
 
+    def _is_lower_case(self, word: str) -> bool:
+        return word.islower() and word.isalpha() and not self._masker.known_words.is_small(word)
+
     def is_unchanged(self, source: str) -> bool:
         first, *others = source.split(" ")
         if not (all(map(self._is_inert, others)) and self._is_inert(first, True)):
             return False
         # Neither capitals nor Title Case has such a word.
-        return any(
-            word[0][0].islower() and not self._masker.known_words.is_small(word[0]) for word in WORD.finditer(source)
-        )
+        return any(map(self._is_lower_case, others))
 
 
 def mask_corpus(corpus: Corpus, masker: Masker, path: Path) -> Corpus:

@@ -105,9 +105,12 @@ def _is_title_case(text: str, words: list[Word], known_words: KnownWords, headin
     later = (word.spelling for word in words if not word.first and word.spelling.istitle())
     if not (ordinary := sum((known_words.usual(word) or word).islower() for word in later)):
         return False
-    lower = [word for word in WORD.findall(text) if word[0].islower()]
-    if not all(map(known_words.is_small, lower)):
-        return False
+    lower = []
+    for match in WORD.finditer(text):
+        if match[0][0].islower():
+            if not known_words.is_small(match[0]):
+                return False
+            lower.append(match[0])
     return ordinary >= (1 if heading or all(len(word) == 1 for word in lower) else 2)
 
 

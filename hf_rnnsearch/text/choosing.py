@@ -86,6 +86,8 @@ def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis]) -> bool:
     rest = sum([math.exp(each.score * each.scale) for each in candidates])
     if rest and all(math.log(rest) / each.scale < score for each in candidates):
         return False
+    if len({other.checksum for other in others}) == len(others):
+        return False
     groups: dict[str, list[Candidate]] = {}
     for other in others:
         groups.setdefault(text_key("".join(other.texts)), []).append(other.candidate)

@@ -1,7 +1,9 @@
 """Tells when a translation is likely to be wrong."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import regex
 
 from .hypotheses import Hypothesis
@@ -12,7 +14,7 @@ from .rules import TextRules
 _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\w+")
 _MESSAGE = regex.compile(r"\w\s?\{[^{}]{0,99}\p{L}{2}")
 _LONGEST_LOOP = 8  # words
-_LONG_STUTTER = regex.compile(r"(\p{L}{1,8}?)\1{5}")
+_LONG_STUTTER = re.compile(r"([^\W\d_]{1,8}?)\1{5}")
 # docs/benchmarks.md says how often these are right.
 _MIN_WORDS, _SHORT, _VERY_SHORT = 6, 0.85, 0.45
 _UNREAD, _UNREAD_SHARE = 0.15, 0.3
@@ -28,7 +30,10 @@ def _loop(text: str) -> str | None:
             run = run + 1 if words[place] == words[place - size] else 0
             if run >= (2 * size if size < 3 else size):
                 return " ".join(words[place - size + 1 : place + 1])
-    return (stutter := _LONG_STUTTER.search(text)) and stutter[1]
+    for word in text.split():
+        if len(word) > 5 and len(word) - len(set(word)) >= 5 and (stutter := _LONG_STUTTER.search(word)):
+            return stutter[1]
+    return None
 
 
 def _length_share(hypothesis: Hypothesis, rules: TextRules) -> float:
@@ -41,12 +46,18 @@ def _length_share(hypothesis: Hypothesis, rules: TextRules) -> float:
 
 def _unread(hypothesis: Hypothesis) -> Sequence[tuple[int, int]]:
     """The source's tokens that no step looked at."""
-    looked = hypothesis.attention.weights.sum(0)
-    return [span for span, weight in zip(hypothesis.sentence.source.spans, looked, strict=False) if weight < _UNREAD]
+    unread = np.flatnonzero(hypothesis.weights.sum(0) < _UNREAD)
+    return [hypothesis.sentence.source.spans[token] for token in unread]
 
 
 def is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
     """Whether it seems to end before much of its source is translated."""
+    if hypothesis.is_short is None:
+        hypothesis.is_short = _is_short(hypothesis, rules)
+    return hypothesis.is_short
+
+
+def _is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
     if hypothesis.is_cut or (share := _length_share(hypothesis, rules)) >= _SHORT:
         return False
     if len(_TOKEN.findall(hypothesis.sentence.source.text)) < _MIN_WORDS:

@@ -74,6 +74,7 @@ class Hypothesis:
         self._target, self._rules, self._copies_unknown = target, rules, copies_unknown
         self.log_probability = 0.0  # once it has been scored
         self.is_repeat = False  # whether a better one reads the same
+        self.is_short: bool | None = None  # once that has been asked
         self.finished = False
         self._texts: list[str] | None = None
         self._output: Output | None = None
@@ -102,6 +103,10 @@ class Hypothesis:
         return self._output
 
     @property
+    def checksum(self) -> int:
+        return self._target.checksum(self.candidate.ids)
+
+    @property
     def is_cut(self) -> bool:
         return self.candidate.ids[-1:] != [END]
 
@@ -109,13 +114,17 @@ class Hypothesis:
     def text(self) -> str:
         return self.output.text
 
+    @property
+    def weights(self) -> np.ndarray:
+        """Without the source's end token. A model with no attention is taken to go evenly from left to right."""
+        tokens, steps = len(self.sentence.source.ids), len(self.candidate.ids)
+        if self.candidate.weights is None:
+            return np.eye(tokens)[np.arange(steps) * tokens // steps, :-1]
+        return self.candidate.weights[:steps, : tokens - 1]
+
     @cached_property
     def attention(self) -> Attention:
-        """A model without attention is taken to translate from left to right, evenly."""
-        places, steps = self.sentence.places, len(self.candidate.ids)
-        if self.candidate.weights is None:
-            return Attention(np.eye(len(places) + 1)[np.arange(steps) * (len(places) + 1) // steps, :-1], places)
-        return Attention(self.candidate.weights[:steps, : len(places)], places)
+        return Attention(self.weights, self.sentence.places)
 
     def _replace_unknown(self, by_words: bool, protect: bool) -> None:
         """An unknown word is the source word that it attended to. An unknown character comes back as a span."""

@@ -1,6 +1,5 @@
 """Writes a number in the target language's convention, with the same value: `1,500.5` is `1 500,5` in French."""
 
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -143,7 +142,7 @@ class Localiser:
 
     def localise(self, sentence: str, spans: Sequence[Span], has_words: bool = True) -> None:
         """`spans` are all those of the sentence, in order."""
-        for previous, span in itertools.pairwise([None, *spans]):
+        for previous, span in zip([None, *spans], spans, strict=False):
             if span.kind != "number":
                 continue
             ordinal = ORDINAL.fullmatch(span.text)

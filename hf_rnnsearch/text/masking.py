@@ -2,7 +2,7 @@
 
 import html
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -16,7 +16,7 @@ from .rules import TextRules
 from .spans import PATTERN_KINDS, Span, blanked, find_spans, find_unknown, term_role, with_kept
 from .splitting import is_open_ended
 from .terms import UNIT, Glossary
-from .tokens import SPACE, Vocabulary
+from .tokens import SPACE, Lookup, Vocabulary
 
 _ALIKE = {**dict.fromkeys("'‘’‚‛", "'’"), **dict.fromkeys('"“”„‟', '"'), **dict.fromkeys("‐‑", "-")}
 _JOINERS = "\u200c\u200d"
@@ -73,16 +73,6 @@ class Masked:
         return replace(self, shown=self.shown | dict.fromkeys(spans, ""))
 
 
-class _Lookup(dict[str, str]):
-    """A cache that is read at a dictionary's speed, and can be pickled."""
-
-    def __init__(self, find: Callable[[str], str]) -> None:
-        self._find = find
-
-    def __missing__(self, key: str) -> str:
-        return self.setdefault(key, self._find(key))
-
-
 class Masker:
     """Applies a model's rules. Before it has vocabularies, every character but the rare symbols counts as known."""
 
@@ -100,7 +90,7 @@ class Masker:
         self._is_word = self.known_words.is_word if self.known_words.forms or source else None
         self.localiser = Localiser(rules, language, target_language)
         self._kinds, self._keep, self._is_english = rules.kept & PATTERN_KINDS, keep, (language or "").startswith("en")
-        self._shown = _Lookup(self._plain)
+        self._shown = Lookup(self._plain)
         self._known: set[str] = set()
         self._unchanged: set[str] = set()  # characters that are shown as themselves
 
@@ -127,6 +117,9 @@ class Masker:
             return True
         shown = "".join(map(self._shown.__getitem__, text))
         return self._known.issuperset(text) or (self._has(shown) and not any(c in self.rules.rare for c in shown))
+
+    def knows_as_written(self, text: str) -> bool:
+        return self.knows(text) and self._unchanged.issuperset(text)
 
     def find(self, line: str, glossary: Glossary | None = None) -> list[Span]:
         """The spans that can be told without regard to case, and all brackets, in order."""

@@ -50,8 +50,9 @@ _KINDS = regex.compile(
 
 # Prose has none of these. Most lines have none at all, and then nothing else need look at them.
 _SUSPECT = re.compile(
-    r"[^A-Za-zÀ-ÖØ-öø-ɏΆ-ϵА-џ\s.,!?'’\"();:-]|[a-zß-ÿ][A-ZÀ-Þ]|[.:;,!?][^\s.,!?'’\")]|\w\("
-    r"|-(?:(?<![^\W\d]-)|[A-Z]|\w\b)|[:;]\)(?<!\S..)"
+    r"[^a-z\s](?:"  # one class in front makes the search quick
+    r"(?<![A-ZÀ-ÖØ-öø-ɏΆ-ϵА-џ.,!?'’\"();:-])|(?<=[a-zß-ÿ][A-ZÀ-Þ])|(?<=[.:;,!?])[^\s.,!?'’\")]|(?<=\w\()"
+    r"|(?<=-)(?:(?<![^\W\d]-)|[A-Z]|\w\b)|(?<=[:;])(?<!\S.)\))"
 )
 _BEFORE_SPACE = re.compile(r"\S*")
 

@@ -73,6 +73,8 @@ def _cuts(line: str, outline: str, language: str) -> Iterator[int]:
 
 def is_open_ended(text: str, spans: Sequence[Span]) -> bool:
     """Whether a sentence has no final punctuation. A bracket or a tag that closes it does not count."""
+    if text[-1:] in (".", "?", "!") and not spans:
+        return False
     end = len(text)
     for span in reversed(spans):
         if span.end != end:

@@ -3,10 +3,10 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
@@ -17,6 +17,9 @@ Link = tuple[int, int]  # a source word and a target word, counted from 0
 
 END, UNKNOWN = 2, 3  # the last of the special ids, which are the same in every vocabulary
 SPACE = "▁"
+_MAX_REMEMBERED_WORDS = 2**16
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
@@ -73,6 +76,27 @@ class TokenizedText:
         return cls(text.strip(), ids, list(itertools.pairwise(max(end, 0) for end in ends)))
 
 
+class _Encoded(TokenizedText):
+    """A text whose tokens' places are found only if they are asked for."""
+
+    def __init__(self, text: str, ids: list[int], tokenizer: Tokenizer) -> None:
+        vars(self).update(text=text, ids=ids, _tokenizer=tokenizer)
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int]]:  # type: ignore[override]
+        return TokenizedText.of(self.text, self.ids, vars(self)["_tokenizer"].encode(self.text).offsets).spans
+
+
+class Lookup(dict[_Key, _Value]):
+    """A cache of `find` that is read at a dictionary's speed, and can be pickled."""
+
+    def __init__(self, find: Callable[[_Key], _Value]) -> None:
+        self._find = find
+
+    def __missing__(self, key: _Key) -> _Value:
+        return self.setdefault(key, self._find(key))
+
+
 class Vocabulary:
     """A copy of one side's tokenizer, which no caller's padding or truncation can reach."""
 
@@ -82,7 +106,7 @@ class Vocabulary:
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a literal "</s>" is text
         self.by_words = isinstance(self.tokenizer.model, WordLevel)
-        self._texts: dict[int, str] = {}
+        self._texts, self._checksums, self._words = Lookup(self._text), Lookup(self._checksum), Lookup(self._word_ids)
         self._known: dict[str, bool] = {}
 
     @cached_property
@@ -108,12 +132,35 @@ class Vocabulary:
             self._known[text] = known
         return self._known[text]
 
+    @cached_property
+    def _encodes_words_alone(self) -> bool:
+        """Whether a text's tokens are those of its words, one after another, and the end token."""
+        sample, tokenizer = "It is, A b", self.tokenizer
+        alone = [id for word in sample.split() for id in self._word_ids(word)]
+        is_plain = all(token.special for token in tokenizer.get_added_tokens_decoder().values())
+        return is_plain and not self.by_characters and tokenizer.encode(sample).ids == [*alone, END]
+
+    def _word_ids(self, word: str) -> list[int]:
+        return self.tokenizer.encode(word, add_special_tokens=False).ids
+
     def encode(self, text: str) -> TokenizedText:
-        encoded = self.tokenizer.encode(text)
-        return TokenizedText.of(text, encoded.ids, encoded.offsets)
+        if not (self._encodes_words_alone and text.isprintable() and SPACE not in text):
+            return _Encoded(text, self.tokenizer.encode(text).ids, self.tokenizer)
+        if len(self._words) > _MAX_REMEMBERED_WORDS:
+            self._words.clear()
+        ids = itertools.chain.from_iterable(map(self._words.__getitem__, text.split()))
+        return _Encoded(text, [*ids, END], self.tokenizer)
+
+    def _text(self, id: int) -> str:
+        return token_texts(self.tokenizer, [id])[0]
 
     def texts(self, ids: Sequence[int]) -> list[str]:
         """As `token_texts`."""
-        if new := [id for id in ids if id not in self._texts]:
-            self._texts.update(zip(new, token_texts(self.tokenizer, new), strict=True))
-        return [self._texts[id] for id in ids]
+        return list(map(self._texts.__getitem__, ids))
+
+    def _checksum(self, id: int) -> int:
+        return sum(ord(each) for each in unicodedata.normalize("NFD", self._texts[id]) if each.isalnum())
+
+    def checksum(self, ids: Sequence[int]) -> int:
+        """The same for outputs that have the same letters and digits, and seldom for others."""
+        return sum(map(self._checksums.__getitem__, ids))

@@ -252,3 +252,25 @@ def test_a_repaired_output_is_no_alternative_to_a_whole_one():
     outputs = [shown, "I saw the dogs.", shown.replace("saw", "gave")]
     LAYER.search([line], Scripted(LAYER, lambda _: outputs), 3)
     assert [each.text for each in LAYER.write_best(line, 3)] == ["I saw 5 dogs.", "I gave 5 dogs."]
+
+
+@pytest.mark.parametrize(
+    ("tokenization", "case_marks"), [("bpe", True), ("bpe", False), ("word", False), ("char", False)]
+)
+def test_remembered_words_give_the_tokenizers_own_ids(tokenization, case_marks):
+    source, rng = layer_for(tokenization=tokenization, case_marks=case_marks).source, random.Random(0)
+    for _ in range(500):
+        text = "".join(
+            rng.choices(["the", "Dog", "I", "AB", " ", " ", ",", "'", "\u0301", "\u00a0", "▁", "</s>", WORD_1], k=8)
+        )
+        assert source.encode(text).ids == source.tokenizer.encode(text).ids, text
+
+
+def test_choosing_the_best_alone_agrees_with_ranking_them_all():
+    rng, texts = random.Random(0), ["a dog?", "a dog ?", "a dog  ?", "a cat?", "a cat ?", "a 7 cat?", "a god?", "yes"]
+    for _ in range(300):
+        outputs = sorted(((text, -3 * rng.random()) for text in rng.sample(texts, 5)), key=lambda each: -each[1])
+        lines = [LAYER.read("Where is the red dog in the garden?") for _ in range(2)]
+        for line, returned in zip(lines, (1, 5), strict=True):
+            LAYER.search([line], Scripted(LAYER, lambda _, outputs=outputs: outputs), returned)
+        assert LAYER.write(lines[0]).text == LAYER.write(lines[1]).text
