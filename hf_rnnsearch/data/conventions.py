@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import regex
+
 from ..text.casing import spelling
 from ..text.examples import read_pair
 from ..text.marks import MAX_SLOTS, SLOT_ROLES
@@ -29,6 +31,7 @@ _RARE_PAIRS, _RARE_USES = 5000, 200  # a symbol counts as unknown below one use 
 # Amounts, ordinals, times and tags are too scarce for that sample to tell much, so they get one of their own.
 _SCARCE = re.compile(r"\d(?:[.,:]\d| \d{3}|st|nd|rd|th|e| ?[ap]\.?m)|[$€£¥<]")
 _SCARCE_PAIRS = 8000
+_CAPITALISED = regex.compile(r"\p{Lu}[\p{L}\p{M}]*+")
 _ALL_KINDS = PROTECTED_KINDS | FORM_KINDS
 
 
@@ -37,14 +40,14 @@ class _Survey:
 
     def __init__(self, pairs: Iterable[tuple[str, str]], count: int, words: int) -> None:
         self.count, self.habits, self.sample = max(count, 1), Habits(), list[tuple[str, str]]()
-        self.sources, self.targets = WordCounts(), WordCounts()
+        self.sources, self.target_names = WordCounts(), Counter[str]()
         sampled = max(1, min(count, _SAMPLE_PAIRS, count * _SAMPLE_WORDS // words))
         self._stride = max(1, -(-count // sampled))
         masked_stride = self._stride * max(1, sampled // _MASKED_PAIRS)
         self.scarce, self.scarce_count, scarce_stride = list[tuple[str, str]](), 0, 1
         for number, (source, target) in enumerate(pairs):
             self.sources.add(source)
-            self.targets.add(target)
+            self.target_names.update(_CAPITALISED.findall(target))
             if source and number % self._stride == 0:
                 self.habits.add(source, target)
             if number % masked_stride == 0:
@@ -58,7 +61,6 @@ class _Survey:
         for pair in self.scarce:
             self.habits.add_numbers(*pair)
         self.sources.finish()
-        self.targets.finish()
 
     def rules(self, kept: frozenset[str], min_uses: int) -> TextRules:
         habits, words = self.habits, self._words(kept, min_uses)
@@ -93,7 +95,7 @@ class _Survey:
 
     def _is_name(self, form: str) -> bool:
         uses = self.sources.words[form]
-        return len(form) > 1 and uses < _KNOWN_NAME * self._stride and 2 * self.targets.words[form] >= uses
+        return len(form) > 1 and uses < _KNOWN_NAME * self._stride and 2 * self.target_names[form] >= uses
 
     def _is_proper(self, form: str, kept: frozenset[str]) -> bool:
         return "proper" in kept and self._is_name(form)

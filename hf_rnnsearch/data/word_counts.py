@@ -1,4 +1,4 @@
-"""Counts the words and symbols of one side of a whole corpus, at the cost of splitting each line at its spaces."""
+"""Counts the words and symbols of a whole corpus's sources, at the cost of splitting each line at its spaces."""
 
 import unicodedata
 from collections import Counter

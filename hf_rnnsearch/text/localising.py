@@ -45,6 +45,7 @@ _CURRENCY_LAST = _by_language(
     {"yes": "bg ca cs da de el es et fi fr hr hu is it lt lv pl ro ru sk sl sr sv uk vi pt-pt"}
 )
 
+_ENGLISH = ("st", "nd", "rd", "th")
 _AMOUNT = regex.compile(r"[0-9.][0-9.,'’\p{Zs}]*(?<=[0-9])")
 _PRICE = regex.compile(r"(?P<sign>[-+−]?)(?P<currency>\p{Sc})(?P<amount>[0-9][0-9.,\p{Zs}]*)")
 _ARGUMENT = regex.compile(r"\$\d")  # as in a shell
@@ -79,7 +80,8 @@ def _entry(table: dict[str, str], language: str) -> str:
 
 def _separators(language: str, learned_decimal: str, learned_thousands: str) -> _Separators | None:
     """Those of the language, unless its corpus has others."""
-    decimal, thousands = _entry(SEPARATORS, language) or ("", "")
+    usual = _entry(SEPARATORS, language)
+    decimal, thousands = usual[:1], usual[1:]
     if learned_thousands and not (learned_thousands.isspace() and thousands.isspace()):
         thousands = learned_thousands
         decimal = {",": ".", ".": ","}.get(thousands, decimal)
@@ -115,12 +117,12 @@ class Localiser:
     def __init__(self, rules: TextRules, source_language: str | None, target_language: str | None) -> None:
         source, target, learned = _code(source_language), _code(target_language), rules.separators
         self._language, self._locale = target.partition("-")[0], target
-        self._reads_english = source.partition("-")[0] in ("", "en")
+        self._source_language = source.partition("-")[0]
         self._keeps_currency = "currency" in rules.kept
         thousands = learned.get("source_thousands", "").strip()  # spaces are always read, beside the language's mark
         self._source = _separators(source, learned.get("source_decimal", ""), thousands)
         self._target = _separators(target, learned.get("target_decimal", ""), learned.get("target_thousands", ""))
-        self._translates = self._language != source.partition("-")[0]
+        self._translates = self._language != self._source_language
         if self._source:
             decimal, thousands = map(regex.escape, self._source)
             self._quantity = regex.compile(
@@ -129,10 +131,16 @@ class Localiser:
             )
 
     def trim(self, span: Span, line: str) -> None:
-        """Leave to the network what only seems part of a number: the German "am", or a currency that it will move."""
+        """Take out what only seems part of a number: the German "am", or a currency that the network will move."""
         if span.text.isdigit():
             return
-        if not self._reads_english and span.text.endswith(" am"):
+        if (
+            self._source_language == "en"
+            and (ordinal := ORDINAL.fullmatch(span.text))
+            and ordinal["suffix"] not in _ENGLISH
+        ):
+            span.kind = "code"  # as in "room 2e"
+        elif self._source_language not in ("", "en") and span.text.endswith(" am"):
             span.end -= len(" am")
         elif (
             not self._keeps_currency and (currency := _CURRENCY.match(span.text)) and BEFORE_SCALE.match(line, span.end)

@@ -47,10 +47,12 @@ def _between(*delimiters: tuple[str, str]) -> str:
 
 def _emphasis(side: str) -> str:
     choices = []
-    for mark in ("***", "**", "*", "~~", "_"):
+    for mark in ("***", "**", "*", "~~", "__", "_"):
         sign, marks = f"\\{mark[0]}", regex.escape(mark)
         opening, closing = rf"(?<![\w{sign}\\/.]){marks}", rf"{marks}(?![\w{sign}(]|\.\w)"
         inside = rf"[\p{{L}}\d%$\[{{\"`:][^{sign}{LINE_BREAKS}]{{0,300}}(?<=\S)"
+        if mark == "__":  # one word between them is a name in a program
+            inside = f"(?=[^_]{{0,300}} ){inside}"
         choices.append(
             f"{opening}(?={inside}{closing})" if side == "open" else f"(?={sign})(?<={opening}{inside}){closing}"
         )
@@ -68,7 +70,7 @@ _MODIFIER = r"(?:Ctrl|Control|Alt|Shift|Cmd|Command|Option|Meta|Super|Win|Fn|CTR
 _GROUPS = (
     rf"(?!\{{ \w++ \w){_nested('{', '}', 6)}",
     _between(("<%[=-]", "%>"), (r"<\?", r"\?>"), (r"\[\[", r"\]\]"), (r"\[%", r"%\]"), (r"\$\$", r"\$\$")),
-    _between((r"\\\(", r"\\\)"), (r"\\\[", r"\\\]"), ("```", "```"), ("``", "``")),
+    _between((r"\\\(", r"\\\)"), (r"\\\[", r"\\\]"), (r"\(\(", r"\)\)"), ("```", "```"), ("``", "``")),
     rf"(?<![\w`])`[^`\n{INLINE}]++`(?!\p{{L}})",
     rf"(?<![\w$])\$(?!\s)[^$\n{INLINE}]++(?<=\S)\$(?![\w({{@])",  # mathematics, and not "$5 or $6"
     rf"""=(?:"[^"{INLINE}]*+"|'[^'{INLINE}]*+')""",
@@ -76,8 +78,9 @@ _GROUPS = (
     rf"(?=\()(?:(?<=(?<!\d)[$%@#][\w.]{{0,40}})|(?<=[\p{{Latin}}\d_)])(?!\((?:i?es|[sen]|r?en)\)|\(\p{{L}}++ \p{{L}}))"
     rf"{_PARENTHESES}",
     rf"(?!\[\p{{Ll}}{{1,3}}\]|\[X\]){_BRACKETS}|\[\w++(?: \w++)?=[^\[\]{INLINE}]*+\]",  # but not "[sic]"
+    rf"(?=\[)(?<=[$%@\\][\w.]{{1,40}}){_nested('[', ']', 2, LINE_BREAKS)}",
     rf"(?<=\w:)//[\w.:@-]*+/(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\)|\[{_IN_ADDRESS}*+\])*(?<![.,;:!?'’…*])",
-    rf"\b(?:{_MODIFIER}(?: ?\+ ?|-(?=[\p{{Lu}}\d]|\p{{L}}\b)))++\S",
+    rf"\b(?:{_MODIFIER}(?: ?\+ ?|-(?=[\p{{Lu}}\d]|\p{{L}}\b)))++\S|(?<![\w-])(?:[CM]-)++\p{{Ll}}\b",
 )
 _FOUND = regex.compile(
     "|".join(
@@ -112,7 +115,7 @@ _GROUP = regex.compile("|".join(_GROUPS), regex.V1)
 # Each of those patterns begins where this one does. It is far quicker, and most places have nothing.
 _MAY_BEGIN = re.compile(
     r"[<{\[\]*~_&\\|`$=©®\u203c-\u3299\U0001f000-\U0001faff]|!\[|(?<=\S)\(|//|[:;]-?[()DP]|[#\d][\ufe0f\u20e3]"
-    r"|[CASOMWF][A-Za-z]{1,6} ?[+-]"
+    r"|[CASOMWF][A-Za-z]{0,6} ?[+-]|\(\("
 )
 _NAME, _SMALL_LETTERS = regex.compile(r"\w[\w:.-]*+"), regex.compile(r"\p{Ll}*+")
 _CLOSING_TAG = re.compile(r"([<\[])/([\w:.-]+)")
@@ -154,7 +157,7 @@ def _read(match: regex.Match[str], closed: set[tuple[str, str]], is_word: WordTe
         return Markup(start, end, "tag", name, side)
     if kind == "bbcode":
         group = _GROUP.match(match.string, start)
-        return Markup(*group.span(), GROUP) if group else None
+        return Markup(start, group.end(), GROUP) if group else None
     is_tag = side == "void" or name in _HTML_TAGS or name.isdigit() or "=" in text
     is_tag &= match.string[start - 1 : start] != "%"
     return Markup(start, end, "tag", name, side) if is_tag else Markup(start, end, GROUP)  # as in "Open <file>"

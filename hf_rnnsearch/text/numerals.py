@@ -22,7 +22,8 @@ CLOCK_12 = regex.compile(
 # A list is one span, so that it stays in order, and needs one slot. "May 5, 2020, 30 came" has none.
 _ITEM = rf"\d++(?:[.,]\d++)*+{_END_OF_WORD}"
 _LIST = rf"(?!\d\d?, \d{{4}}\b){_ITEM}(?:, {_ITEM}){{2}}(?:(?:, {_ITEM})++|(?=,? \p{{L}}{{1,3}} \d))"
-_UNIT = r"\p{Ll}{1,5}+(?:/\p{Ll}{1,3}+)?|[kKMGT]i?(?:B|Hz|Wh?)|Hz|dB|mAh|°[CFNSEW]?|[+×x²³ºª]|(?<=[.,]\d+)[KMBGVWL]"
+_UNIT = r"(?!e[-+]\d)\p{Ll}{1,5}+(?:/\p{Ll}{1,3}+)?"
+_UNIT += r"|[kKMGT]i?(?:B|Hz|Wh?)|Hz|dB|mAh|°[CFNSEW]?|[+×x²³ºª]|(?<=[.,]\d+)[KMBGVWL]"
 NUMBER = regex.compile(
     rf"{CLOCK_12.pattern}{_GOES_ON}|\d\d?h[0-5]\d{_END_OF_WORD}|{_LIST}"
     rf"|[-+−#~≈±<>≤≥]?(?:[A-Z]{{0,3}}\p{{Sc}})?{_DIGITS}"

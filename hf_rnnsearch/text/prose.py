@@ -51,7 +51,7 @@ _KINDS = regex.compile(
 # Prose has none of these. Most lines have none at all, and then nothing else need look at them.
 _SUSPECT = re.compile(
     r"[^a-z\s](?:"  # one class in front makes the search quick
-    r"(?<![A-ZÀ-ÖØ-öø-ɏΆ-ϵА-џ.,!?'’\"();:-])|(?<=[a-zß-ÿ][A-ZÀ-Þ])|(?<=[.:;,!?])[^\s.,!?'’\")]|(?<=\w\()"
+    r"(?<![A-ZÀ-ÖØ-öø-ɏΆ-ϵА-џ.,!?'’\"();:-])|(?<=[a-zß-ÿ][A-ZÀ-Þ])|(?<=[.:;,!?])[^\s.,!?'’\")]|(?<=[\w(]\()"
     r"|(?<=-)(?:(?<![^\W\d]-)|[A-Z]|\w\b)|(?<=[:;])(?<!\S.)\))"
 )
 _BEFORE_SPACE = re.compile(r"\S*")

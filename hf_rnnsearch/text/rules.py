@@ -79,8 +79,9 @@ class TextRules:
             raise ValueError(f"{RULES_FILE} is saved in format {version}; upgrade hf-rnnsearch to open it.")
         if version == 2:
             entries = _from_format_2(entries)
-        entries = {name: tuple(value) if isinstance(value, list) else value for name, value in entries.items()}
-        rules = cls(**entries | {"kept": frozenset(entries["kept"])})
+        entries |= {name: tuple(value) for name, value in entries.items() if isinstance(value, list)}
+        entries["kept"] = frozenset(entries["kept"])
+        rules = cls(**entries)
         if unknown := rules.kept - PROTECTED_KINDS - FORM_KINDS:
             raise ValueError(f"{RULES_FILE} has an unknown kind, {min(unknown)!r}.")
         if not all(role in SLOT_ROLES and 0 < count <= MAX_SLOTS for role, count in rules.slots.items()):

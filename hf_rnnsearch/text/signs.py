@@ -41,7 +41,9 @@ def _pattern(kinds: frozenset[str]) -> regex.Pattern[str]:
 def find_signs(text: str, kinds: frozenset[str]) -> list[Sign]:
     if not may_have_signs(text):
         return []
-    return [Sign(*match.span(), str(match.lastgroup), match[0]) for match in _pattern(kinds).finditer(text)]
+    return [
+        Sign(match.start(), match.end(), str(match.lastgroup), match[0]) for match in _pattern(kinds).finditer(text)
+    ]
 
 
 def syntax_in(text: str) -> list[str]:

@@ -104,7 +104,9 @@ def with_kept(text: str, spans: Sequence[Span], patterns: Sequence[regex.Pattern
     visible = INLINE_TAG.sub(lambda tag: "\n" * len(tag[0]), text)
     matches = (match.span() for pattern in patterns for match in pattern.finditer(visible) if match[0].strip())
     joined: list[Span] = []
-    for span in sorted([*spans, *(Span(*match, "kept", "") for match in matches)], key=lambda s: (s.start, -s.end)):
+    for span in sorted(
+        [*spans, *(Span(start, end, "kept", "") for start, end in matches)], key=lambda s: (s.start, -s.end)
+    ):
         if not joined or joined[-1].end <= span.start:
             joined.append(span)
         elif joined[-1].end < span.end or (span.kind, joined[-1].kind) == ("kept", "number"):

@@ -83,7 +83,7 @@ class _Encoded(TokenizedText):
         vars(self).update(text=text, ids=ids, _tokenizer=tokenizer)
 
     @cached_property
-    def spans(self) -> list[tuple[int, int]]:  # type: ignore[override]
+    def spans(self) -> list[tuple[int, int]]:
         return TokenizedText.of(self.text, self.ids, vars(self)["_tokenizer"].encode(self.text).offsets).spans
 
 

@@ -63,7 +63,7 @@ class Scripted:
                 (one, -1.0 - rank) if isinstance(one, str) else one for rank, one in enumerate(self.outputs(text))
             ]
             encoded = [(self.layer.target.encode(one).ids, score) for one, score in outputs]
-            found.append([Candidate(own, score, weights=diagonal(ids, own)) for own, score in encoded])
+            found.append([Candidate(output, score, weights=diagonal(ids, output)) for output, score in encoded])
         return found
 
     def score(self, pairs):

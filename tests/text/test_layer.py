@@ -226,7 +226,8 @@ def test_links_pass_through_spans_and_layout():
 def test_notices_are_counted_by_kind_and_line():
     tally = Tally()
     for line in range(1, 13):
-        tally.add(line, [Notice("cut", f"a{line}"), Notice("cut", "b")] + [Notice("unknown", "c")] * (line == 5))
+        tally.add(line, [Notice("cut", f"a{line}"), Notice("cut", "b")])
+    tally.add(5, [Notice("unknown", "c")])
     assert list(tally.take()) == [
         "Lines with a word or character that the model never saw: 1 (line 5). Line 5: c",
         "Translations cut at the length limit: 12 (lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 and 2 more). Line 1: a1",

@@ -16,6 +16,7 @@ from tests.text.engines import NO_SLOTS, RULES, Babbling, Scripted, layer_for, t
 
 LAYER = layer_for()
 SYNTAXES = [
+    *("$_GET['a b']", r"\cite[p. 5]{knuth}", "((name))", "M-x", "1e-5", "*|FNAME|*", "<@U123>"),
     *(":name", ":Name", "%first_name%", "%<name>s", "%{name}", "#{user.name}", "%Ln", "%L1", "@{name}", "@:a.b"),
     *(
         "$t(common.book)",
@@ -88,7 +89,7 @@ def test_ordinary_text_is_left_to_the_network():
     ("text", "shown"),
     [
         ("Open [the file](https://a.org/b_(c)) here.", ["Open <open1> the file<close1> here."]),
-        ("I saw [b]the[/b] **red dog** here.", ["I saw <open1> the<close1> <open2> red dog<close2> here."]),
+        ("I saw [b]the[/b] __red dog__ here.", ["I saw <open1> the<close1> <open2> red dog<close2> here."]),
         ("{% if a < b %}Yes{% else %}Open it{% endif %}", ["Yes", "Open it"]),
         (
             "I have a dog|I have :count new messages|We have it",

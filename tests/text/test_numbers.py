@@ -39,6 +39,7 @@ def test_a_number_is_written_in_french(number, french):
     "text",
     [
         *("version 2.5", "Python 3.11", "section 3.2", "v1.5", "1.2.3", "192.168.1.100", "7:45", "at 7.45", "2026"),
+        *("room 1e", "1e-5"),
         *("10000", "555-0199", "08/11", "1,2,3", "007", "$1", "a1.5", "www.a.org/1,500", "#1.5", "the update to 2.10"),
     ],
 )

@@ -105,7 +105,7 @@ def test_teaching_masks_a_word_and_its_own_translation():
     rng = random.Random(0)
     words = sorted({"".join(rng.choices("abcdefghij", k=5)) for _ in range(700)})
     sentences = [rng.sample(words, 6) for _ in range(3000)]
-    pairs = [(" ".join(own), " ".join(word[::-1] for word in own)) for own in sentences]
+    pairs = [(" ".join(each), " ".join(word[::-1] for word in each)) for each in sentences]
     corpus, rules = teach_terms(as_corpus(pairs), NO_SLOTS, 3000, 18000)
     copies = list(corpus)[3000:]
     assert len(copies) == 300
