@@ -1,6 +1,7 @@
 """What this processor multiplies quickly, and process-wide settings for programs that own their process."""
 
 import ctypes
+import os
 import platform
 
 from wrapt import register_post_import_hook
@@ -11,6 +12,19 @@ def has_fast_bf16() -> bool:
     import torch
 
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def defaults_to_cpu() -> bool:
+    """Also on Apple Silicon, whose GPU has never trained this model."""
+    import torch
+
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    return accelerator is None or accelerator.type == "mps"
+
+
+def asks_for_fp16(fp16: bool | None, bf16: bool | None) -> bool:
+    """By a flag, or through `accelerate launch`, which leaves the Trainer's `fp16` false."""
+    return bool(fp16 or (not bf16 and os.environ.get("ACCELERATE_MIXED_PRECISION") == "fp16"))
 
 
 def tune_process() -> None:

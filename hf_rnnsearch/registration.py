@@ -1,6 +1,5 @@
-"""Makes the model known to Transformers, and gives it the faster paths that a saved model does not carry."""
+"""Makes the model known to Transformers, and gives it the kernels that a saved model does not carry."""
 
-from importlib import import_module
 from typing import Any
 
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
@@ -11,9 +10,11 @@ from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from .model.tokenization_rnnsearch import RNNSearchTokenizer
 
 
-def _on_first_use(module: str, name: str) -> Any:
-    """Any module of this package may be the one whose import of Transformers brought us here, and is half done."""
-    return lambda *arguments: getattr(import_module(module, __package__), name)(*arguments)
+def _fast_loss(*arguments: Any) -> Any:
+    # Not at the top: any module of this package may be the one whose import of Transformers brought us here.
+    from .training.kernels.loss import fast_loss
+
+    return fast_loss(*arguments)
 
 
 def _name_lora_targets(constants: Any) -> None:
@@ -25,6 +26,4 @@ register_post_import_hook(_name_lora_targets, "peft.utils.constants")
 AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)
 AutoModelForSeq2SeqLM.register(RNNSearchConfig, RNNSearchForConditionalGeneration, exist_ok=True)
 AutoTokenizer.register(RNNSearchConfig, tokenizer_class=RNNSearchTokenizer, exist_ok=True)
-RNNSearchForConditionalGeneration.faster.update(
-    loss=_on_first_use(".training.tuned.loss", "tuned_loss"), search=_on_first_use(".engines.in_memory", "TunedSearch")
-)
+RNNSearchForConditionalGeneration.fast_loss = _fast_loss

@@ -1,7 +1,7 @@
 """Export the plain modules to `engines/parts.json`, from which the ONNX engine builds every model's graphs.
 
 Run it after a change to the equations or to the config's choices. A part holds no weight and no size: a layer stands
-in it as one node with the layer's name, and the encoder's time loop as a node `Read`.
+in it as one node with the layer's name, and the encoder's time loop as a node `Scan`.
 """
 
 import itertools
@@ -9,18 +9,20 @@ import json
 import logging
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 from typing import Any
 
 import onnx
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedConfig
 
 from hf_rnnsearch import RNNSearchConfig, RNNSearchForConditionalGeneration
 from hf_rnnsearch.engines.graph import OPSET
-from hf_rnnsearch.engines.parts import PARTS_FILE
-from hf_rnnsearch.model.configuration_rnnsearch import STRUCTURE
+from hf_rnnsearch.engines.parts import PARTS_FILE, code_checksum
+from hf_rnnsearch.model import probe
+from hf_rnnsearch.model.cells import unless_padding
 from hf_rnnsearch.model.decoder import Source, Step
-from hf_rnnsearch.model.encoder import read_word
 
 Values = dict[str, Tensor]
 
@@ -28,9 +30,13 @@ _B, _K, _S = 3, 5, 7
 _AXES = {_B: "B", _K: "K", _S: "S"}
 # No size equals one of the axes above, so that an axis is known by its length.
 _SIZES = dict.fromkeys(["embedding_size", "encoder_hidden_size", "hidden_size", "attention_size", "readout_size"], 8)
+# The options that choose among the equations.
+STRUCTURE = {name: each for name, each in RNNSearchConfig.choices().items() if name != "initialization"} | {
+    "bidirectional": (True, False)
+}
 # The options on which a part does not depend. The conformance tests fail if one is listed wrongly.
 _IGNORED = {
-    "read": {"readout", "attention", "bidirectional", "step_order"},
+    "cell": {"readout", "attention", "bidirectional", "step_order"},
     "start": {"readout", "step_order"},
     "step": {"bidirectional"},
 }
@@ -52,11 +58,11 @@ def _without_weights(model: Any) -> None:
 
     for layer, name in names.items():
         if isinstance(layer, nn.Linear | nn.Embedding):
-            # Within the cell that `Read` runs, a layer is named from the cell on.
+            # Within the cell that `Scan` runs, a layer is named from the cell on.
             name = name.removeprefix("encoder.forward_cell")
             layer.forward = (linear if isinstance(layer, nn.Linear) else embedding)(layer, name)  # type: ignore[assignment]
     size = model.config.encoder_hidden_size
-    model.encoder.read = lambda cell, x, mask: _stand_in("Read", [x, mask], (*x.shape[:2], size), layer=names[cell])
+    model.encoder.scan = lambda cell, x, mask: _stand_in("Scan", [x, mask], (*x.shape[:2], size), layer=names[cell])
 
 
 def _state(values: Values) -> tuple[Tensor, ...]:
@@ -67,9 +73,10 @@ def _named(state: tuple[Tensor, ...]) -> Values:
     return {f"beam.state{index}": part for index, part in enumerate(state)}
 
 
-def read(model: Any, values: Values) -> Values:
+def cell(model: Any, values: Values) -> Values:
     """One word through one direction of the encoder."""
-    return _named(read_word(model.encoder.forward_cell, values["word"], values["real"], _state(values)))
+    state = _state(values)
+    return _named(unless_padding(values["real"], model.encoder.forward_cell(values["word"], state), state))
 
 
 def start(model: Any, values: Values) -> Values:
@@ -96,7 +103,7 @@ def _examples(model: Any) -> dict[Callable[[Any, Values], Values], Values]:
     first = {n: x.repeat(1, _K, 1) if n.startswith("beam.") else x for n, x in start(model, ids).items()}
     word = {"word": torch.zeros(_B, 8), "real": torch.ones(_B, 1, dtype=torch.bool)}
     return {
-        read: word | _named(model.encoder.forward_cell.start(torch.zeros(_B, 8))),
+        cell: word | _named(model.encoder.forward_cell.start(torch.zeros(_B, 8))),
         start: ids,
         step: first | {"words": torch.ones(_B, _K, dtype=torch.long)},
     }
@@ -146,13 +153,22 @@ def parts() -> Iterator[dict[str, Any]]:
         examples = {part: (example, list(part(model, example))) for part, example in _examples(model).items()}
         _without_weights(model)
         for part, (example, results) in examples.items():
-            own = {name: value for name, value in options.items() if name not in _IGNORED[part.__name__]}
-            if (key := {"part": part.__name__, "options": own}) not in done:
+            relevant = {name: value for name, value in options.items() if name not in _IGNORED[part.__name__]}
+            if (key := {"part": part.__name__, "options": relevant}) not in done:
                 done.append(key)
                 yield key | _export(lambda values: part(model, values), example, results)  # noqa: B023
+
+
+def header() -> dict[str, Any]:
+    """What the engine must know of the plain model, which it does not import."""
+    names = sorted({each.name for each in fields(RNNSearchConfig)} - {each.name for each in fields(PreTrainedConfig)})
+    inputs = {name.removeprefix("PROBE_").lower(): x for name, x in vars(probe).items() if name.startswith("PROBE_")}
+    defaults = {name: getattr(RNNSearchConfig(), name) for name in names}
+    return {"checksum": code_checksum(), "defaults": defaults, "probe": inputs}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the exporter has pages of them, about itself
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    PARTS_FILE.write_text("[\n" + ",\n".join(map(json.dumps, parts())) + "\n]\n", encoding="utf-8")
+    lines = ",\n".join(map(json.dumps, parts()))
+    PARTS_FILE.write_text(f'{json.dumps(header())[:-1]}, "parts": [\n{lines}\n]}}\n', encoding="utf-8")

@@ -11,7 +11,6 @@ from pathlib import Path
 import torch
 
 from hf_rnnsearch import RNNSearchConfig, RNNSearchForConditionalGeneration
-from hf_rnnsearch.model.configuration_rnnsearch import STRUCTURE
 
 ROOT = Path(__file__).parents[1]
 PAD, START, END, UNKNOWN = range(4)
@@ -25,6 +24,8 @@ SIZES = {
     "attention_size": 9,
     "readout_size": 5,
 }
+STRUCTURE = {name: each for name, each in RNNSearchConfig.choices().items() if name != "initialization"}
+STRUCTURE["bidirectional"] = (True, False)
 _CHOICES = STRUCTURE | {"tie_word_embeddings": [False, True]}
 EVERY_COMBINATION = [dict(zip(_CHOICES, values, strict=True)) for values in itertools.product(*_CHOICES.values())]
 EVERY_OPTION = [{}, *({name: value} for name, values in _CHOICES.items() for value in values[1:])]

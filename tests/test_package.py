@@ -1,4 +1,5 @@
 import ast
+import inspect
 import re
 import shutil
 import sys
@@ -6,6 +7,7 @@ import zipfile
 from importlib.util import resolve_name
 
 import pytest
+from transformers.utils import import_utils
 
 import hf_rnnsearch
 from tests.helpers import ROOT, run_python
@@ -16,14 +18,14 @@ LEVELS = {
     "text": -1,
     "model": 0,
     "runtime": 0,
-    **dict.fromkeys(["bundled", "hardware", "origins", "registration", "started"], 1),
+    **dict.fromkeys(["bundled", "fast_paths", "hardware", "origins", "started"], 1),
     **dict.fromkeys(["compiling", "data", "engines"], 2),
     "translation": 3,
     **dict.fromkeys(["alignment", "documents", "evaluation"], 4),
     **dict.fromkeys(["curation", "server", "views"], 5),
     "publishing": 6,
     "training": 7,
-    "cli": 8,
+    **dict.fromkeys(["cli", "registration"], 8),
     **dict.fromkeys(["__init__", "__main__"], 9),
 }
 # What the parts that are saved with a model may import. `sentencex` is used only where it is installed.
@@ -97,6 +99,13 @@ def test_the_saved_parts_fit_in_one_folder():
     model, text = ({path.name for path in (PACKAGE / part).glob("*.py")} for part in LIBRARIES)
     assert model & text == {"__init__.py"}
     assert not {name.removesuffix(".py") for name in model | text} & sys.stdlib_module_names
+
+
+def test_no_saved_file_hides_a_library_that_transformers_looks_for():
+    """A program that runs in a model's folder has that folder on its path."""
+    sought = re.findall(r'_is_package_available\(\s*"(\w+)"', inspect.getsource(import_utils))
+    assert "kernels" in sought
+    assert not {path.stem for part in LIBRARIES for path in (PACKAGE / part).glob("*.py")} & set(sought)
 
 
 def test_a_wheel_holds_every_file_of_the_package(tmp_path):

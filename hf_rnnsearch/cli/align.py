@@ -12,7 +12,7 @@ from ..alignment.methods import METHODS
 from ..runtime.errors import InputError, list_lines
 from ..runtime.files import check_output
 from ..runtime.streams import write_lines
-from ..training.checks import ALIGNER_MINUTES
+from ..training.settings.table import ALIGNER_MINUTES
 from .options import CORPUS, ONE_MODEL, Once, add_layout_options, layout_options
 
 if TYPE_CHECKING:

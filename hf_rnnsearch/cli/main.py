@@ -69,15 +69,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="rnnsearch", description="Train and use Bahdanau's attention translator.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
-        own = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        subparser = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         if name in words[:1]:
-            module.add_arguments(own)
+            subparser.set_defaults(argv=words)
+            module.add_arguments(subparser)
     arguments = parser.parse_args(words)
-    command, arguments.argv = vars(arguments).pop("command"), words
+    command = vars(arguments).pop("command")
     if argv is None and command in ("train", "align"):
         arguments.started = _command_start()
     set_up_process()
     try:
+        if command != "train" and (model_class := vars(arguments).pop("model_class", None)):
+            from ..engines.loading import import_model_class
+
+            import_model_class(model_class)  # a saved model then finds its class by name
         _COMMANDS[command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has gone, as `head` does; Python must not flush to it again on leaving

@@ -69,6 +69,7 @@ def add_model_options(parser: ArgumentParser, engines: bool = True, **model: Any
     if not model.get("required"):
         model["help"] += " (default: the bundled English to French model)"
     parser.add_argument("--model", **model)
+    parser.add_argument("--model_class", metavar="MODULE:CLASS", help="your own subclass, if one saved the model")
     if engines:
         parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
         parser.add_argument(

@@ -6,19 +6,12 @@ from typing import Any, NoReturn
 
 
 class _Store(argparse.Action):
-    """As argparse's own, which would keep the last in silence, but a corpus that is given twice is refused.
-
-    Training takes several, as a list of each one's files.
-    """
+    """As argparse's own, which would keep the last in silence, but a corpus that is given twice is refused."""
 
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
-        is_corpus = self.dest.endswith("_file") or self.dest in ("input", "gold", "dataset_name", "glossary", "memory")
+        is_corpus = self.dest.endswith("_file") or self.dest in ("input", "gold", "glossary", "memory")
         before = getattr(namespace, self.dest, None)
-        if before and parser.prog.endswith(" train") and self.dest in ("train_file", "validation_file"):
-            value = [*(before if isinstance(before[0], list) else [before]), value]
-        elif before and self.dest == "corpus_weights":
-            value = [*before, *value]
-        elif is_corpus and before not in (None, value):
+        if is_corpus and before not in (None, value):
             parser.error(f"{flag} is given twice. Join the files into one; two parallel files follow one {flag}")
         setattr(namespace, self.dest, value)
 

@@ -75,13 +75,13 @@ class Ensemble(PreTrainedModel, RNNSearchGenerationMixin):
         caches = [None] * len(self.members) if options.get(CACHE_NAME) is None else options[CACHE_NAME].parts
         outputs = [
             member(
-                encoder_outputs=EncoderOutput(own, mask=encoded.mask),
+                encoder_outputs=EncoderOutput(annotated, mask=encoded.mask),
                 decoder_input_ids=decoder_input_ids,
                 cache=cache,
                 output_attentions=output_attentions,
                 return_dict=True,
             )
-            for member, own, cache in zip(self.members, annotations, caches, strict=True)
+            for member, annotated, cache in zip(self.members, annotations, caches, strict=True)
         ]
         log_probs = torch.stack([output.logits.log_softmax(-1) for output in outputs])
         weights = [output.cross_attentions[0] for output in outputs if output.cross_attentions]

@@ -15,11 +15,11 @@ from tokenizers import Tokenizer
 
 from ..runtime.errors import InputError, summary
 from ..text.rules import RULES_FILE, TextRules, needs_rules
+from .parts import exported
 from .shortlist import SHORTLIST_FILE
 
 REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json", "source_tokenizer.json")
 OTHER_FILES = ("generation_config.json", "tokenizer_config.json", RULES_FILE, SHORTLIST_FILE)
-_FORMATS = (1, 2)
 
 Name = str | os.PathLike[str]
 
@@ -120,15 +120,21 @@ def read_saved(folder: Path) -> Saved | None:
         )
         source, target = (Tokenizer.from_buffer(files[f"{side}tokenizer.json"]) for side in ("source_", ""))
         rules = TextRules.load(folder / RULES_FILE) if (folder / RULES_FILE).exists() else None
+        config = exported()["defaults"] | config
         is_usual = (
-            (config["model_type"] == "rnnsearch" and config["format_version"] in _FORMATS)
+            (config["model_type"], config.get("architectures")) == ("rnnsearch", ["RNNSearchForConditionalGeneration"])
+            and config["format_version"] <= exported()["defaults"]["format_version"]
+            # The first two formats had no probe, and only the stock network.
+            and (config["probe"]["log_probs"] if config["format_version"] > 2 else True)
             and 0 < config["max_length_ratio"] < math.inf
             and not (folder / "adapter_config.json").exists()
             and source.get_vocab_size() <= config["source_vocab_size"]
             and target.get_vocab_size() <= config["vocab_size"]
             and (rules or not needs_rules(target))
         )
-        weights = load_file(folder / "model.safetensors")
+        weights = {
+            name: x.astype(np.float32, copy=False) for name, x in load_file(folder / "model.safetensors").items()
+        }
         settings = {name: value for name, value in settings.items() if value is not None}
         saved = Saved(config, settings, weights, (source, target), rules, int(tokenizer["model_max_length"]), files)
     except Exception:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other

@@ -2,6 +2,8 @@
 
 import json
 import os
+import pkgutil
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,15 +13,35 @@ import torch
 from transformers import GenerationConfig
 from transformers.utils import is_peft_available
 
+from ..fast_paths import Unsupported
 from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from ..model.probe import contradicts_probe
+from ..model.subclasses import saving_class
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
-from ..runtime.errors import InputError
+from ..runtime.errors import InputError, summary
 from ..runtime.files import naming_errors
 from .ensemble import Ensemble
 from .folder import Name, Saved, cannot_load, is_adapter, local_folder
+from .in_memory import weights_of
+from .proof import reproduces
 
 Loaded = tuple[RNNSearchForConditionalGeneration, RNNSearchTokenizer]
+
+
+def import_model_class(name: str | None) -> Any:
+    """The subclass that `MODULE:CLASS` names, or for None the stock class. The module may lie in the current folder."""
+    if name is None:
+        return RNNSearchForConditionalGeneration
+    if "" not in sys.path:  # as it is for `python -c`, but not for an installed command
+        sys.path.append("")
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"Cannot import --model_class {name}: {summary(error)}. Give MODULE:CLASS.") from error
+    if not (isinstance(found, type) and issubclass(found, RNNSearchForConditionalGeneration)):
+        raise InputError(f"--model_class {name} is no subclass of RNNSearchForConditionalGeneration.")
+    return found
 
 
 def load_model(name: str | os.PathLike[str]) -> Loaded:
@@ -31,11 +53,12 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
         settings, _ = RNNSearchConfig.get_config_dict(name)
         if settings.get("model_type") != RNNSearchConfig.model_type:
             raise ValueError(f"its model_type is {settings.get('model_type')!r}, not 'rnnsearch'")
-        config = RNNSearchConfig.from_pretrained(name)
+        model_class = saving_class(RNNSearchForConditionalGeneration, name, {})
+        config = model_class.config_class.from_pretrained(name)
         if (folder / (part := "generation_config.json")).exists():
             GenerationConfig.from_pretrained(name)  # the model would pass over a damaged one in silence
         part = "model.safetensors"
-        model, found = RNNSearchForConditionalGeneration.from_pretrained(
+        model, found = model_class.from_pretrained(
             name, config=config, output_loading_info=True, ignore_mismatched_sizes=True
         )
         for kind in ("missing", "unexpected", "mismatched"):
@@ -46,6 +69,11 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
                 setattr(model.generation_config, token, getattr(config, token))
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise ValueError("some weights are not finite")
+        if contradicts_probe(model) and not _saved_by_stock_network(model):
+            raise ValueError(
+                "it was saved by another network than this code and its config.json make. Use the code that saved it, "
+                'or to run it all the same, remove "probe" from config.json'
+            )
         part = "tokenizer files"
         tokenizer = RNNSearchTokenizer.from_pretrained(name)
         if len(tokenizer) > config.vocab_size or len(tokenizer.source) > config.source_vocab_size:
@@ -53,6 +81,14 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         raise cannot_load(part, name, error) from error
     return model, tokenizer
+
+
+def _saved_by_stock_network(model: Any) -> bool:
+    """If so, and it now computes something else, then this code has been edited, and its user wants the edit run."""
+    try:
+        return reproduces(model.config.probe["log_probs"], model.config.to_dict(), weights_of(model))
+    except Unsupported:
+        return False
 
 
 def load_saved(saved: Saved, name: Name) -> Loaded:
@@ -77,7 +113,12 @@ def _load_adapted(folder: Path) -> Loaded:
         if not (base := PeftConfig.from_pretrained(str(folder)).base_model_name_or_path) or is_adapter(Path(base)):
             raise ValueError("base_model_name_or_path in adapter_config.json must name a whole model")
         model, tokenizer = load_model(base)
-        return PeftModel.from_pretrained(model, str(folder)).merge_and_unload(), tokenizer
+        adapted = PeftModel.from_pretrained(model, str(folder))
+        if model.config.tie_word_embeddings:  # an adapter on one of the two must not be merged into the other
+            lm_head = getattr(model.lm_head, "base_layer", model.lm_head)
+            lm_head.weight = torch.nn.Parameter(lm_head.weight.detach().clone())
+            model.config.tie_word_embeddings = False
+        return adapted.merge_and_unload(), tokenizer
     except Exception as error:  # a damaged file, or a kind of adapter that cannot be merged
         raise cannot_load("the adapter", folder, error) from error
 
@@ -96,8 +137,8 @@ def load_matching(names: Sequence[str | os.PathLike[str]]) -> Iterator[Loaded]:
             "source": (tokenizer.source, model.config.source_vocab_size),
             "target": (tokenizer, model.config.vocab_size),
         }
-        for side, own in sides.items() if len(names) > 1 else ():
-            if first.setdefault(side, vocabulary := _vocabulary(*own)) != vocabulary:
+        for side, tokens in sides.items() if len(names) > 1 else ():
+            if first.setdefault(side, vocabulary := _vocabulary(*tokens)) != vocabulary:
                 raise InputError(
                     f"{names[0]} and {name} have different {side} vocabularies, so they cannot be combined. "
                     "Train them on the same pairs, with the same vocabulary settings, and with the same "

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..fast_paths import Unsupported
 from .graph import Graph
-from .parts import exported_options, parts_for
+from .parts import parts_for
 
 Values = dict[str, str]  # what a part calls each value, and its name in the graph
 
@@ -20,13 +21,6 @@ _SIZES = {
     "attention_size": ("decoder.attention.query", 0),
     "readout_size": ("lm_head", 1),
 }
-# The other fields that this engine honours, or that have no effect on a trained model's outputs.
-_OTHER_FIELDS = {
-    *("tie_word_embeddings", "max_length_ratio", "initialization", "dropout", "source_lang", "target_lang"),
-    *("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id", "is_encoder_decoder"),
-    *("format_version", "architectures", "auto_map", "dtype", "model_type", "transformers_version", "use_cache"),
-    "guided_alignment",
-}
 # The layers whose input begins with an embedding. All other inputs are averages of tanh values, within [−1, 1].
 _READS_WORDS = {
     **dict.fromkeys(["encoder.forward_cell.input", "encoder.backward_cell.input"], "encoder.embedding"),
@@ -35,18 +29,19 @@ _READS_WORDS = {
 # Inputs have one fixed scale, so that a sentence does not depend on its batch. They use seven bits: with eight, the
 # 16-bit sums of processors without VNNI would saturate.
 _INPUT_SCALE, _INPUT_ZERO = np.float32(1 / 63), np.uint8(64)
-_MOST_BYTES = 2**31 - 2**24  # of a protocol buffer
-
-
-class Unsupported(Exception):
-    """The ONNX engine cannot run this model, or with these settings. The message says why."""
+_MAX_BYTES = 2**31 - 2**24  # of a protocol buffer
 
 
 class Network:
-    """A model's `config` and `weights`, as its files name them. Each method adds nodes to a graph."""
+    """A model's `config` and `weights`, as its files name them. Each method adds nodes to a graph.
 
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, np.ndarray], int8: bool = False) -> None:
-        self.config, self.int8, self._parts = config, int8, parts_for(config)
+    With `int8` but no `rounding`, each layer's input is only clipped as int8 would clip it, which shows if any is.
+    """
+
+    def __init__(
+        self, config: Mapping[str, Any], weights: Mapping[str, np.ndarray], int8: bool = False, rounding: bool = True
+    ) -> None:
+        self.config, self.int8, self._rounding, self._parts = config, int8, rounding, parts_for(config)
         self._weights = dict(weights)
         if config.get("tie_word_embeddings") and "decoder.embedding.weight" in weights:
             self._weights["lm_head.weight"] = weights["decoder.embedding.weight"]
@@ -59,31 +54,27 @@ class Network:
 
     def _check(self) -> None:
         config, weights = self.config, self._weights
-        if unknown := config.keys() - exported_options() - _SIZES.keys() - _OTHER_FIELDS:
-            raise Unsupported(f"it does not know the option {min(unknown)}")
-        if config.get("pad_token_id", 0) != 0:
+        if config["pad_token_id"] != 0:
             raise Unsupported("it pads with 0, and pad_token_id is another")
-        if len(self._parts) < 3 or not {*_SIZES, "max_length_ratio"} <= config.keys():
+        if len(self._parts) < 3:
             raise Unsupported("no graph has been exported for this config")
         if {*self._names("start"), *self._names("step"), "lm_head.weight", "lm_head.bias"} != weights.keys():
-            raise Unsupported("the model's layers are not those of its config")
+            raise Unsupported("the model has other layers than the exported graph")
         for size, (layer, axis) in _SIZES.items():
             if f"{layer}.weight" in weights and weights[f"{layer}.weight"].shape[axis] != config[size]:
                 raise Unsupported(f"the weights do not fit {size}")
-        if (len(weights["decoder.readout.weight"]) == config["readout_size"]) == (config["readout"] == "maxout"):
-            raise Unsupported("the weights do not fit readout")
         if any(weight.dtype != np.float32 or not np.isfinite(weight).all() for weight in weights.values()):
             raise Unsupported("it needs finite weights in fp32")
-        if sum(weight.nbytes for weight in weights.values()) > _MOST_BYTES:
+        if sum(weight.nbytes for weight in weights.values()) > _MAX_BYTES:
             raise Unsupported("the weights take more than 2 GB")
 
     def _names(self, part: str, cell: str = "") -> list[str]:
         names = []
         for op, _, _, attributes in self._parts[part]["nodes"]:
-            if op == "Read":
-                names += self._names("read", attributes["layer"])
+            if op == "Scan":
+                names += self._names("cell", attributes["layer"])
             elif "layer" in attributes:
-                kinds = ["weight", *["bias"] * attributes.get("bias", 0)]
+                kinds = ["weight", "bias"] if attributes.get("bias") else ["weight"]
                 names += [f"{cell}{attributes['layer']}.{kind}" for kind in kinds]
         return names
 
@@ -93,33 +84,33 @@ class Network:
 
     def run(self, graph: Graph, part: str, given: Values, cell: str = "") -> Values:
         """Add a part. `cell` begins the names of its layers."""
-        own, values = self._parts[part], given | {"": ""}
-        values |= {name: graph.constant(np.array(value, kind)) for name, (kind, value) in own["constants"].items()}
-        layers = {"Linear": self._linear, "Embedding": self._embedding, "Read": self._read}
-        for op, names, outputs, attributes in own["nodes"]:
+        exported, values = self._parts[part], given | {"": ""}
+        values |= {name: graph.constant(np.array(value, kind)) for name, (kind, value) in exported["constants"].items()}
+        layers = {"Linear": self._linear, "Embedding": self._embedding, "Scan": self._scan}
+        for op, names, outputs, attributes in exported["nodes"]:
             inputs = [values[name] for name in names]
             if op in layers:
                 values[outputs[0]] = layers[op](graph, cell + attributes["layer"], *inputs)  # type: ignore[operator]
             else:
                 values.update(zip(outputs, graph.call(op, *inputs, outputs=len(outputs), **attributes), strict=True))
-        return {role: values[name] for role, name in own["outputs"].items()}
+        return {role: values[name] for role, name in exported["outputs"].items()}
 
     def _embedding(self, graph: Graph, layer: str, ids: str) -> str:
         table = self._weights[f"{layer}.weight"]
         rows = graph.Gather(table, ids)
         return graph.Div(rows, self._bounds[layer]) if self.int8 else rows
 
-    def _read(self, graph: Graph, cell: str, words: str, mask: str) -> str:
-        """The time loop of `Encoder.read`."""
+    def _scan(self, graph: Graph, cell: str, words: str, mask: str) -> str:
+        """The time loop of `Encoder.scan`."""
         shape = graph.Concat(graph.Shape(mask, end=1), [self.config["encoder_hidden_size"]], axis=0)
         real, first = (
             graph.Unsqueeze(mask, [2]),
-            dict.fromkeys(self._parts["read"]["outputs"], graph.Expand(0.0, shape)),
+            dict.fromkeys(self._parts["cell"]["outputs"], graph.Expand(0.0, shape)),
         )
 
         def advance(inner: Graph, turn: str, state: Values) -> Values:
             given = {"word": inner.Gather(words, turn, axis=1), "real": inner.Gather(real, turn, axis=1)}
-            state = self.run(inner, "read", state | given, cell)
+            state = self.run(inner, "cell", state | given, cell)
             return state | {"states": inner.Identity(state["beam.state0"])}
 
         states = graph.loop(graph.Gather(graph.Shape(mask), 1), first, advance)["states"]
@@ -137,14 +128,19 @@ class Network:
             if layer in _READS_WORDS:
                 bounds = self._bounds[_READS_WORDS[layer]]
                 weight = weight * np.pad(bounds, (0, weight.shape[1] - len(bounds)), constant_values=1)
-            arrays["scales"] = scales = _largest(weight, 1) / 127
-            arrays["weight"] = np.rint(weight / scales[:, None]).astype(np.int8)
+            if self._rounding:
+                arrays["scales"] = scales = _largest(weight, 1) / 127
+                arrays["weight"] = np.rint(weight / scales[:, None]).astype(np.int8)
+            else:
+                arrays |= {"weight": weight, "limit": np.array(1.01, np.float32)}
         if rows is None:
             return {name: graph.constant(array.T) for name, array in arrays.items() if array is not None}
         chosen = {name: graph.Gather(array, rows) for name, array in arrays.items() if array is not None}
         return chosen | {"weight": graph.Transpose(chosen["weight"])}
 
     def product(self, graph: Graph, x: str, matrix: Values) -> str:
+        if "limit" in matrix:
+            x = graph.Clip(x, graph.Neg(matrix["limit"]), matrix["limit"])
         if "scales" not in matrix:
             y = graph.MatMul(x, matrix["weight"])
             return graph.Add(y, matrix["bias"]) if "bias" in matrix else y

@@ -36,10 +36,10 @@ class _Search:
         """The most tokens [B, 1] of each output."""
         g, settings = self.graph, self.settings
         lengths = g.ReduceSum(g.Cast(g.Greater(ids, PAD), to=FLOAT), [1])
-        if settings.most:
-            return g.Expand(float(settings.most), g.Shape(lengths))
+        if settings.max_length:
+            return g.Expand(float(settings.max_length), g.Shape(lengths))
         limits = g.Add(g.Ceil(g.Mul(lengths, float(self.network.config["max_length_ratio"]))), float(LENGTH_MARGIN))
-        return g.Max(limits, settings.fewest + 1.0)
+        return g.Max(limits, settings.min_length + 1.0)
 
     def _shortlisted(self, ids: str, shortlist: Shortlist) -> tuple[str, str]:
         """The union [L] of the sentences' lists, and what to add [B, 1, L] to keep each sentence to its own."""
@@ -84,9 +84,9 @@ class _Search:
         scores = old["scores"]
         if self.rest is not None:
             scores = g.Sub(scores, self._lost(g, self.rest, new["units"], logits, log_probs))
-        if settings.fewest:
+        if settings.min_length:
             is_end = g.Equal(g.Range(0, self.width, 1), END)
-            log_probs = g.Where(g.And(is_end, g.Less(turn, settings.fewest)), _NEVER, log_probs)
+            log_probs = g.Where(g.And(is_end, g.Less(turn, settings.min_length)), _NEVER, log_probs)
         totals = g.Flatten(g.Add(log_probs, g.Unsqueeze(scores, [2])), axis=1)
         # Twice the width: even if every beam ends, enough are left to go on.
         scores, places = g.TopK(totals, g.Min(g.Shape(totals, start=1), 2 * settings.beams), outputs=2)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .network import Unsupported
+from ..fast_paths import Unsupported
 
 PAD, START, END = range(3)
 
@@ -19,8 +19,8 @@ class SearchSettings:
     beams: int = 1
     length_penalty: float = 1.0
     early_stopping: bool | str = False
-    fewest: int = 0  # tokens before the end token
-    most: int | None = None  # tokens, the end token included. By default, it follows the source
+    min_length: int = 0  # tokens before the end token
+    max_length: int | None = None  # tokens, the end token included. By default, it follows the source
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "SearchSettings":
@@ -35,11 +35,11 @@ class SearchSettings:
         if not all(isinstance(count, int) and count >= name.startswith("num_") for name, count in counts.items()):
             raise Unsupported("a length or a number of beams is not valid")
         beams, stopping = counts.get("num_beams", 1), settings.get("early_stopping", False)
-        most = counts.get("max_new_tokens", counts["max_length"] - 1 if "max_length" in counts else None)
-        fewest = counts.get("min_new_tokens", max(0, counts.get("min_length", 0) - 1))
+        max_length = counts.get("max_new_tokens", counts["max_length"] - 1 if "max_length" in counts else None)
+        min_length = counts.get("min_new_tokens", max(0, counts.get("min_length", 0) - 1))
         is_valid = stopping in (True, False, "never") and counts.get("num_return_sequences", 1) <= beams
-        if not is_valid or (most is not None and most < 1):
+        if not is_valid or (max_length is not None and max_length < 1):
             raise Unsupported("the search settings are not valid")
         if beams == 1:  # greedy search is a beam of one that stops at its first end token
-            return cls(1, 0.0, True, fewest, most)
-        return cls(beams, float(settings.get("length_penalty", 1.0)), stopping, fewest, most)
+            return cls(1, 0.0, True, min_length, max_length)
+        return cls(beams, float(settings.get("length_penalty", 1.0)), stopping, min_length, max_length)

@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 SHORTLIST_FILE = "shortlist.safetensors"
 _FORMAT = 1
+_MIN_WORDS, _MIN_SENTENCES = 2000, 100
 
 
 class Shortlist(NamedTuple):
@@ -32,6 +33,11 @@ class Shortlist(NamedTuple):
         arrays = {name: np.ascontiguousarray(ids, np.min_scalar_type(ids.max())) for name, ids in lists.items()}
         arrays |= {} if self.rest is None else {"rest": self.rest}
         (folder / SHORTLIST_FILE).write_bytes(save(arrays | {"stamp": _stamp(weights)}))
+
+
+def can_shortlist(vocab_size: int, validation_pairs: int) -> bool:
+    """A small vocabulary gains nothing from one, and a few sentences cannot tell how long it must be."""
+    return vocab_size >= _MIN_WORDS and validation_pairs >= _MIN_SENTENCES
 
 
 def _stamp(weights: Mapping[str, np.ndarray]) -> np.ndarray:

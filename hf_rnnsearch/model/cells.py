@@ -28,12 +28,12 @@ class GRUCell(Cell):
 
     def forward(self, x: Tensor, state: State) -> State:
         (s,) = state
-        x_reset, x_update, x_proposal = self.input(x).chunk(3, -1)
-        s_reset, s_update, s_proposal = self.recurrent(s).chunk(3, -1)
-        reset = torch.sigmoid(x_reset + s_reset)
-        update = torch.sigmoid(x_update + s_update)
-        proposal = torch.tanh(x_proposal + reset * s_proposal)
-        return (update * s + (1 - update) * proposal,)
+        x_reset, x_update, x_candidate = self.input(x).chunk(3, -1)
+        s_reset, s_update, s_candidate = self.recurrent(s).chunk(3, -1)
+        reset_gate = torch.sigmoid(x_reset + s_reset)
+        update_gate = torch.sigmoid(x_update + s_update)
+        candidate = torch.tanh(x_candidate + reset_gate * s_candidate)
+        return (update_gate * s + (1 - update_gate) * candidate,)
 
 
 class PaperGRUCell(Cell):
@@ -47,12 +47,12 @@ class PaperGRUCell(Cell):
 
     def forward(self, x: Tensor, state: State) -> State:
         (s,) = state
-        x_reset, x_update, x_proposal = self.input(x).chunk(3, -1)
+        x_reset, x_update, x_candidate = self.input(x).chunk(3, -1)
         s_reset, s_update = self.recurrent(s).chunk(2, -1)
-        reset = torch.sigmoid(x_reset + s_reset)
-        update = torch.sigmoid(x_update + s_update)
-        proposal = torch.tanh(x_proposal + self.recurrent_proposal(reset * s))
-        return ((1 - update) * s + update * proposal,)
+        reset_gate = torch.sigmoid(x_reset + s_reset)
+        update_gate = torch.sigmoid(x_update + s_update)
+        candidate = torch.tanh(x_candidate + self.recurrent_proposal(reset_gate * s))
+        return ((1 - update_gate) * s + update_gate * candidate,)
 
 
 class LSTMCell(Cell):
@@ -68,9 +68,14 @@ class LSTMCell(Cell):
 
     def forward(self, x: Tensor, state: State) -> State:
         s, memory = state
-        write, keep, proposal, show = (self.input(x) + self.recurrent(s)).chunk(4, -1)
-        memory = torch.sigmoid(keep) * memory + torch.sigmoid(write) * torch.tanh(proposal)
-        return torch.sigmoid(show) * torch.tanh(memory), memory
+        input_gate, forget_gate, candidate, output_gate = (self.input(x) + self.recurrent(s)).chunk(4, -1)
+        memory = torch.sigmoid(forget_gate) * memory + torch.sigmoid(input_gate) * torch.tanh(candidate)
+        return torch.sigmoid(output_gate) * torch.tanh(memory), memory
+
+
+def unless_padding(real: Tensor, new: State, old: State) -> State:
+    """Padding leaves the state as it is. `real` is [B, 1]."""
+    return tuple(torch.where(real, after, before) for after, before in zip(new, old, strict=True))
 
 
 CELLS: dict[str, type[Cell]] = {"gru": GRUCell, "paper_gru": PaperGRUCell, "lstm": LSTMCell}

@@ -3,9 +3,9 @@
 import logging
 import math
 import os
-from dataclasses import field
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, get_args, get_origin
 
 from transformers import PreTrainedConfig
 
@@ -14,24 +14,8 @@ from .saving import carry_text_layer
 
 logger = logging.getLogger("hf_rnnsearch.model")
 
-CellName = Literal["gru", "paper_gru", "lstm"]
-ReadoutName = Literal["tanh", "maxout"]
-AttentionName = Literal["additive", "none"]
-StepOrder = Literal["attend_first", "update_first"]
-Initialization = Literal["default", "paper"]
+FORMAT_VERSION = 3
 
-FORMAT_VERSION = 2
-
-_CHOICES = {
-    "cell": CellName,
-    "readout": ReadoutName,
-    "attention": AttentionName,
-    "step_order": StepOrder,
-    "initialization": Initialization,
-}
-# The options that choose among the equations. `scripts/export_parts.py` exports every combination of them.
-STRUCTURE = {name: get_args(kind) for name, kind in _CHOICES.items() if name != "initialization"}
-STRUCTURE["bidirectional"] = (True, False)
 _SIZES = (
     "source_vocab_size",
     "vocab_size",
@@ -41,8 +25,9 @@ _SIZES = (
     "attention_size",
     "readout_size",
 )
-# The fields that a model's weights depend on.
-ARCHITECTURE = (*_SIZES, *STRUCTURE, "initialization", "tie_word_embeddings")
+_NOT_ARCHITECTURE = {
+    *("dropout", "guided_alignment", "max_length_ratio", "source_lang", "target_lang", "format_version", "probe")
+}
 # What Transformers and its companions write into any config.
 _FOREIGN = {
     *("model_type", "auto_map", "custom_pipelines", "transformers_weights", "quantization_config", "use_cache"),
@@ -50,44 +35,34 @@ _FOREIGN = {
 }
 
 
-def _option(help: str, default: Any) -> Any:
-    return field(default=default, metadata={"help": help})
-
-
 class RNNSearchConfig(PreTrainedConfig):
     """Configuration of RNNsearch (Bahdanau, Cho and Bengio, arXiv:1409.0473). Sizes default to the paper's.
 
-    docs/model.md describes the options. Each field with a help text is also a flag of `rnnsearch train`.
+    docs/model.md describes the options. Each is also a flag of `rnnsearch train`.
     """
 
     model_type = "rnnsearch"
     keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
 
-    source_vocab_size: int = _option("Source tokens.", 30000)
-    vocab_size: int = _option("Target tokens.", 30000)
-    embedding_size: int = _option("Width of both embeddings.", 620)
-    encoder_hidden_size: int = _option("Width of the encoder's state in one direction.", 1000)
-    hidden_size: int = _option("Width of the decoder's state.", 1000)
-    attention_size: int = _option("Width of the layer that computes the energies.", 1000)
-    readout_size: int = _option("Width of the readout after its non-linearity.", 500)
-    cell: CellName = _option("gru as in torch.nn.GRU, paper_gru or lstm.", "gru")
-    readout: ReadoutName = _option("tanh, or the paper's maxout over adjacent pairs.", "tanh")
-    attention: AttentionName = _option(
-        "additive, or none to fix the context to the last forward state (RNNencdec).", "additive"
-    )
-    bidirectional: bool = _option("Whether the encoder also reads right to left.", True)
-    step_order: StepOrder = _option(
-        "attend_first as the paper is written, or update_first as its authors' code runs.", "attend_first"
-    )
-    initialization: Initialization = _option("default, or the paper's.", "default")
-    tie_word_embeddings: bool = _option("Share the target embedding with the output layer.", False)
-    dropout: float = _option("Rate on both embeddings, the annotations and the readout.", 0.0)
-    guided_alignment: float = _option("Weight of a loss that draws attention to counted word links.", 0.0)
-    max_length_ratio: float = _option(
-        "With no length argument, an output has at most this many tokens per source token, plus ten.", 3.0
-    )
-    source_lang: str | None = _option("Code of the source language.", None)
-    target_lang: str | None = _option("Code of the target language.", None)
+    source_vocab_size: int = 30000
+    vocab_size: int = 30000
+    embedding_size: int = 620
+    encoder_hidden_size: int = 1000
+    hidden_size: int = 1000
+    attention_size: int = 1000
+    readout_size: int = 500
+    cell: Literal["gru", "paper_gru", "lstm"] = "gru"
+    readout: Literal["tanh", "maxout"] = "tanh"
+    attention: Literal["additive", "none"] = "additive"
+    bidirectional: bool = True
+    step_order: Literal["attend_first", "update_first"] = "attend_first"
+    initialization: Literal["default", "paper"] = "default"
+    tie_word_embeddings: bool = False
+    dropout: float = 0.0
+    guided_alignment: float = 0.0
+    max_length_ratio: float = 3.0
+    source_lang: str | None = None
+    target_lang: str | None = None
 
     pad_token_id: int = 0
     bos_token_id: int = 1
@@ -95,15 +70,35 @@ class RNNSearchConfig(PreTrainedConfig):
     decoder_start_token_id: int = 1
     is_encoder_decoder: bool = True
     format_version: int = FORMAT_VERSION
+    probe: dict[str, Any] | None = None  # written by `save_pretrained`: see probe.py
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.check()
+        if self._is_for_subclass():
+            return
         for name in sorted(kwargs.keys() & vars(self).keys() - _FOREIGN):
             if not name.startswith("_") and not hasattr(type(self), name):
                 logger.warning(
                     f"RNNsearch has no option {name}, so {name}={kwargs[name]!r} changes nothing. Remove it."
                 )
+
+    def _is_for_subclass(self) -> bool:
+        """Whether another model class saved it. That one's own config class may know more fields and choices."""
+        return type(self) is RNNSearchConfig and self.architectures not in (None, ["RNNSearchForConditionalGeneration"])
+
+    @classmethod
+    def choices(cls) -> dict[str, tuple[str, ...]]:
+        """The fields that take one of a few names, and those names."""
+        inherited = {each.name for each in fields(PreTrainedConfig)}
+        literals = (each for each in fields(cls) if get_origin(each.type) is Literal and each.name not in inherited)
+        return {each.name: get_args(each.type) for each in literals}
+
+    @classmethod
+    def architecture_fields(cls) -> list[str]:
+        """The fields that a model's weights depend on, and so that fine-tuning cannot change."""
+        others = {each.name for each in fields(PreTrainedConfig)} | _NOT_ARCHITECTURE
+        return [each.name for each in fields(cls) if each.name not in others and not each.name.endswith("_token_id")]
 
     def check(self) -> None:
         """Raise `ValueError` for a setting that no model can be built from."""
@@ -113,9 +108,9 @@ class RNNSearchConfig(PreTrainedConfig):
         weights = getattr(self, "transformers_weights", None)
         if weights and not str(weights).endswith((".safetensors", ".safetensors.index.json")):
             raise ValueError(f"transformers_weights must name a safetensors file; got {weights!r}.")
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in get_args(choices):
-                raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}; got {getattr(self, name)!r}.")
+        for name, choices in self.choices().items():
+            if getattr(self, name) not in choices and not self._is_for_subclass():
+                raise ValueError(f"{name} must be one of {', '.join(choices)}; got {getattr(self, name)!r}.")
         for name in _SIZES:
             if not isinstance(size := getattr(self, name), int) or size < 1:
                 raise ValueError(f"{name} must be a positive integer; got {size!r}.")

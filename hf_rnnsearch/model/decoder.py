@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .cells import CELLS, State
+from .cells import CELLS, State, unless_padding
 from .configuration_rnnsearch import RNNSearchConfig
+from .loop_kernels import kernels
 
 
 class Source(NamedTuple):
@@ -28,6 +29,15 @@ class Step(NamedTuple):
     context: Tensor  # c_i [B, C]
     energies: Tensor | None = None  # e_ij [B, S]
     weights: Tensor | None = None  # α_ij [B, S]
+
+
+class Steps(NamedTuple):
+    """What T target steps compute."""
+
+    states: Tensor  # [B, T, H]
+    contexts: Tensor  # [B, T, C]
+    weights: Tensor | None  # [B, T, S]
+    last: Step | None  # to go on from. A kernel, which serves only the loss, gives none
 
 
 class AdditiveAttention(nn.Module):
@@ -57,7 +67,7 @@ class Decoder(nn.Module):
         self.config = config
         self.embedding = nn.Embedding(config.vocab_size, config.embedding_size)
         self.first_state = nn.Linear(config.encoder_hidden_size, config.hidden_size, bias=False)
-        self.attention = AdditiveAttention(config) if config.attention == "additive" else None
+        self.attention = None if config.attention == "none" else AdditiveAttention(config)
         self.cell = CELLS[config.cell](config.embedding_size + config.context_size, config.hidden_size)
         self.readout = nn.Linear(
             config.embedding_size + config.hidden_size + config.context_size,
@@ -65,14 +75,13 @@ class Decoder(nn.Module):
         )
         self.dropout = nn.Dropout(config.dropout)
 
-    def start(self, annotations: Tensor, mask: Tensor, keys: Tensor | None = None) -> tuple[Source, Step]:
-        """Do the work that is needed once a sentence, and return step 0. Pass `keys` if they are known."""
+    def start(self, annotations: Tensor, mask: Tensor) -> tuple[Source, Step]:
+        """Do the work that is needed once a sentence, and return step 0."""
         directions = annotations.chunk(2, -1) if self.config.bidirectional else (annotations,)
         rows = torch.arange(mask.shape[0], device=mask.device)
         first, last = mask.int().argmax(1), mask.cumsum(1).argmax(1)
         summary = directions[0][rows, last]
-        if keys is None and self.attention is not None:
-            keys = self.attention.key(annotations)
+        keys = None if self.attention is None else self.attention.key(annotations)
 
         # 2. First state: s_0 = tanh(W_s · backward h_1)
         seed = directions[1][rows, first] if self.config.bidirectional else summary
@@ -87,13 +96,25 @@ class Decoder(nn.Module):
         attended = self._attend(previous.state, source)
         return attended._replace(state=self._update(word, attended))
 
-    def run(self, words: Tensor, step: Step, source: Source) -> list[Step]:
-        """The steps that follow `step`, from the embeddings [B, T, E] of their input words."""
+    def run(self, words: Tensor, step: Step, source: Source, mask: Tensor | None = None) -> Steps:
+        """The steps that follow `step`, from the embeddings [B, T, E] of their input words.
+
+        A `mask` [B, T] is false on padding, which leaves the state as it is. What such a step returns has no meaning.
+        """
+        if kernel := kernels().decoder_loop:
+            return kernel(self, words, step, source, mask)
         steps = []
-        for word in words.unbind(1):
-            step = self.step(word, step, source)
+        for index, word in enumerate(words.unbind(1)):
+            before, step = step, self.step(word, step, source)
+            if mask is not None:
+                real = mask[:, index, None]
+                state = unless_padding(real, step.state, before.state)
+                step = step._replace(state=state, context=torch.where(real, step.context, before.context))
             steps.append(step)
-        return steps
+        states = torch.stack([each.state[0] for each in steps], 1)
+        contexts = torch.stack([each.context for each in steps], 1)
+        weights = [each.weights for each in steps if each.weights is not None]
+        return Steps(states, contexts, torch.stack(weights, 1) if weights else None, step)
 
     def _attend(self, state: State, source: Source) -> Step:
         if self.attention is None:

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
-from .cells import CELLS, Cell, State
+from .cells import CELLS, Cell, unless_padding
 from .configuration_rnnsearch import RNNSearchConfig
+from .loop_kernels import kernels
 from .padding import source_mask
 
 
@@ -52,25 +53,22 @@ class Encoder(nn.Module):
         words = self.dropout(words)
 
         # 1. Annotations: h_j = [forward h_j ; backward h_j]
-        annotations = self.read(self.forward_cell, words, mask)
+        annotations = self.scan(self.forward_cell, words, mask)
         if self.backward_cell is not None:
-            backward = self.read(self.backward_cell, words.flip(1), mask.flip(1)).flip(1)
+            backward = self.scan(self.backward_cell, words.flip(1), mask.flip(1)).flip(1)
             annotations = torch.cat([annotations, backward], -1)
 
         annotations = self.dropout(annotations * mask[..., None])  # padding is annotated with zeros
         hidden_states = (words, annotations) if output_hidden_states else None
         return EncoderOutput(last_hidden_state=annotations, hidden_states=hidden_states, mask=mask)
 
-    def read(self, cell: Cell, words: Tensor, mask: Tensor) -> Tensor:
-        """Run `cell` left to right, from a state of zeros."""
+    def scan(self, cell: Cell, words: Tensor, mask: Tensor) -> Tensor:
+        """The states [B, S, H] of `cell`, run left to right from zeros. Those at padding have no meaning."""
+        if kernel := kernels().scan:
+            return kernel(self, cell, words, mask)
         state = cell.start(words.new_zeros(words.shape[0], self.config.encoder_hidden_size))
         states = []
         for word, real in zip(words.unbind(1), mask[..., None].unbind(1), strict=True):
-            state = read_word(cell, word, real, state)
+            state = unless_padding(real, cell(word, state), state)
             states.append(state[0])
         return torch.stack(states, 1)
-
-
-def read_word(cell: Cell, word: Tensor, real: Tensor, state: State) -> State:
-    """Padding, on either side, leaves the state as it is."""
-    return tuple(torch.where(real, new, old) for new, old in zip(cell(word, state), state, strict=True))

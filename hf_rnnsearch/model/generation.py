@@ -1,6 +1,7 @@
 """Stage 9: what the stock `generate()` needs from a recurrent decoder."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -14,6 +15,7 @@ from .decoder import Source, Step
 from .encoder import EncoderOutput
 from .padding import source_mask
 from .settings import generation_settings, output_limits
+from .streaming import WholeWords
 
 # Transformers renamed `past_key_values` to `cache` during version 5.
 CACHE_NAME = "cache" if "cache" in {field.name for field in fields(Seq2SeqLMOutput)} else "past_key_values"
@@ -107,8 +109,13 @@ class RNNSearchGenerationMixin(GenerationMixin):
             # A copy, because the stock search expands it for its beams in place.
             kwargs["encoder_outputs"] = EncoderOutput(encoded[0], mask=getattr(encoded, "mask", None))
 
+        if (prompts := kwargs.get("decoder_input_ids")) is not None:
+            kwargs |= self._started(prompts, kwargs.pop("decoder_attention_mask", None))
+        if (streamer := kwargs.get("streamer")) is not None and hasattr(streamer, "tokenizer"):
+            kwargs["streamer"] = WholeWords(streamer)
+
         if "max_length" not in settings and "max_new_tokens" not in settings:
-            prompt = self._prompt_length(kwargs.get("decoder_input_ids"))
+            prompt = self.prompt_length(kwargs)
             limits = output_limits(self.config, settings, self._source_lengths(inputs, kwargs), prompt)
             stopping_criteria = StoppingCriteriaList(
                 [*(stopping_criteria or []), SourceLengthCriteria(limits + prompt)]
@@ -124,19 +131,30 @@ class RNNSearchGenerationMixin(GenerationMixin):
     def _get_stopping_criteria(
         self, generation_config: GenerationConfig, stopping_criteria: Any, tokenizer: Any = None, **kwargs: Any
     ) -> StoppingCriteriaList:
-        own = []
+        criteria = []
         if generation_config.stop_strings is not None and tokenizer is not None:
-            own = [StopStringsCriteria(tokenizer, generation_config.stop_strings)]
+            criteria = [StopStringsCriteria(tokenizer, generation_config.stop_strings)]
             generation_config = copy.copy(generation_config)
             generation_config.stop_strings = None
         stock = super()._get_stopping_criteria(generation_config, stopping_criteria, tokenizer=tokenizer, **kwargs)
-        return StoppingCriteriaList([*stock, *own])
+        return StoppingCriteriaList([*stock, *criteria])
 
-    def _prompt_length(self, prompt: Tensor | None) -> int:
-        """Tokens before the first new one, with the start token that `generate()` adds to a prompt without it."""
-        if prompt is None:
+    def _started(self, prompts: Tensor, mask: Tensor | None) -> dict[str, Tensor]:
+        """Forced prefixes, padded on either side, as arguments of `generate()` in which each has its start token."""
+        start = self.config.decoder_start_token_id
+        mask = prompts != self.config.pad_token_id if mask is None else mask.bool()
+        has_start = (mask & (prompts == start)).any(1, keepdim=True)
+        # Unless some row begins with a start token, `generate()` would give one to all, also to those that have theirs.
+        if not (has_start.all() and (prompts[:, 0] == start).any()):
+            prompts = torch.cat([torch.full_like(prompts[:, :1], start), prompts], 1)
+            mask = torch.cat([~has_start, mask], 1)
+        return {"decoder_input_ids": prompts} | ({} if mask.all() else {"decoder_attention_mask": mask.long()})
+
+    def prompt_length(self, options: Mapping[str, Any]) -> int:
+        """The tokens before the first new one, the start token among them, when `generate()` has these `options`."""
+        if (prompts := options.get("decoder_input_ids")) is None:
             return 1
-        return prompt.shape[1] + int((prompt[:, 0] != self.config.decoder_start_token_id).all())
+        return self._started(prompts, options.get("decoder_attention_mask"))["decoder_input_ids"].shape[1]
 
     def _source_lengths(self, inputs: Tensor | None, kwargs: dict[str, Any]) -> Tensor:
         ids, mask = kwargs.get("input_ids", inputs), kwargs.get("attention_mask")

@@ -1,5 +1,6 @@
 """RNNsearch as a Transformers sequence-to-sequence model."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers import initialization as init
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
@@ -19,25 +20,31 @@ from .encoder import Encoder
 from .generation import CACHE_NAME, DecoderCache, RNNSearchGenerationMixin
 from .initialization import initial_weight
 from .links import link_loss
-from .padding import IGNORED
-from .search import Search
+from .loop_kernels import kernels
+from .padding import IGNORED, after_left_padding, from_last_real, up_to_last
+from .probe import contradicts_probe, make_probe
+from .subclasses import saving_class
+
+logger = logging.getLogger("hf_rnnsearch.model")
 
 
 class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixin):
     """A bidirectional RNN encoder and an additive-attention RNN decoder. `lm_head` is the output layer W_o."""
 
     config_class = RNNSearchConfig
+    encoder_class: ClassVar[type[Encoder]] = Encoder
+    decoder_class: ClassVar[type[Decoder]] = Decoder
     _tied_weights_keys: ClassVar = {"lm_head.weight": "decoder.embedding.weight"}
     _no_split_modules: ClassVar = ["RNNSearchForConditionalGeneration"]
     accepts_loss_kwargs = True
-    # hf-rnnsearch puts its tuned "loss" and "search" here. A model that runs by its saved code does without.
-    faster: ClassVar[dict[str, Callable[..., Any]]] = {}
+    # hf-rnnsearch sets this to its `fast_loss(model, loss_of, batch)`. A model that runs by its saved code has none.
+    fast_loss: ClassVar[Callable[..., Tensor] | None] = None
 
     def __init__(self, config: RNNSearchConfig) -> None:
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
         super().__init__(config)
-        self.encoder = Encoder(config)
-        self.decoder = Decoder(config)
+        self.encoder = self.encoder_class(config)
+        self.decoder = self.decoder_class(config)
         self.lm_head = nn.Linear(config.readout_size, config.vocab_size)
         self.post_init()
 
@@ -71,7 +78,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
             num_items_in_batch: Divide the summed loss by this, instead of by the real target tokens in this batch.
             smoothing: The share of each label's probability to spread over the vocabulary. (The Trainer would take
                 an argument called `label_smoothing` for a second set of labels.)
-            loss_only: Return the loss alone, which lets the tuned path compute it.
+            loss_only: Return the loss alone, which lets kernels compute it.
             links: [B, T], for each label the source token that it translates, counted from 0 without padding, or −100.
                 The loss draws attention to them, with the weight `config.guided_alignment`.
 
@@ -80,65 +87,107 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
             `decoder_hidden_states` are the target embeddings and the states s.
         """
         cache = past_key_values if cache is None else cache
-        if decoder_attention_mask is not None and (decoder_attention_mask.long().diff() > 0).any():
-            raise ValueError("The decoder's input must be padded on the right, or not at all.")
+        if cache is not None and not hasattr(cache, "source"):
+            raise ValueError(f"RNNsearch cannot use a {type(cache).__name__}. Pass only a cache that it returned.")
         count: Tensor | int = 1
-        links = links if self.config.guided_alignment else None
         if labels is not None:
             labels = labels.masked_fill(labels == self.config.pad_token_id, IGNORED)  # as the tokenizer pads them
             if decoder_input_ids is None and decoder_inputs_embeds is None:
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
             count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
-            from_ids = all(other is None for other in (encoder_outputs, cache, inputs_embeds, decoder_inputs_embeds))
-            if loss_only and from_ids and input_ids is not None and "loss" in self.faster:
-                summed = self.faster["loss"](
-                    self, input_ids, attention_mask, decoder_input_ids, labels, smoothing, links
-                )
-                if summed is not None:
-                    return self._package(Seq2SeqLMOutput(loss=summed / count), return_dict)
         elif loss_only:
             raise ValueError("loss_only needs labels.")
         if (decoder_input_ids is None) == (decoder_inputs_embeds is None):
             raise ValueError("Give labels, or exactly one of decoder_input_ids and decoder_inputs_embeds.")
-        output_attentions = self.config.output_attentions if output_attentions is None else output_attentions
-        output_hidden_states = (
-            self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
-        )
+        if decoder_attention_mask is None and decoder_input_ids is not None and cache is None:
+            decoder_attention_mask = after_left_padding(decoder_input_ids, self.config.pad_token_id)
 
+        batch: dict[str, Any] = {
+            "input_ids": input_ids,
+            "attention_mask": attention_mask,
+            "inputs_embeds": inputs_embeds,
+            "decoder_input_ids": decoder_input_ids,
+            "decoder_attention_mask": decoder_attention_mask,
+            "decoder_inputs_embeds": decoder_inputs_embeds,
+            "labels": labels,
+            "links": links if self.config.guided_alignment else None,
+        }
+        if loss_only and self.fast_loss and encoder_outputs is None and cache is None:
+            loss = self.fast_loss(lambda share: self._run(**share, smoothing=smoothing, loss_only=True).loss, batch)
+            return self._package(Seq2SeqLMOutput(loss=loss / count), return_dict)
+
+        output = self._run(
+            **batch,
+            encoder_outputs=encoder_outputs,
+            cache=cache,
+            smoothing=smoothing,
+            use_cache=labels is None if use_cache is None else use_cache,
+            attentions=self.config.output_attentions if output_attentions is None else output_attentions,
+            hidden_states=self.config.output_hidden_states if output_hidden_states is None else output_hidden_states,
+        )
+        if labels is not None:
+            output.loss = output.loss / count
+        return self._package(Seq2SeqLMOutput(loss=output.loss) if loss_only else output, return_dict)
+
+    def _run(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        inputs_embeds: Tensor | None,
+        decoder_input_ids: Tensor | None,
+        decoder_attention_mask: Tensor | None,
+        decoder_inputs_embeds: Tensor | None,
+        labels: Tensor | None,
+        links: Tensor | None,
+        encoder_outputs: Any = None,
+        cache: DecoderCache | None = None,
+        smoothing: float = 0.0,
+        loss_only: bool = False,
+        use_cache: bool = False,
+        attentions: bool = False,
+        hidden_states: bool = False,
+    ) -> Seq2SeqLMOutput:
+        """The network, from the source to the summed loss."""
         if cache is None:
             if encoder_outputs is None:
-                encoder_outputs = self.encoder(input_ids, attention_mask, inputs_embeds, output_hidden_states)
-            cache = self._start(encoder_outputs, attention_mask)
-        elif not hasattr(cache, "source"):
-            raise ValueError(f"RNNsearch cannot use a {type(cache).__name__}. Pass only a cache that it returned.")
-
+                encoder_outputs = self.encoder(input_ids, attention_mask, inputs_embeds, hidden_states)
+            cache = self.start(encoder_outputs, attention_mask)
         words = self.decoder.embedding(decoder_input_ids) if decoder_inputs_embeds is None else decoder_inputs_embeds
         words = self.decoder.dropout(words)
-        steps = self.decoder.run(words, cache.step, cache.source)
-        states = torch.stack([step.state[0] for step in steps], 1)
-        contexts = torch.stack([step.context for step in steps], 1)
-        logits = self.lm_head(self.decoder.read_out(words, states, contexts))
+        mask = None if decoder_attention_mask is None else decoder_attention_mask[:, -words.shape[1] :].bool()
+        if labels is not None and mask is not None:
+            labels = labels.masked_fill(~mask, IGNORED)
+        if labels is not None and loss_only:  # a kernel can stop where each target ends
+            mask = up_to_last(labels != IGNORED) if mask is None else mask & up_to_last(labels != IGNORED)
 
-        loss = None if labels is None else _summed_loss(logits, labels, smoothing) / count
-        if loss is not None and links is not None:
-            alpha = torch.stack([step.weights for step in steps if step.weights is not None], 1)
-            loss = loss + self.config.guided_alignment * link_loss(alpha, cache.source.mask[:, None], links) / count
-        if loss_only:
-            return self._package(Seq2SeqLMOutput(loss=loss), return_dict)
-        weights = [step.weights for step in steps if output_attentions and step.weights is not None]
-        cache = DecoderCache(cache.source, steps[-1], cache.length + len(steps))
-        output = Seq2SeqLMOutput(
+        steps = self.decoder.run(words, cache.step, cache.source, mask)
+        readout = self.decoder.read_out(words, steps.states, steps.contexts)
+        if labels is None and mask is not None:  # `generate()` reads the last position, even if that is padding
+            readout = from_last_real(readout, mask)
+
+        # 8. Training: −log p(y_i), summed over all real target tokens
+        if labels is not None and (kernel := kernels().output_loss):
+            logits, loss = None, kernel(self.lm_head, readout, labels, smoothing)
+        else:
+            logits = self.lm_head(readout)
+            loss = None if labels is None else _summed_loss(logits, labels, smoothing)
+        if labels is not None and links is not None and steps.weights is not None:
+            links = links.masked_fill(labels == IGNORED, IGNORED)
+            loss = loss + self.config.guided_alignment * link_loss(steps.weights, cache.source.mask[:, None], links)
+
+        following = steps.last and DecoderCache(cache.source, steps.last, cache.length + words.shape[1])
+        return Seq2SeqLMOutput(
             loss=loss,
             logits=logits,
-            decoder_hidden_states=(words, states) if output_hidden_states else None,
-            cross_attentions=(torch.stack(weights, 1)[:, None],) if weights else None,
+            decoder_hidden_states=(words, steps.states) if hidden_states else None,
+            cross_attentions=(steps.weights[:, None],) if attentions and steps.weights is not None else None,
             encoder_last_hidden_state=cache.source.annotations,
             encoder_hidden_states=getattr(encoder_outputs, "hidden_states", None),
-            **{CACHE_NAME: cache if (labels is None if use_cache is None else use_cache) else None},
+            **{CACHE_NAME: following if use_cache else None},
         )
-        return self._package(output, return_dict)
 
-    def _start(self, encoder_outputs: Any, attention_mask: Tensor | None) -> DecoderCache:
+    def start(self, encoder_outputs: Any, attention_mask: Tensor | None = None) -> DecoderCache:
+        """The decoder before its first step."""
         annotations = encoder_outputs[0]
         mask = getattr(encoder_outputs, "mask", None) if attention_mask is None else attention_mask
         mask = annotations.new_ones(annotations.shape[:2]) if mask is None else mask
@@ -149,22 +198,28 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         """Teacher forcing: y_0 is the start token, and y_{i-1} is the reference word."""
-        if ((labels[:, 0] == IGNORED) & (labels != IGNORED).any(1)).any():
-            raise ValueError('Labels must be padded on the right. Set tokenizer.padding_side = "right" to train.')
-        shifted = functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
+        begun = (labels != IGNORED).cumsum(1) > 0  # labels may be padded on the left
+        shifted = functional.pad(labels[:, :-1], (1, 0), value=IGNORED)
+        first = begun & ~functional.pad(begun[:, :-1], (1, 0))
+        shifted = shifted.masked_fill(first, self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED, self.config.pad_token_id)
 
-    def tuned_search(self, precision: Literal["fp32", "bf16", "int8"] | None = None) -> Search:
-        """A faster stand-in for `generate()`, over the weights as they are now."""
-        return self.faster.get("search", Search)(self, precision)
-
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """As for any model, but from safetensors only: loading never unpickles."""
-        return super().from_pretrained(*args, **{**kwargs, "use_safetensors": True})
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """As for any model, but by the class that saved it, and from safetensors only: loading never unpickles."""
+        name, stock = pretrained_model_name_or_path, RNNSearchForConditionalGeneration
+        if cls is stock and (subclass := saving_class(stock, name, kwargs)) is not stock:
+            if isinstance(config := kwargs.get("config"), PreTrainedConfig):
+                kwargs["config"] = subclass.config_class.from_dict(config.to_dict())
+            return subclass.from_pretrained(name, *args, **kwargs)
+        loaded = super().from_pretrained(name, *args, **{**kwargs, "use_safetensors": True})
+        if contradicts_probe(loaded[0] if isinstance(loaded, tuple) else loaded):
+            logger.warning(f"{name} gives other outputs than when it was saved: its config or the code has changed.")
+        return loaded
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         """As for any model, but whoever may read the config may read the weights: `safetensors` shuts others out."""
+        self.config.probe = make_probe(self)
         super().save_pretrained(save_directory, *args, **kwargs)
         if (config := Path(save_directory, "config.json")).exists():
             for weights in config.parent.glob("model*.safetensors"):
@@ -209,7 +264,7 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
 
 
 def _summed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    # 8. Training: −log p(y_i), over all real target tokens, in at least single precision
+    """In at least single precision."""
     logits = logits.flatten(0, 1).to(torch.promote_types(logits.dtype, torch.float32))
     return functional.cross_entropy(logits, labels.flatten(), reduction="sum", label_smoothing=smoothing)
 

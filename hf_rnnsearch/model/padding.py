@@ -26,3 +26,20 @@ def source_mask(input_ids: Tensor, attention_mask: Tensor | None, pad_token_id: 
     if not torch.compiler.is_exporting() and not mask.any(-1).all():  # a graph cannot branch on its data
         raise ValueError("A source sentence has no tokens. Encode it with the tokenizer's end token.")
     return mask
+
+
+def after_left_padding(ids: Tensor, pad_token_id: int) -> Tensor | None:
+    """True from each row's first real token on [B, T], or None if no row begins with padding."""
+    real = ids != pad_token_id
+    return None if not torch.compiler.is_exporting() and real[:, 0].all() else real.cumsum(1) > 0
+
+
+def up_to_last(mask: Tensor) -> Tensor:
+    """True up to the last place in each row at which `mask` [B, T] is."""
+    return mask.flip(1).cumsum(1).flip(1) > 0
+
+
+def from_last_real(values: Tensor, mask: Tensor) -> Tensor:
+    """`values` [B, T, *], in which each place of padding repeats the last real one before it."""
+    last = (mask * torch.arange(mask.shape[1], device=mask.device)).cummax(1).values
+    return values.take_along_dim(last[..., None], 1)

@@ -1,15 +1,15 @@
 """`pipeline("translation")`, which Transformers 5 removed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import GeneratorType
 from typing import Any
 
 import torch
 from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
-from .links import best_links, word_weights
-from .text_layer import NO_ATTENTION, Line, Notice, TextLayer, TokenizedText, Translation, score, token_texts
+from .text_layer import NO_ATTENTION, Line, TextLayer, Translation, score
 from .torch_engine import TorchEngine, text_layer_for
 
 logger = logging.get_logger("transformers.rnnsearch")
@@ -24,8 +24,7 @@ class RNNSearchTranslationPipeline(Pipeline):
     of a source word and a target word. `return_notices=True` adds `"notices"`, which are otherwise logged.
 
     A text goes through the text layer, which `protect=False` and `split=False` cut down. `keep` takes regular
-    expressions for more text that must come out as it went in. A model of format 1 has no
-    such layer here: its output equals that of `generate()`.
+    expressions for more text that must come out as it went in.
 
     Other keyword arguments go to the search. With `num_return_sequences` above one, each text of a list gets a list
     of its own. A blank text gets a blank translation.
@@ -68,7 +67,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         if return_links and config.attention == "none":
             raise ValueError(NO_ATTENTION)
         stages = (
-            {"truncation": truncation, "protect": protect, "split": split, "keep": keep},
+            {"protect": protect, "split": split, "keep": keep},
             {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores},
             {"links": return_links, "scores": return_scores, "notices": return_notices},
         )
@@ -76,9 +75,11 @@ class RNNSearchTranslationPipeline(Pipeline):
         return reading, {**(generate_kwargs or {}), **settings, **searching}, writing
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
-        if not isinstance(inputs, list | tuple):
+        is_stream = isinstance(inputs, GeneratorType | torch.utils.data.Dataset)
+        if is_stream or isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
             return super().__call__(inputs, **kwargs)
-        results = super().__call__(list(inputs), **kwargs) if inputs else []
+        texts = list(inputs)  # such as a column of a data set
+        results = super().__call__(texts, **kwargs) if texts else []
         return [result[0] if len(result) == 1 else result for result in results]
 
     def _layer(self, protect: bool, split: bool, keep: str | Sequence[str]) -> TextLayer:
@@ -92,12 +93,10 @@ class RNNSearchTranslationPipeline(Pipeline):
         return self._layers[key]
 
     def preprocess(
-        self, text: str, protect: bool = True, split: bool = True, keep: str | Sequence[str] = (), **encoding: Any
+        self, text: str, protect: bool = True, split: bool = True, keep: str | Sequence[str] = ()
     ) -> dict[str, Any]:
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
-        if self.model.config.format_version == 1:
-            return {"layer": None, "source": TokenizedText.encode(self.tokenizer, text.strip(), **encoding)}
         layer = self._layer(protect, split, keep)  # it takes a long sentence in parts, so there is nothing to truncate
         return {"layer": layer, "source": layer.read(text)}
 
@@ -111,35 +110,13 @@ class RNNSearchTranslationPipeline(Pipeline):
     ) -> dict[str, Any]:
         # With a `batch_size`, the base class gives a list of each value, and takes a list back.
         batched = isinstance(batch["source"], list)
-        layers, sources = (batch[name] if batched else [batch[name]] for name in ("layer", "source"))
-        engine = TorchEngine(self.model, settings, max(len(sources), 32))
-        if layers[0] is None:
-            # Cleaning up would join words, and so shift the links.
-            found = self._as_generated(sources, engine, links or scores, False if links else clean_up)
-        else:
-            found = _through_layer(layers[0], sources, engine, links or scores)
-            if clean_up and not links:
-                clean = self.tokenizer.clean_up_tokenization
-                found = [[Translation(clean(t.text), t.score, t.links, t.notices) for t in own] for own in found]
+        layers, lines = (batch[name] if batched else [batch[name]] for name in ("layer", "source"))
+        engine = TorchEngine(self.model, settings, max(len(lines), 32))
+        found = _through_layer(layers[0], lines, engine, links or scores)
+        if clean_up and not links:  # cleaning up would join words, and so shift the links
+            clean = self.tokenizer.clean_up_tokenization
+            found = [[Translation(clean(t.text), t.score, t.links, t.notices) for t in ranked] for ranked in found]
         return {"translations": found if batched else found[0]}
-
-    def _as_generated(
-        self, sources: list[TokenizedText], engine: TorchEngine, detailed: bool, clean_up: bool | None
-    ) -> list[list[Translation]]:
-        def translation(source: TokenizedText, ids: list[int]) -> Translation:
-            if len(source.ids) == 1:  # nothing but the end token
-                return Translation("", 0.0, [])
-            text = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=clean_up)
-            cut = Notice("cut", "the output was stopped at the length limit. Pass a larger max_new_tokens for more.")
-            log_probability, weights = engine.score([(source.ids, ids)])[0] if detailed else (0.0, None)
-            links = []
-            if weights is not None:
-                target = TokenizedText.spell(ids, token_texts(self.tokenizer.backend_tokenizer, ids))
-                links = best_links(word_weights(torch.from_numpy(weights), source, target))
-            return Translation(text, log_probability, links, [cut] * (ids[-1] != self.tokenizer.eos_token_id))
-
-        found = engine.search([source.ids for source in sources], every_beam=False)
-        return [[translation(source, one.ids) for one in own] for source, own in zip(sources, found, strict=True)]
 
     def postprocess(
         self, outputs: dict[str, Any], links: bool = False, scores: bool = False, notices: bool = False

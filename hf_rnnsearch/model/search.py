@@ -1,13 +1,11 @@
 """One batch through `generate()`, as lists of tokens."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .padding import source_mask
 from .settings import changed_settings, generation_settings, output_limits
 from .text_layer import Candidate
 
@@ -27,7 +25,7 @@ def settings_for(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
 @torch.no_grad()
 def generate(model: Any, input_ids: Tensor, mask: Tensor, options: Mapping[str, Any]) -> list[list[Candidate]]:
     """Each sentence's `num_return_sequences` outputs, best first."""
-    settings, prompt = settings_for(model, options), model._prompt_length(options.get("decoder_input_ids"))
+    settings, prompt = settings_for(model, options), model.prompt_length(options)
     limits = (output_limits(model.config, settings, mask.sum(1), prompt) + prompt - 1).tolist()
     wanted = dict.fromkeys(["return_dict_in_generate", "output_scores", "output_attentions"], True)
     output = model.generate(input_ids=input_ids, attention_mask=mask.long(), **{**options, **wanted})
@@ -46,9 +44,9 @@ def generate(model: Any, input_ids: Tensor, mask: Tensor, options: Mapping[str, 
     for row, ids in enumerate(tokens.tolist()):
         sentence = row * len(limits) // len(tokens)
         length = min([limits[sentence], *(place + 1 for place, token in enumerate(ids) if token in ends)])
-        own = None if weights is None else weights[row, :length, masks[sentence]].numpy()
+        alpha = None if weights is None else weights[row, :length, masks[sentence]].numpy()
         score = scores[row, : max(1, length - prompt + 1)].nan_to_num().sum().item()
-        found[sentence].append(Candidate(ids[:length], score, length**penalty, own, is_exact))
+        found[sentence].append(Candidate(ids[:length], score, length**penalty, alpha, is_exact))
     return found
 
 
@@ -64,35 +62,3 @@ def _attention(output: Any, prompt: int, positions: int) -> Tensor | None:
         beams = torch.cat([beams[:, :1].expand(-1, prompt - 1), beams], 1)[:, : weights.shape[1]]
         weights = weights[beams, torch.arange(beams.shape[1], device=beams.device)]
     return weights.float().cpu()
-
-
-class Hypothesis(NamedTuple):
-    """One output. Its tokens stop at the end token, which is absent if the length limit came first."""
-
-    tokens: list[int]
-    score: float | None  # as `sequences_scores`: only beam search has one
-
-
-class Search:
-    """What `tuned_search()` returns. With hf-rnnsearch installed, a faster subclass takes its place."""
-
-    def __init__(self, model: Any, precision: str | None = None) -> None:
-        self.model, self.precision = model, precision
-
-    def __call__(
-        self, input_ids: Tensor, attention_mask: Tensor | None = None, **options: Any
-    ) -> list[list[Hypothesis]]:
-        """Each sentence's `num_return_sequences` outputs, best first. `options` are those of `generate()`."""
-        mask = source_mask(input_ids, attention_mask, self.model.config.pad_token_id)
-        is_beam = settings_for(self.model, options).get("num_beams", 1) > 1
-        found = self.candidates(input_ids, mask, options)
-        return [[Hypothesis(one.ids, one.score if is_beam else None) for one in own] for own in found]
-
-    def candidates(self, input_ids: Tensor, mask: Tensor, options: Mapping[str, Any]) -> list[list[Candidate]]:
-        with products_in(self.precision, self.model):
-            return generate(self.model, input_ids, mask, options)
-
-
-def products_in(precision: str | None, model: Any) -> Any:
-    """A context in which torch multiplies in bf16, if that is the `precision`."""
-    return torch.autocast(model.device.type, torch.bfloat16) if precision == "bf16" else nullcontext()

@@ -30,7 +30,7 @@ def changed_settings(settings: Mapping[str, Any]) -> set[str]:
     return {name for name, value in settings.items() if name not in defaults or value != defaults[name]}
 
 
-def fewest_new_tokens(settings: Mapping[str, Any], prompt: int = 1) -> int:
+def min_new_tokens(settings: Mapping[str, Any], prompt: int = 1) -> int:
     """How many tokens must come before the end token."""
     return settings.get("min_new_tokens", settings.get("min_length", 0) - prompt)
 
@@ -42,4 +42,4 @@ def output_limits(config: Any, settings: Mapping[str, Any], source_lengths: Tens
     if "max_length" in settings:
         return torch.full_like(source_lengths, settings["max_length"] - prompt)
     limits = (source_lengths * config.max_length_ratio).ceil().long() + LENGTH_MARGIN
-    return limits.clamp(min=fewest_new_tokens(settings, prompt) + 1)
+    return limits.clamp(min=min_new_tokens(settings, prompt) + 1)

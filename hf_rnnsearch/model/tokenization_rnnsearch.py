@@ -29,6 +29,10 @@ def _keep_spacing_around_added_tokens(backend: Tokenizer) -> None:
         backend.model = models.WordLevel(words | {space: len(words)}, backend.model.unk_token)
 
 
+class SourceToken(str):
+    """A token that remembers that it is of the source vocabulary."""
+
+
 class CasedTokenizer(PreTrainedTokenizerFast):
     """Turns case marks back into capitals, which no decoder of `tokenizers` can do."""
 
@@ -104,8 +108,18 @@ class RNNSearchTokenizer(CasedTokenizer):
         if not self._encoding_target:
             return self.source._encode_plus(*args, **kwargs)
         self._encoding_target = False  # here, so that an error below cannot leave the sides swapped
-        # Teacher forcing reads a target from its first token, so targets are padded on the right.
-        return super()._encode_plus(*args, **{**kwargs, "padding_side": "right"})
+        return super()._encode_plus(*args, **kwargs)
+
+    def tokenize(self, *args: Any, **kwargs: Any) -> list[str]:
+        return list(map(SourceToken, super().tokenize(*args, **kwargs)))
+
+    def convert_tokens_to_ids(self, tokens: Any) -> Any:
+        """Tokens from `tokenize` get the source's ids, and any others the target's."""
+        if not isinstance(tokens, str):
+            return None if tokens is None else list(map(self.convert_tokens_to_ids, tokens))
+        if isinstance(tokens, SourceToken):
+            return self._source.convert_tokens_to_ids(tokens)
+        return super().convert_tokens_to_ids(tokens)
 
     def _decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> str:
         """Ignores the Trainer's −100, and always shows `<unk>`: skipping it would hide that a word is missing."""
@@ -134,8 +148,8 @@ class RNNSearchTokenizer(CasedTokenizer):
         if self.text_rules:
             self.text_rules.save(rules, self._source.backend_tokenizer)
         carry_text_layer(Path(save_directory))
-        own = [str(path) for path in (source, rules) if path.exists()]
-        return super()._save_pretrained(save_directory, (*file_names, *own), legacy_format, filename_prefix)
+        written = [str(path) for path in (source, rules) if path.exists()]
+        return super()._save_pretrained(save_directory, (*file_names, *written), legacy_format, filename_prefix)
 
 
 RNNSearchTokenizer.register_for_auto_class()

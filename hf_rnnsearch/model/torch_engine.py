@@ -1,13 +1,14 @@
 """Serves the text layer with a model in memory."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .padding import padded
-from .search import generate, products_in, settings_for
+from .search import generate, settings_for
 from .text_layer import Candidate, Scored, TextLayer, batches
 
 _BATCH_LOGITS = 2**26  # bounds a batch's memory: `generate()` keeps the scores of every step
@@ -26,33 +27,33 @@ class TorchEngine:
 
     def __init__(self, model: Any, options: Mapping[str, Any], batch_size: int = 32, bf16: bool = False) -> None:
         self.model, self.options, self.batch_size = model, dict(options), batch_size
-        own = {torch.float32: "fp32", torch.bfloat16: "bf16"}.get(model.dtype, str(model.dtype))
-        self._autocast = "bf16" if bf16 and own == "fp32" else None
-        self.precision = self._autocast or own
+        self._autocast = bf16 and model.dtype == torch.float32
+        dtype = torch.bfloat16 if self._autocast else model.dtype
+        self.precision = {torch.float32: "fp32", torch.bfloat16: "bf16"}.get(dtype, str(dtype))
         settings = settings_for(model, options)
         self.beams, self.returned = settings.get("num_beams", 1), settings.get("num_return_sequences", 1)
 
-    def _most_rows(self, source: int, steps: int) -> int:
+    def _max_rows(self, source: int, steps: int) -> int:
         return min(self.batch_size, _BATCH_LOGITS // (steps * (self.model.config.vocab_size + source)))
 
     def search(self, sources: Sequence[list[int]], every_beam: bool) -> list[list[Candidate]]:
         options = self.options | {"num_return_sequences": max(self.returned, self.beams * every_beam)}
         found: dict[int, list[Candidate]] = {}
-        for batch in batches(list(map(len, sources)), lambda length: self._most_rows(length, self.beams * length)):
+        for batch in batches(list(map(len, sources)), lambda length: self._max_rows(length, self.beams * length)):
             ids = padded([sources[index] for index in batch], self.model)
-            with products_in(self._autocast, self.model):
+            with torch.autocast(self.model.device.type, torch.bfloat16) if self._autocast else nullcontext():
                 outputs = generate(self.model, ids, ids != self.model.config.pad_token_id, options)
             found.update(zip(batch, outputs, strict=True))
         return [found[index] for index in range(len(sources))]
 
     def score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[Scored]:
         found = {}
-        for batch in batches([max(map(len, pair)) for pair in pairs], lambda n: self._most_rows(n, 4 * n)):
+        for batch in batches([max(map(len, pair)) for pair in pairs], lambda n: self._max_rows(n, 4 * n)):
             scores, weights = self._forward([pairs[index] for index in batch])
             for row, index in enumerate(batch):
                 source, target = map(len, pairs[index])
-                own = None if weights is None else weights[row, :target, :source].numpy().copy()
-                found[index] = Scored(scores[row, :target].sum().item(), own)
+                alpha = None if weights is None else weights[row, :target, :source].numpy().copy()
+                found[index] = Scored(scores[row, :target].sum().item(), alpha)
         return [found[index] for index in range(len(pairs))]
 
     @torch.no_grad()

@@ -9,7 +9,6 @@ import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ..engines.loading import load_matching
-from ..model.configuration_rnnsearch import ARCHITECTURE
 from ..runtime.errors import InputError
 from .card import average_sections, model_card
 from .staging import require_empty, staged
@@ -30,7 +29,7 @@ def average_models(models: Sequence[str | os.PathLike[str]], output_dir: str | o
     first, tokenizer = next(loaded)
     total = parameters_to_vector(first.parameters()).detach().double()
     for name, (model, _) in zip(models[1:], loaded, strict=True):
-        for field in (field for field in ARCHITECTURE if field != "initialization"):
+        for field in (field for field in first.config.architecture_fields() if field != "initialization"):
             if (own := getattr(model.config, field)) != (wanted := getattr(first.config, field)):
                 raise InputError(
                     f"{field} is {wanted} in {models[0]} and {own} in {name}, so their weights cannot be averaged. "

@@ -24,7 +24,7 @@ from .privacy import RECIPE_FILE, for_readers
 
 # What a push may have uploaded, apart from code.
 _MODEL_FILES = (
-    *(*REQUIRED_FILES, *OTHER_FILES, TABLE_FILE, RECIPE_FILE, "probe.json"),
+    *(*REQUIRED_FILES, *OTHER_FILES, TABLE_FILE, RECIPE_FILE),
     *("model.safetensors.index.json", "model-?????-of-?????.safetensors"),
 )
 _CLASS_IN_CONFIG = re.compile(r'"(\w+)\.\w+"')  # as in "modeling_rnnsearch.RNNSearchForConditionalGeneration"

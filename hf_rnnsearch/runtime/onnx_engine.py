@@ -36,7 +36,7 @@ def padded_length(length: int) -> int:
     return length + -length % max(4, 2 ** (length.bit_length() - 3))
 
 
-def _session(graph: bytes) -> Any:
+def open_session(graph: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # a failure is raised, and need not be logged
     options.enable_mem_pattern = False  # shapes change at every step
@@ -60,11 +60,11 @@ class OnnxEngine:
 
     @cached_property
     def _searching(self) -> Any:
-        return _session(self.graphs["search"]())
+        return open_session(self.graphs["search"]())
 
     @cached_property
     def _scoring(self) -> Any:
-        return _session(self.graphs["score"]())
+        return open_session(self.graphs["score"]())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}  # without the sessions

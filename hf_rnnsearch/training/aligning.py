@@ -1,7 +1,6 @@
 """Trains an aligner: a model for each direction, and the link counts that the two share."""
 
 import logging
-import math
 import os
 import time
 from pathlib import Path
@@ -14,11 +13,10 @@ from ..data.encoding import encode_corpus
 from ..data.languages import UNNAMED
 from ..data.report import inspect_corpus, total_words
 from ..engines.loading import load_model
-from ..runtime.errors import InputError
-from .checks import ALIGNER_MINUTES, check_language
-from .folder import SINCE_FORMAT_2, RunFolder, explained_write_errors
-from .guiding import count_encoded
+from .folder import RunFolder, explained_write_errors
+from .prepare.links import count_encoded
 from .run import train
+from .settings.table import ALIGNER_MINUTES, TABLE, lacking_in
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +24,8 @@ DIRECTIONS = "forward", "reverse"
 # Of `max_minutes`: for each model, and at most for the counts. The rest is for loading and saving.
 _MODEL_SHARE, _COUNTING_SHARE = 0.3, 0.35
 # A small corpus is learned long before the time is up: stop after one step for so many words, about 20 epochs.
-_WORDS_A_STEP, _FEWEST_STEPS = 30, 200
-_VOCABULARY, _FEWEST_MERGES = 8000, 1000
+_WORDS_A_STEP, _MIN_STEPS = 30, 200
+_VOCABULARY, _MIN_MERGES = 8000, 1000
 _GUIDED = {"guided_alignment": 1.0}
 # These models take only a few hundred steps, so they use small batches and no warm-up of dropout.
 _LEARNING: dict[str, Any] = {
@@ -57,11 +55,10 @@ def train_aligner(
         started: When `max_minutes` began to count, by `time.monotonic`. By default, now.
     """
     started = time.monotonic() if started is None else started
-    if not 0 < max_minutes < math.inf:
-        raise InputError(f"--max_minutes must be above zero; got {max_minutes}.")
+    TABLE["max_minutes"].validate(max_minutes)
     languages = {"source_lang": source_lang or UNNAMED[0], "target_lang": target_lang or UNNAMED[1]}
     for name, code in languages.items():
-        check_language(name, code)
+        TABLE[name].validate(code)
     folder = RunFolder(output_dir)
     parts = [RunFolder(folder.path / name) for name in DIRECTIONS]
     for each in (folder, *parts):
@@ -85,7 +82,7 @@ def train_aligner(
 
 def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: float, words: int, started: float) -> None:
     files, alphabets = _write_sides(corpus, folder.prepared)
-    sizes = [max(_VOCABULARY, len(alphabet) + _FEWEST_MERGES) for alphabet in alphabets]
+    sizes = [max(_VOCABULARY, len(alphabet) + _MIN_MERGES) for alphabet in alphabets]
     for name, order in zip(DIRECTIONS, (1, -1), strict=True):
         logger.info(f"Training the {name} model")
         # A model that was begun without guidance is finished without.
@@ -98,13 +95,13 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             source_lang=languages[::order][0],
             target_lang=languages[::order][1],
             max_minutes=minutes * _MODEL_SHARE,
-            max_steps=max(_FEWEST_STEPS, words // _WORDS_A_STEP),
+            max_steps=max(_MIN_STEPS, words // _WORDS_A_STEP),
             source_vocab_size=sizes[::order][0],
             vocab_size=sizes[::order][1],
             max_source_length=MOST_ALIGNED,
             max_target_length=MOST_ALIGNED,
             lowercase=True,
-            **SINCE_FORMAT_2,
+            **lacking_in(1),
             eval_strategy="no",
             save_total_limit=1,
             disable_tqdm=True,
@@ -136,11 +133,11 @@ def _count(files: list[Path], folder: RunFolder, seconds: float) -> None:
     vocabularies, table = None, None
     for name, order in zip(DIRECTIONS, (1, -1), strict=True):
         model, tokenizer = load_model(folder.path / name)
-        own = [tokenizer.source.get_vocab(), tokenizer.get_vocab()][::order]
+        tokens = [tokenizer.source.get_vocab(), tokenizer.get_vocab()][::order]
         # The two models have the same vocabularies, exchanged, unless another version trained one of them.
-        if table and own == vocabularies:
+        if table and tokens == vocabularies:
             table = table.turned()
         else:
             encode_corpus(read_corpus(files[::order]), tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED))
-            vocabularies, table = own, count_encoded(path, model.config, deadline - time.monotonic())
+            vocabularies, table = tokens, count_encoded(path, model.config, deadline - time.monotonic())
         table.save(folder.path / name / TABLE_FILE)

@@ -15,21 +15,11 @@ from filelock import FileLock, Timeout
 
 from ..runtime.errors import InputError, summary
 from ..runtime.files import MODEL_FILES, replacing
-
-RUN_FORMAT = 2
-# Settings that runs and recipes of format 1 did not have, and so do without.
-SINCE_FORMAT_2 = dict.fromkeys(
-    ["case_marks", "protect", "teach_terms", "fit_length_penalty", "grow_vocabulary", "fit_to_corpus"], False
-)
+from .settings.table import RECIPE_FORMAT, is_free, lacking_in
 
 # The Trainer writes this file after everything else in a checkpoint.
 STATE_FILE = "trainer_state.json"
 BUDGET_FILE = "budget.json"
-# Settings that do not change what is learned, so a run may resume with others. The data is compared by content.
-_FREE = re.compile(
-    r"output_dir|\w+_file|dataset_\w+|cache_dir|\w+_column|encoding|delimiter|data_notes|push_to_hub|hub_\w+|logging_\w+|log_\w+"
-    r"|save_\w+|disable_tqdm|report_to|run_name|dataloader_\w+|ddp_\w+|local_rank"
-)
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -67,11 +57,11 @@ class RunFolder:
         """Refuse a folder in which a run would overwrite something that no run wrote."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder as --output_dir.")
-        if self.record.get("format_version", 0) > RUN_FORMAT:
+        if self.record.get("format_version", 0) > RECIPE_FORMAT:
             raise InputError(f"{self.path} holds a run from a newer hf-rnnsearch. Upgrade to go on with it.")
         patterns = (*MODEL_FILES, "checkpoint-*", "prepared", "learning_curves.png", "attention")
-        for found in () if self.record else (path for pattern in patterns for path in self.path.glob(pattern)):
-            raise InputError(f"{self.path} already holds {found.name}. Choose another --output_dir.")
+        if not self.record and (found := [path for pattern in patterns for path in self.path.glob(pattern)]):
+            raise InputError(f"{self.path} already holds {found[0].name}. Choose another --output_dir.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -86,10 +76,10 @@ class RunFolder:
 
     def claim(self, given: dict[str, Any], data: dict[str, Any], parts: Sequence["RunFolder"] = ()) -> None:
         """Take the folder for this run, unless it, or a run that is one of its `parts`, holds the work of another."""
-        settings = {name: value for name, value in given.items() if not _FREE.fullmatch(name)}
+        settings = {name: value for name, value in given.items() if not is_free(name)}
         identity, record = json.loads(json.dumps(settings | data, default=str)), self.record
         before = record.get("identity", {})
-        absent = SINCE_FORMAT_2 if record.get("format_version") == 1 else {}
+        absent = lacking_in(record.get("format_version", RECIPE_FORMAT))
         if absent | before == absent | identity:
             return
         if any("result" in run.record or run.checkpoints() for run in (self, *parts) if run.path.exists()):
@@ -100,7 +90,7 @@ class RunFolder:
                 "or choose another --output_dir."
             )
         self.discard_prepared()
-        write_json(self._record, {"format_version": RUN_FORMAT, "identity": identity})
+        write_json(self._record, {"format_version": RECIPE_FORMAT, "identity": identity})
 
     def discard_prepared(self) -> None:
         gc.collect()  # the Trainer's cycles keep the corpus mapped, and Windows cannot delete a mapped file

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..engines.building import onnx_engine
 from ..engines.folder import Name, check_name, local_folder, read_saved
-from ..engines.network import Unsupported
+from ..engines.parts import may_be_edited
 from ..engines.shortlist import load_shortlist
+from ..fast_paths import Unsupported
 from ..runtime.errors import InputError
 from ..runtime.line_translator import LineTranslator
 from ..text.engine import Engine
@@ -31,7 +32,7 @@ class Translator(LineTranslator):
         tokenizer: Its tokenizer.
         num_beams: The beam's width; 1 is greedy search. By default, the model's own setting.
         batch_size: The most sentences to search at once.
-        split: Whether to translate each sentence of a line on its own.
+        split: Whether to translate each sentence of a line on its searcher.
         max_source_length: Longer sentences are translated in parts. By default, `tokenizer.model_max_length`.
         precision: Of the matrix products. `"auto"` takes the fastest. `"int8"` also uses a saved model's shortlist.
         length_penalty: As in `generate()`.
@@ -85,7 +86,7 @@ class Translator(LineTranslator):
         for name in names:
             check_name(name)
         folder = local_folder(names[0]) if len(names) == 1 and str(device) == "cpu" else None
-        if folder and choices.engine != "torch":
+        if folder and choices.engine != "torch" and not may_be_edited():
             with suppress(Unsupported):  # Transformers may still open it, or else says what is wrong
                 self._use_folder(folder, choices)
                 return
@@ -98,12 +99,15 @@ class Translator(LineTranslator):
             self.text_layer.memory = read_memory(memory, self.languages)
 
     def _use_folder(self, folder: Path, choices: Choices) -> None:
-        """Without importing torch."""
+        """Without importing torch. The graph is proved against what the plain model gave when it was saved."""
         if (saved := read_saved(folder)) is None:
             raise Unsupported
         self._saved, self._name = saved, folder
         settings, shortlist = saved.settings | choices.search, lambda: load_shortlist(folder, saved.weights)
-        engine = onnx_engine(saved.config, saved.weights, settings, choices.precision, shortlist, choices.batch_size)
+        expected = (saved.config["probe"] or {}).get("log_probs")
+        engine = onnx_engine(
+            saved.config, saved.weights, expected, settings, choices.precision, shortlist, choices.batch_size
+        )
         self._set_up(engine, choices, saved.config, settings, saved.vocabularies, saved.rules, saved.longest)
 
     def _use_model(
@@ -112,8 +116,8 @@ class Translator(LineTranslator):
         from ..engines.in_memory import choose_engine, snapshot
 
         self._loaded = model.eval(), tokenizer
-        own = snapshot(model) if is_shared else model
-        engine = choose_engine(own, choices.search, choices.engine, choices.precision, choices.batch_size, folder)
+        searcher = snapshot(model) if is_shared else model
+        engine = choose_engine(searcher, choices.search, choices.engine, choices.precision, choices.batch_size, folder)
         settings = {"num_beams": model.generation_config.num_beams or 1} | choices.search
         sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
         config = {name: getattr(model.config, name) for name in ("source_lang", "target_lang", "attention")}

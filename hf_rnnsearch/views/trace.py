@@ -36,26 +36,26 @@ class Trace:
 def trace(model: Any, tokenizer: Any, source: TokenizedText, target: TokenizedText) -> Trace:
     """Feed the decoder the tokens of `target`. If they are its own output, this repeats what the search computed."""
     ids, labels = (torch.tensor([side.ids], device=model.device) for side in (source, target))
-    memory, words, (first, *steps) = force(model, ids, labels)
-    decoder = model.decoder
-    states = torch.cat([step.state[0] for step in (first, *steps)])
-    contexts = torch.cat([step.context for step in (first, *steps)])
-    logits = model.lm_head(decoder.read_out(words[0], states[1:], contexts[1:]))
+    caches, (_, *logits) = zip(*force(model, ids, labels), strict=True)
+    steps = [cache.step for cache in caches]
+    states, contexts = torch.cat([step.state[0] for step in steps]), torch.cat([step.context for step in steps])
 
     def stacked(name: str) -> Tensor | None:
-        return None if decoder.attention is None else torch.cat([getattr(step, name) for step in steps]).float().cpu()
+        return (
+            None if steps[1].weights is None else torch.cat([getattr(step, name) for step in steps[1:]]).float().cpu()
+        )
 
     return Trace(
         source,
         target,
         _labels(source, tokenizer, tokenizer.source),
         _labels(target, tokenizer, tokenizer),
-        memory.annotations[0].float().cpu(),
+        caches[0].source.annotations[0].float().cpu(),
         states.float().cpu(),
         contexts.float().cpu(),
         stacked("energies"),
         stacked("weights"),
-        logits.float().log_softmax(-1).cpu(),
+        torch.cat(logits).float().log_softmax(-1).cpu(),
     )
 
 

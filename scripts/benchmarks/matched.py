@@ -17,11 +17,12 @@ from hf_rnnsearch import (
 )
 from hf_rnnsearch.data.corpus import Corpus
 from hf_rnnsearch.data.encoding import encode_corpus, lengths_of, open_encoded
-from hf_rnnsearch.engines.in_memory import weights_of
+from hf_rnnsearch.engines.in_memory import engine_for, weights_of
 from hf_rnnsearch.hardware import tune_process
-from hf_rnnsearch.training.budget import Budget
-from hf_rnnsearch.training.shortlisting import fit_shortlist
-from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.finish.shortlist import fit_shortlist
+from hf_rnnsearch.training.loop.budget import Budget
+from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.settings.table import RunSettings
 
 from . import workload
 from .turns import Clock, serve
@@ -98,8 +99,8 @@ def train(folder: str, device: str, tuned: bool = True, bf16: bool = False, step
         args=arguments,
         train_dataset=dataset,
         budget=budget,
-        max_tokens=None,
-        tuned=tuned,
+        settings=RunSettings(tuned=tuned),
+        corpus_rows=[len(dataset)],
         callbacks=[Laps()],
     ).train()
     _save(model.cpu(), tokenizer, dataset, Path(folder))
@@ -113,13 +114,11 @@ def _save(model: Any, tokenizer: Any, dataset: Any, folder: Path) -> None:
         tokenizer.save_pretrained(folder / name)
         model.save_pretrained(folder / name)
     train, test = (Path(folder, f"{role}.src").read_text(encoding="utf-8").splitlines() for role in ("train", "test"))
-    greedy, texts = Translator(model, tokenizer, num_beams=1), list(map(untokenize, train[-1000:]))
-    if shortlist := fit_shortlist(dataset, greedy.text_layer, greedy.backend, texts, model):
+    if shortlist := fit_shortlist(model, tokenizer, dataset, list(map(untokenize, train[-1000:]))):
         shortlist.save(folder / "model", weights_of(model))
-    outputs = model.tuned_search()(
-        **tokenizer(list(map(untokenize, test)), padding=True, return_tensors="pt"), num_beams=5
-    )
-    lengths = {line: len(best) for line, ((best, _),) in zip(test, outputs, strict=True)}
+    sources = tokenizer(list(map(untokenize, test)))["input_ids"]
+    outputs = engine_for(model.eval(), {"num_beams": 5}, "fp32").search(sources, every_beam=False)
+    lengths = {line: len(best.ids) for line, (best,) in zip(test, outputs, strict=True)}
     facts = {"parameters": model.num_parameters(), "lengths": lengths}
     Path(folder, workload.FACTS).write_text(json.dumps(facts), encoding="utf-8")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hf_rnnsearch import train
 from hf_rnnsearch.hardware import tune_process
-from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
 
 from . import workload
 from .turns import Clock, serve

@@ -13,11 +13,14 @@ from hf_rnnsearch import RNNSearchConfig, RNNSearchForConditionalGeneration
 from hf_rnnsearch.cli.main import main
 from hf_rnnsearch.data.batches import LengthBatches
 from hf_rnnsearch.data.encoding import lengths_of, open_encoded
+from hf_rnnsearch.engines.in_memory import choose_engine
 from hf_rnnsearch.hardware import tune_process
-from hf_rnnsearch.training import compiled, workers
-from hf_rnnsearch.training.corpora import survey
-from hf_rnnsearch.training.preparation import Prepared
-from hf_rnnsearch.training.settings import Settings
+from hf_rnnsearch.training.kernels import workers
+from hf_rnnsearch.training.kernels.choosing import is_compiled, kernels_for
+from hf_rnnsearch.training.prepare.building import prepare
+from hf_rnnsearch.training.prepare.corpora import survey
+from hf_rnnsearch.training.prepare.prepared import ENCODED_PAIRS
+from hf_rnnsearch.training.settings.resolving import Settings
 
 from .matched import matched_config, untokenize
 from .turns import Clock, serve
@@ -34,7 +37,7 @@ def update(device: str, pairs: int, source: int, target: int, words: int, paper:
     parameters = list(model.parameters())
     optimizer = torch.optim.Adadelta(parameters, rho=0.95) if paper else torch.optim.AdamW(parameters, fused=True)
     ids, labels = (torch.randint(4, words, (pairs, length), device=device) for length in (source, target))
-    with workers.working() if compiled.serves(model) else nullcontext():
+    with workers.working() if is_compiled(kernels_for(model)) else nullcontext():
         while True:
             model(ids, labels=labels, loss_only=True).loss.backward()
             norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0)
@@ -45,10 +48,11 @@ def update(device: str, pairs: int, source: int, target: int, words: int, paper:
 
 def search(device: str, pairs: int, source: int, target: int, words: int) -> None:
     """A lap is one batch, with beam 5, to outputs of exactly `target` tokens."""
-    run, clock = _model(words, device).eval().tuned_search("fp32"), Clock()
-    ids = torch.randint(4, words, (pairs, source), device=device)
+    settings = {"num_beams": 5, "min_new_tokens": target, "max_new_tokens": target}
+    engine = choose_engine(_model(words, device).eval(), settings, "auto", "fp32", pairs, None)
+    sources, clock = torch.randint(4, words, (pairs, source)).tolist(), Clock()
     while True:
-        run(ids, num_beams=5, min_new_tokens=target, max_new_tokens=target)
+        engine.search(sources, every_beam=False)
         clock.lap(1)
 
 
@@ -77,10 +81,9 @@ def preparation(files: list[str], languages: list[str]) -> None:
     clock.lap()
     with tempfile.TemporaryDirectory(dir=Path(files[0]).parent) as folder:
         given = {"train_file": files, "source_lang": languages[0], "target_lang": languages[1], "output_dir": folder}
-        settings, prepared = Settings.of(given), Prepared(Path(folder, "prepared"))
-        prepared.build(settings, survey(settings, seed=0), None, seed=0)
-        next(iter(LengthBatches(lengths_of(open_encoded(prepared.pairs)), 800, by_tokens=True, seed=0)))
-        pairs = prepared.notes["pairs"]
+        settings, path = Settings.of(given), Path(folder, "prepared")
+        pairs = prepare(settings, survey(settings), None, path, None).pairs
+        next(iter(LengthBatches(lengths_of(open_encoded(path / ENCODED_PAIRS)), 800, by_tokens=True, seed=0)))
     clock.lap(pairs, private_mb=private[0] / 2**20)
 
 

@@ -6,11 +6,13 @@ import subprocess
 import sys
 
 import pytest
+from transformers import HfArgumentParser, Seq2SeqTrainingArguments
 
+from hf_rnnsearch import RNNSearchConfig
 from hf_rnnsearch.cli import train
 from hf_rnnsearch.cli.main import _COMMANDS
 from hf_rnnsearch.cli.parser import Parser
-from hf_rnnsearch.training.arguments import add_flags
+from hf_rnnsearch.training.settings.table import TABLE
 from tests.helpers import ROOT, environment, number_pairs, run_python, write_tsv
 
 PROGRAM = """import json, sys
@@ -34,8 +36,8 @@ def test_these_import_neither_torch_nor_transformers(trained, tmp_path):
         [0, "export", "--output_dir", str(tmp_path / "out")],
         [0, "--help"],
         *([0, name, "--help"] for name in _COMMANDS),
-        *([2, name, "--no_such_flag"] for name in _COMMANDS),
-        [2, "train", "--cell", "rnn"],
+        *([2, name, "--no_such_flag"] for name in _COMMANDS if name != "train"),  # which looks it up
+        [1, "train", "--tokenization", "none"],
         [2, "train", "--max_steps", "many"],
         [1, "train"],
         [1, "train", "--max_minutes", "-1"],
@@ -66,16 +68,19 @@ print(transformers.pipeline("translation", model=hf_rnnsearch.bundled_model())("
     assert "chat" in run_python("-c", program)
 
 
-def test_the_quick_parser_of_train_takes_every_flag_that_the_real_one_does():
-    quick, real = Parser(), Parser()
-    train.add_arguments(quick)
-    add_flags(real)
-    del real._option_string_actions["--fsdp"]  # refused, with or without a value
-    for flag, action in real._option_string_actions.items():
-        own = quick._option_string_actions[flag]
-        assert own.nargs == action.nargs or (own.nargs in ("+", "?") and action.nargs is None), flag
-        assert own.type in (None, action.type), flag
-        assert own.choices is None or list(own.choices) == list(action.choices), flag
+def test_train_takes_each_flag_of_the_trainer_as_transformers_does():
+    words = "--neftune-noise-alpha 0.5 --eval_on_start --save_strategy epoch --label_names a b --run_name 7 --fp16 no"
+    words += " --dataloader_num_workers=2 --no_remove_unused_columns --lr_scheduler_kwargs {} --report_to none"
+    parser = Parser()
+    parser.set_defaults(argv=(argv := words.split()))
+    train.add_arguments(parser)
+    found, expected = vars(parser.parse_args(argv)), vars(HfArgumentParser(Seq2SeqTrainingArguments).parse_args(argv))
+    assert len(found) == 11 and found == {name: expected.get(name, argv) for name in found}
+
+
+def test_every_field_of_the_config_is_in_the_help_of_train():
+    options = RNNSearchConfig.architecture_fields()
+    assert {"cell", "hidden_size"} <= set(options) <= {name for name, row in TABLE.items() if row.help}
 
 
 def test_a_program_that_waits_for_each_answer_gets_it(trained):

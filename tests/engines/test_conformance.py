@@ -11,11 +11,21 @@ import torch
 from transformers import PreTrainedConfig
 
 from hf_rnnsearch import InputError, RNNSearchConfig, Translator
+from hf_rnnsearch.engines import network, parts
 from hf_rnnsearch.engines.building import onnx_engine
 from hf_rnnsearch.engines.in_memory import choose_engine, engine_for, weights_of
 from hf_rnnsearch.engines.shortlist import Shortlist
-from hf_rnnsearch.model.configuration_rnnsearch import STRUCTURE
-from tests.helpers import END, EVERY_COMBINATION, EVERY_OPTION, SIZES, model_for, option_id, random_ids, random_model
+from tests.helpers import (
+    END,
+    EVERY_COMBINATION,
+    EVERY_OPTION,
+    SIZES,
+    STRUCTURE,
+    model_for,
+    option_id,
+    random_ids,
+    random_model,
+)
 
 WIDE = {"embedding_size": 24, "encoder_hidden_size": 20, "hidden_size": 36, "attention_size": 28, "readout_size": 30}
 
@@ -55,6 +65,7 @@ def random_settings(rng):
 def test_this_suite_varies_every_field_of_the_config():
     own = {field.name for field in fields(RNNSearchConfig)} - {field.name for field in fields(PreTrainedConfig)}
     no_effect = {"initialization", "dropout", "guided_alignment", "source_lang", "target_lang", "format_version"}
+    no_effect.add("probe")
     tokens = {"pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"}  # fixed at 0 to 2
     assert own - no_effect - tokens == {*SIZES, *STRUCTURE, "tie_word_embeddings", "max_length_ratio"}
 
@@ -124,7 +135,7 @@ def test_int8_sums_do_not_saturate():
 
 def shortlisted(model, shortlist, batch_size, beams=3):
     settings = {"num_beams": beams, "decoder_start_token_id": 1, "eos_token_id": END}
-    return onnx_engine(model.config.to_diff_dict(), weights_of(model), settings, "int8", lambda: shortlist, batch_size)
+    return onnx_engine(model.config.to_dict(), weights_of(model), None, settings, "int8", lambda: shortlist, batch_size)
 
 
 def random_shortlist(words):
@@ -184,19 +195,27 @@ def test_the_graphs_are_valid_onnx(precision):
         assert parsed.graph.input[0].name == "input_ids"
 
 
-def test_an_option_or_a_layer_that_the_graphs_lack_is_never_passed_over(tokenizer):
-    class Deeper(RNNSearchConfig):
-        layers: int = 2
-
-    with_option, with_layer = model_for(tokenizer), model_for(tokenizer)
-    with_option.config = Deeper(**with_option.config.to_diff_dict())
+def test_a_layer_that_the_graphs_lack_is_never_passed_over(tokenizer):
+    with_layer = model_for(tokenizer)
     with_layer.decoder.extra = torch.nn.Linear(2, 2)
-    reasons = {with_option: "does not know the option layers", with_layer: "layers are not those"}
-    for model, reason in (reasons | {model_for(tokenizer, pad_token_id=3): "pads with 0"}).items():
+    for model, reason in {with_layer: "has other layers", model_for(tokenizer, pad_token_id=3): "pads with 0"}.items():
         with pytest.raises(InputError, match=reason):
             Translator(model, tokenizer, engine="onnx")
         assert Translator(model, tokenizer, precision="auto").engine == "torch"
-    assert with_option.faster["loss"](with_option, *[random_ids([2], words=6)] * 4, 0.0) is None
+
+
+def test_int8_is_not_used_where_it_would_clip_an_input(monkeypatch, caplog):
+    """As if an edit had been exported that feeds the embeddings to a layer which does not undo their scale."""
+    caplog.set_level("INFO")
+    model = random_model(dtype=torch.float32)
+    assert engine("onnx", model, "int8").precision == "int8"
+    monkeypatch.delitem(network._READS_WORDS, "decoder.readout")
+    assert engine("onnx", model, "int8").precision == "fp32"
+    assert "int8 is not used" in caplog.text
+
+
+def test_the_parts_were_exported_from_this_code():
+    assert parts.exported()["checksum"] == parts.code_checksum(), "Run scripts/export_parts.py"
 
 
 @pytest.mark.parametrize("options", EVERY_OPTION, ids=option_id)

@@ -11,8 +11,13 @@ from safetensors.torch import load_file, save_file
 
 from hf_rnnsearch import InputError, Translator, bundled_model, score_pairs
 from hf_rnnsearch.engines.shortlist import SHORTLIST_FILE
-from hf_rnnsearch.training.shortlisting import link_counts
 from tests.helpers import number_pairs
+
+
+@pytest.fixture(autouse=True)
+def as_if_torch_were_not_imported(monkeypatch):
+    monkeypatch.setattr("hf_rnnsearch.translation.translator.may_be_edited", lambda: False)
+
 
 LINES = [
     f"{who} {does} {what}."
@@ -26,7 +31,7 @@ def test_int8_and_the_shortlist_change_few_lines_and_ignore_the_batch():
     exact = Translator.from_pretrained(bundled_model()).translate(LINES)
     assert exact == Translator.from_pretrained(bundled_model(), engine="torch").translate(LINES)
     fast = Translator.from_pretrained(bundled_model(), precision="auto")
-    assert (fast.engine, fast.precision, fast.backend.facts.is_exact) == ("onnx", "int8", False)
+    assert (fast.engine, fast.precision, fast.backend.info.is_exact) == ("onnx", "int8", False)
     outputs = fast.translate(LINES)
     assert sum(map(str.__eq__, outputs, exact)) >= 0.8 * len(LINES)
     assert outputs == [fast.translate([line])[0] for line in LINES] == fast.translate(LINES[::-1])[::-1]
@@ -69,7 +74,7 @@ def test_a_shortlist_of_the_wrong_shape_is_left_unused(tmp_path, caplog, name):
     folder = shutil.copytree(bundled_model(), tmp_path / "model")
     arrays = {key: array.clone() for key, array in load_file(folder / SHORTLIST_FILE).items()}
     save_file(arrays | {name: arrays[name][None, :1].clone()}, folder / SHORTLIST_FILE)
-    assert Translator.from_pretrained(folder, precision="int8").backend.facts.is_exact
+    assert Translator.from_pretrained(folder, precision="int8").backend.info.is_exact
     assert "is damaged" in caplog.text
 
 
@@ -136,19 +141,3 @@ def test_a_setting_that_the_graph_lacks_goes_to_torch(trained, tmp_path):
 def test_a_translator_can_be_sent_to_another_process(trained):
     translator = Translator.from_pretrained(trained)
     assert translator.translate(["six"]) == pickle.loads(pickle.dumps(translator)).translate(["six"]) == ["шесть"]
-
-
-def test_link_counts_are_those_of_ibm_model_1():
-    rng = np.random.default_rng(0)
-    pairs = [(rng.integers(6, size=rng.integers(1, 5)), rng.integers(7, size=rng.integers(1, 5))) for _ in range(30)]
-    chances = np.ones((6, 7))
-    for _ in range(4):
-        expected = np.zeros((6, 7))
-        for source, target in pairs:
-            for word in target:
-                for own in source:
-                    expected[own, word] += chances[own, word] / chances[source, word].sum()
-        chances = expected / expected.sum(1, keepdims=True)
-    sources, targets, counts = link_counts(pairs, 7)
-    assert len(counts) == np.count_nonzero(expected)
-    np.testing.assert_allclose(counts, expected[sources, targets])

@@ -4,6 +4,7 @@ import pytest
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, SuppressTokensLogitsProcessor, TextIteratorStreamer
 
+from hf_rnnsearch import train_tokenizer
 from hf_rnnsearch.model.generation import CACHE_NAME
 from tests.helpers import END, EVERY_OPTION, PAD, START, model_for, option_id, random_ids, random_model, through_end
 
@@ -137,3 +138,33 @@ def test_streamers_and_logits_processors(tokenizer):
 def test_modes_that_cannot_work_are_refused(mode):
     with pytest.raises(ValueError, match=r"only supports|cannot generate"):
         random_model().generate(IDS[:1], **mode)
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+@pytest.mark.parametrize("with_mask", [False, True])
+@pytest.mark.parametrize(
+    "prefixes",
+    [[[5, 6, 7], [8, 0, 0]], [[5, 6, 7], [0, 0, 8]], [[1, 5, 6], [0, 1, 8]], [[0, 1, 5], [0, 0, 1]]],
+    ids=str,
+)
+def test_forced_prefixes_of_unequal_length_give_in_a_batch_what_they_give_alone(prefixes, with_mask, beams):
+    model, ids, prefixes = random_model(step_order="update_first"), random_ids([5, 3]), torch.tensor(prefixes)
+    options = {"num_beams": beams, "max_new_tokens": 5, "min_new_tokens": 5}
+    mask = {"decoder_attention_mask": (prefixes != 0).long()} if with_mask else {}
+    together = model.generate(ids, decoder_input_ids=prefixes, **mask, **options)
+    for source, prefix, row in zip(ids, prefixes, together, strict=True):
+        alone = model.generate(source[None], decoder_input_ids=prefix[prefix != 0][None], **options)
+        assert row[-5:].tolist() == alone[0, -5:].tolist()
+
+
+def test_a_text_streamer_gets_the_capitals():
+    text = "Tom and NASA saw an iPod in Évry."
+    tokenizer = train_tokenizer([text], [text], case_marks=True)
+    wanted, streamer = (
+        tokenizer(text_target=text)["input_ids"],
+        TextIteratorStreamer(tokenizer, skip_special_tokens=True),
+    )
+    forced = {"prefix_allowed_tokens_fn": lambda _, ids: [wanted[len(ids) - 1]], "max_new_tokens": 99}
+    model_for(tokenizer).generate(random_ids([3], words=6), streamer=streamer, **forced)
+    parts = list(streamer)
+    assert "".join(parts) == text and "Tom" in parts

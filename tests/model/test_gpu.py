@@ -22,5 +22,5 @@ def test_loss_and_gradients_equal_the_processors(options, loss_only):
 
 @pytest.mark.parametrize("beams", [1, 4])
 def test_search_equals_the_processors(options, beams):
-    cpu, gpu = (random_model(**options).to(d).tuned_search()(IDS.to(d), num_beams=beams) for d in ("cpu", "cuda"))
-    assert [best.tokens for (best,) in cpu] == [best.tokens for (best,) in gpu]
+    cpu, gpu = (random_model(**options).to(d).generate(IDS.to(d), num_beams=beams) for d in ("cpu", "cuda"))
+    assert cpu.tolist() == gpu.tolist()

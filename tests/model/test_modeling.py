@@ -56,10 +56,8 @@ def test_every_way_to_give_the_inputs_agrees():
     ("inputs", "message"),
     [
         ({"input_ids": IDS}, "labels"),
-        ({"input_ids": IDS, "labels": LABELS.flip(1)}, "padding_side"),
         ({"input_ids": IDS * 0, "labels": LABELS}, "no tokens"),
         ({"input_ids": IDS, "labels": LABELS, "cache": DynamicCache()}, "DynamicCache"),
-        ({"input_ids": IDS, "labels": LABELS, "decoder_attention_mask": (LABELS != -100).flip(1)}, "right"),
     ],
 )
 def test_inputs_that_cannot_work_are_refused(inputs, message):
@@ -163,3 +161,10 @@ def test_saved_models_open_in_a_new_process(tmp_path, tokenizer, prelude):
         text = tokenizer.decode(model.generate(batch["input_ids"], num_beams=2)[0], skip_special_tokens=True)
         assert result["text"] == [{"translation_text": text}]
     assert "custom_pipelines" not in (tmp_path / "m0-again" / "config.json").read_text()
+
+
+@pytest.mark.parametrize("loss_only", [False, True])
+def test_labels_may_be_padded_on_the_left(loss_only):
+    model, ids = random_model(), random_ids([4, 2, 3])
+    left, right = (random_ids([2, 6, 4], pad=-100, left=side) for side in (True, False))
+    torch.testing.assert_close(model(ids, labels=left, loss_only=loss_only).loss, model(ids, labels=right).loss)

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from datasets import Dataset
 from peft import PromptTuningConfig, get_peft_model
 from transformers import T5Config, T5ForConditionalGeneration, pipeline
 
@@ -67,3 +68,8 @@ def test_another_kind_of_model_is_refused(tokenizer):
     model = T5ForConditionalGeneration(T5Config(vocab_size=8, d_model=4, d_kv=2, d_ff=4, num_layers=1, num_heads=2))
     with pytest.raises(ValueError, match="only RNNsearch"):
         pipeline("translation", model=model, tokenizer=tokenizer)
+
+
+def test_a_column_of_a_data_set_is_a_list(trained):
+    column, translate = Dataset.from_dict({"en": ["one", "two"]})["en"], pipeline("translation", model=str(trained))
+    assert translate(column) == [{"translation_text": "один"}, {"translation_text": "два"}]

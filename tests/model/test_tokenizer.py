@@ -89,7 +89,7 @@ def test_settings_reach_the_source_and_are_not_saved(tokenizer, tmp_path):
     batch = tokenizer(
         ["one", "one two six"], text_target=["один", "два три"], padding=True, truncation=True, max_length=3
     )
-    assert batch.attention_mask == [[0, 1, 1], [1, 1, 1]] and batch.labels[0][-1] == 0
+    assert batch.attention_mask == [[0, 1, 1], [1, 1, 1]] and batch.labels[0][0] == 0
     tokenizer.save_pretrained(tmp_path)
     assert AutoTokenizer.from_pretrained(tmp_path).source.backend_tokenizer.truncation is None
 
@@ -99,3 +99,9 @@ def test_an_error_does_not_swap_the_sides(tokenizer):
     with pytest.raises(ValueError, match="text input"):
         tokenizer(text_target=3)
     assert tokenizer.encode("one") == expected
+
+
+def test_the_tokens_of_each_side_convert_to_its_own_ids(tokenizer):
+    assert tokenizer.convert_tokens_to_ids(tokenizer.tokenize("six one")) == tokenizer("six one")["input_ids"][:-1]
+    labels = tokenizer(text_target="один шесть")["input_ids"]
+    assert tokenizer.convert_tokens_to_ids(tokenizer.convert_ids_to_tokens(labels)) == labels

@@ -9,7 +9,7 @@ from hf_rnnsearch.data.corpus import as_corpus
 from hf_rnnsearch.text.marks import SLOTS
 from hf_rnnsearch.text.spans import find_spans
 from hf_rnnsearch.text.terms import Glossary, Memory
-from hf_rnnsearch.training.terms import teach_terms
+from hf_rnnsearch.training.prepare.terms import teach_terms
 from hf_rnnsearch.translation.references import read_glossary
 from tests.text.engines import NO_SLOTS, RULES, Babbling, Scripted, layer_for, translate
 

@@ -9,10 +9,9 @@ import pytest
 import torch
 
 from hf_rnnsearch import train
-from hf_rnnsearch.training import compiled, workers
-from hf_rnnsearch.training.compiled import functions
-from hf_rnnsearch.training.compiled.products import add_product, panels
-from hf_rnnsearch.training.tuned import loss as tuned_loss
+from hf_rnnsearch.training.kernels import functions, workers
+from hf_rnnsearch.training.kernels.choosing import is_compiled, kernels_for
+from hf_rnnsearch.training.kernels.products import add_product, panels
 from tests.helpers import (
     COMPILED,
     EVERY_COMBINATION,
@@ -27,12 +26,12 @@ from tests.helpers import (
 )
 
 WIDE = {"dtype": torch.float32, "scale": 0.15, "encoder_hidden_size": 32, "hidden_size": 96, "attention_size": 128}
-SERVED = [each for each in EVERY_COMBINATION if (each["cell"], each["attention"]) == ("gru", "additive")]
+SERVED = [each for each in EVERY_COMBINATION if each["cell"] != "paper_gru" and each["attention"] != "none"]
 
 
 @pytest.fixture
 def threads(monkeypatch):
-    monkeypatch.setattr(tuned_loss, "_FEWEST_TOKENS", 1)
+    monkeypatch.setattr("hf_rnnsearch.training.kernels.loss._MIN_TOKENS", 1)
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
@@ -43,6 +42,9 @@ def batch(rng):
     labels = random_ids(targets, pad=-100, seed=1)
     links = torch.tensor([[rng.choice([-100, *range(length)]) for _ in labels[0]] for length in sources])
     ids = random_ids(sources, left=rng.random() < 0.5)
+    if rng.random() < 0.3:  # a hole in each side, and a row that counts for nothing
+        ids = torch.cat([ids[:, :1], torch.zeros_like(ids[:, :1]), ids[:, 1:]], 1)
+        labels[:, 2:3], labels[1:2] = -100, -100
     return {"input_ids": ids, "labels": labels, "links": links.masked_fill(labels < 0, -100), "smoothing": 0.1}
 
 
@@ -57,7 +59,7 @@ def loss_and_gradients(model, **inputs):
 @pytest.mark.parametrize("options", SERVED, ids=option_id)
 def test_loss_and_every_gradient_equal_the_plain_ones(options, threads):
     rng, model = random.Random(option_id(options)), random_model(guided_alignment=0.7, **WIDE | options)
-    assert compiled.serves(model)
+    assert is_compiled(kernels_for(model))
     for count in (1, 2, 3):
         inputs = batch(rng)
         model.encoder.requires_grad_(count < 3)
@@ -71,11 +73,11 @@ def test_loss_and_every_gradient_equal_the_plain_ones(options, threads):
 
 
 @pytest.mark.parametrize(
-    "change", [{"cell": "lstm"}, {"attention": "none"}, {"hidden_size": 48}, {"dtype": torch.float64}]
+    "change", [{"cell": "paper_gru"}, {"attention": "none"}, {"hidden_size": 48}, {"dtype": torch.float64}]
 )
 def test_any_other_model_is_left_to_torch(change):
     model, inputs = random_model(**WIDE | change), batch(random.Random(0))
-    assert not compiled.serves(model)
+    assert not is_compiled(kernels_for(model))
     torch.testing.assert_close(*(loss_and_gradients(model, loss_only=only, **inputs) for only in (True, False)))
 
 
@@ -137,7 +139,7 @@ def test_a_run_with_workers_resumes_exactly_and_keeps_its_vocabulary(tmp_path, t
     (run / "run.json").write_text(json.dumps(record))
     for step in range(12, 22, 2):
         shutil.rmtree(run / f"checkpoint-{step}")
-    monkeypatch.delattr("hf_rnnsearch.training.preparation.train_tokenizer")
+    monkeypatch.delattr("hf_rnnsearch.training.prepare.building.train_tokenizer")
     train(output_dir=run, **settings)
     assert (run / "checkpoint-20/model.safetensors").read_bytes() == whole
     assert history(run, "loss") == losses

@@ -11,8 +11,9 @@ import torch
 from transformers import Seq2SeqTrainingArguments
 
 from hf_rnnsearch import train
-from hf_rnnsearch.training.optimizers import optimizer_for
-from hf_rnnsearch.training.settings import Settings
+from hf_rnnsearch.training.loop.optimizers import optimizer_for
+from hf_rnnsearch.training.loop.processes import training_arguments
+from hf_rnnsearch.training.settings.resolving import Settings
 from tests.helpers import ROOT, environment, random_ids, random_model
 
 
@@ -21,7 +22,7 @@ def test_several_visible_gpus_do_not_bring_data_parallel(settings, monkeypatch, 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.nn, "DataParallel", None)
     assert Seq2SeqTrainingArguments(settings["output_dir"]).n_gpu == 2
-    assert Settings.of(settings | {"use_cpu": False}).training_arguments().n_gpu == 1
+    assert training_arguments(Settings.of(settings | {"use_cpu": False})).n_gpu == 1
     assert "Using one of 2 GPUs" in caplog.text
 
 
@@ -38,8 +39,8 @@ def test_a_replica_of_data_parallel_gives_the_loss(monkeypatch):
 
 def test_fp16_from_the_launcher_skips_an_overflow(settings, monkeypatch):
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
-    monkeypatch.setattr("hf_rnnsearch.training.settings.has_fast_bf16", lambda: True)
-    model, args = random_model(dtype=torch.float32), Settings.of(settings | {"bf16": None}).training_arguments()
+    monkeypatch.setattr("hf_rnnsearch.training.settings.resolving.has_fast_bf16", lambda: True)
+    model, args = random_model(dtype=torch.float32), training_arguments(Settings.of(settings | {"bf16": None}))
     optimizer, scaler = optimizer_for(model, "muon", args), torch.amp.GradScaler("cpu")
     before = [weight.clone() for weight in model.parameters()]
     scaler.scale(model(input_ids=random_ids([3]), labels=random_ids([3])).loss * torch.inf).backward()
@@ -55,9 +56,10 @@ def test_apple_silicon_trains_on_its_cpu(settings, monkeypatch, kind, use_cpu):
 
 _TIMEOUT = """
 import torch
-from hf_rnnsearch.training.settings import Settings
+from hf_rnnsearch.training.loop.processes import training_arguments
+from hf_rnnsearch.training.settings.resolving import Settings
 flags = dict(train_file="a", source_lang="en", target_lang="fr", output_dir="out", use_cpu=True, ddp_timeout=4321)
-assert Settings.of(flags).training_arguments().world_size == 2
+assert training_arguments(Settings.of(flags)).world_size == 2
 print(torch.distributed.group.WORLD._get_backend(torch.device("cpu")).options._timeout.total_seconds())
 torch.distributed.barrier()
 torch.distributed.destroy_process_group()

@@ -14,12 +14,12 @@ from hf_rnnsearch.data.corpus import as_corpus
 from hf_rnnsearch.data.growing import grown
 from hf_rnnsearch.engines.loading import load_model
 from hf_rnnsearch.publishing.privacy import for_readers
-from hf_rnnsearch.training.adapting import fit_vocabularies
-from hf_rnnsearch.training.corpora import Part, survey
-from hf_rnnsearch.training.fitting import for_size, tokenizations
-from hf_rnnsearch.training.recipe import read_recipe
-from hf_rnnsearch.training.settings import Settings
-from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.prepare.adapting import fit_vocabularies
+from hf_rnnsearch.training.prepare.corpora import Part, survey
+from hf_rnnsearch.training.prepare.fitting import for_size, tokenizations
+from hf_rnnsearch.training.settings.recipes import read_recipe
+from hf_rnnsearch.training.settings.resolving import Settings
 from tests.helpers import TINY_RUN, flags, model_for, number_pairs, write_tsv
 
 
@@ -169,7 +169,7 @@ def test_corpora_of_one_name_keep_a_folder_and_hold_out_no_shared_source(tmp_pat
         path.parent.mkdir()
         write_tsv(path, [(f"word {n}", "x") for n in range(count)] + [(f"{path} {n}", "x") for n in range(30)])
     settings = Settings.of(TINY_RUN | {"train_file": files, "output_dir": tmp_path / "out"})
-    found = survey(settings, 0)
+    found = survey(settings)
     assert [part.name for part in found["validation"]] == ["a/train.tsv", "b/train.tsv"]
     assert for_readers(settings.as_recipe())["train_file"] == [["a/train.tsv"], ["b/train.tsv"]]
     assert [part.report.overlap([each.report for each in found["train"]]) for part in found["validation"]] == [0, 0]
@@ -189,3 +189,17 @@ def test_a_small_corpus_ends_early_with_whole_phones_and_yields_to_flags(tmp_pat
     assert (other.run.tokenization, other.run.max_epochs, other.model["hidden_size"]) == ("bpe", None, 32)
     assert len(tokenizer.tokenize("가é")) == 4
     assert Translator(model, tokenizer).translate(["ca가k"]) == ["t͡ʃ aː k a kʰ"]
+
+
+@pytest.mark.parametrize("budget", [{"max_steps": 3}, {"max_minutes": 1e-4}], ids=str)
+def test_fine_tuning_never_ends_worse_than_it_began(budget, trained, tmp_path, caplog):
+    files = {
+        f"{role}_file": write_tsv(tmp_path / f"{role}.tsv", number_pairs(60, seed=4))
+        for role in ("train", "validation")
+    }
+    run = (
+        {"model_name_or_path": trained, "learning_rate": 3.0, "warmup_steps": 0, "adam_epsilon": 1e-8} | files | budget
+    )
+    assert train(output_dir=tmp_path / "run", **run)["kept_step"] == 0
+    assert (tmp_path / "run" / "model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
+    assert "saved as it began" in caplog.text and ("Time was short" in caplog.text) == ("max_minutes" in budget)

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from hf_rnnsearch import train
-from tests.helpers import COMPILED, ROOT, environment, flags, number_pairs, write_tsv
+from tests.helpers import COMPILED, ROOT, environment, flags, number_pairs, run_python, write_tsv
 
 
 @pytest.mark.parametrize("machines", [1, 2])
@@ -67,3 +67,31 @@ def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path
     assert two["validation"] == pytest.approx(one["validation"], abs=1e-4)
     ours, expected = (load_file(folder / "model.safetensors") for folder in (settings["output_dir"], tmp_path / "one"))
     torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
+
+
+_FAILING = """
+import os, sys, torch
+from hf_rnnsearch import InputError, train
+from hf_rnnsearch.training import run
+from hf_rnnsearch.training.loop import processes
+processes._FILE_SECONDS = 0
+def broken(*_):
+    raise ZeroDivisionError("in the first")
+for folder in (f"{sys.argv[2]}/apart-{os.environ['RANK']}", f"{sys.argv[2]}/shared"):
+    try:
+        train(train_file=sys.argv[1], source_lang="en", target_lang="ru", output_dir=folder, use_cpu=True)
+    except (InputError, ZeroDivisionError) as error:
+        print(os.environ["RANK"], error, flush=True)
+    run.survey = broken
+torch.distributed.destroy_process_group()
+"""
+
+
+def test_no_process_is_left_waiting_when_another_cannot_go_on(tmp_path):
+    (script := tmp_path / "failing.py").write_text(_FAILING)
+    launch = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    printed = run_python(
+        *launch, script, write_tsv(tmp_path / "a.tsv", number_pairs(50)), tmp_path, PYTHONPATH=str(ROOT)
+    )
+    assert printed.count("Not every machine can see") == 2
+    assert "The first process failed: in the first" in printed

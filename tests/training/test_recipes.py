@@ -14,11 +14,12 @@ from transformers import Seq2SeqTrainingArguments, set_seed
 from hf_rnnsearch import InputError, RNNSearchConfig, RNNSearchForConditionalGeneration, RNNSearchTokenizer, train
 from hf_rnnsearch.data.batches import LengthBatches
 from hf_rnnsearch.publishing.privacy import for_readers
-from hf_rnnsearch.training import validation
-from hf_rnnsearch.training.optimizers import optimizer_for, orthogonalise
-from hf_rnnsearch.training.recipe import BUILT_IN, read_recipe, recipe_text
-from hf_rnnsearch.training.settings import Settings
-from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.loop import validation
+from hf_rnnsearch.training.loop.optimizers import optimizer_for, orthogonalise
+from hf_rnnsearch.training.loop.processes import training_arguments
+from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.settings.recipes import BUILT_IN, read_recipe, recipe_text
+from hf_rnnsearch.training.settings.resolving import Settings
 from tests.helpers import TINY_RUN, history, number_pairs, random_model, write_tsv
 
 NEEDED = {"train_file": "a.tsv", "source_lang": "en", "target_lang": "fr", "output_dir": "out"}
@@ -73,7 +74,7 @@ def test_any_text_survives_being_saved(recipe, seed):
         ("seed: 1\nhiden_size: 3", "line 2: There is no setting called hiden_size. Did you mean hidden_size"),
         ("seed: 1\n\nseed: 2", "line 3: seed is set twice"),
         ("hidden_size: 2.5", "line 1: hidden_size must be a whole number; got '2.5'"),
-        ("cell: rnn", "line 1: cell must be one of gru, paper_gru, lstm"),
+        ("cell: rnn", "line 1: --cell must be one of gru, paper_gru, lstm"),
         ("tuned: maybe", "line 1: tuned must be true or false"),
         ("max_minutes: -1", "line 1: --max_minutes must be above zero"),
         ("dropout: [1, 2]", "line 1: dropout takes one value"),
@@ -130,7 +131,7 @@ def test_a_continued_model_keeps_its_dropout_from_the_first_step():
 
 def test_unknown_keys_of_the_schedule_are_refused_at_once():
     with pytest.raises(InputError, match="'a'"):
-        Settings.of(NEEDED | {"lr_scheduler_kwargs": {"a": 1}}).training_arguments()
+        training_arguments(Settings.of(NEEDED | {"lr_scheduler_kwargs": {"a": 1}}))
 
 
 def test_a_run_keeps_the_built_in_recipe_that_it_began_with(settings, monkeypatch, recipe):

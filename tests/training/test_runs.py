@@ -12,9 +12,9 @@ from safetensors.torch import load_file
 
 from hf_rnnsearch import InputError, Translator, train
 from hf_rnnsearch.publishing.card import model_card
-from hf_rnnsearch.training import validation
-from hf_rnnsearch.training.settings import Settings
-from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.loop import validation
+from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.settings.resolving import Settings
 from tests.helpers import TINY_RUN, history, number_pairs, random_model, write_tsv
 
 
@@ -119,7 +119,7 @@ def test_bf16_training_saves_fp32(settings):
 
 @pytest.mark.parametrize("supported", [False, True])
 def test_bf16_follows_the_processor_and_can_be_turned_off(settings, monkeypatch, supported):
-    monkeypatch.setattr("hf_rnnsearch.training.settings.has_fast_bf16", lambda: supported)
+    monkeypatch.setattr("hf_rnnsearch.training.settings.resolving.has_fast_bf16", lambda: supported)
     assert Settings.of(settings | {"bf16": None}).trainer["bf16"] == supported
     assert Settings.of(settings | {"bf16": False}).trainer["bf16"] is False
 

@@ -9,9 +9,9 @@ import torch
 from safetensors.torch import load_file
 
 from hf_rnnsearch import InputError, Translator, train
-from hf_rnnsearch.training import run
+from hf_rnnsearch.training.finish import finishing
 from hf_rnnsearch.training.folder import RunFolder
-from hf_rnnsearch.training.trainer import RNNSearchTrainer
+from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
 from tests.helpers import COMPILED, ROOT, environment, flags, history, number_pairs, write_tsv
 
 
@@ -100,7 +100,7 @@ def test_a_failure_while_writing_the_final_model(settings, tmp_path, monkeypatch
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
-        patch.setattr(run, "model_card", full)
+        patch.setattr(finishing, "model_card", full)
         train(**settings)
     assert not (settings["output_dir"] / "config.json").exists()
     assert_resumes_exactly(settings, tmp_path)

@@ -2,7 +2,9 @@ import itertools
 
 import pytest
 import torch
+from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
+from transformers import AutoModelForSeq2SeqLM
 
 from hf_rnnsearch import InputError, Translator, average_models, explain, score_pairs, train_tokenizer
 from hf_rnnsearch.engines.ensemble import Ensemble
@@ -128,3 +130,15 @@ def test_averaging_checkpoints(trained, tokenizer, tmp_path, command):
     unlike = save(tmp_path / "a", tokenizer), save(tmp_path / "b", tokenizer, step_order="update_first")
     assert "step_order is attend_first" in command("average", *unlike, "--output_dir", tmp_path / "c")[2]
     assert not (tmp_path / "c").exists()
+
+
+@pytest.mark.parametrize("layer", ["decoder.embedding", "lm_head"])
+def test_an_adapter_on_one_of_two_tied_layers_is_merged_into_that_one_alone(layer, trained, tmp_path):
+    torch.manual_seed(0)
+    config = LoraConfig(task_type="SEQ_2_SEQ_LM", target_modules=[layer], init_lora_weights=False)
+    adapted = get_peft_model(AutoModelForSeq2SeqLM.from_pretrained(trained), config).eval()
+    adapted.save_pretrained(tmp_path, save_embedding_layers=False)
+    batch = {"input_ids": torch.tensor([[5, 6, 2]]), "labels": torch.tensor([[7, 5, 2]])}
+    torch.testing.assert_close(
+        Translator.from_pretrained(tmp_path).model(**batch).logits, adapted(**batch).logits, atol=1e-4, rtol=1e-4
+    )

@@ -1,0 +1,99 @@
+"""Chooses the weights to keep, fits what depends on them, and saves the model with its recipe and card."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from ...data.corpus import Corpus
+from ...data.layout import Row
+from ...engines.folder import local_folder
+from ...engines.in_memory import weights_of
+from ...engines.loading import load_model
+from ...engines.shortlist import load_shortlist
+from ...evaluation.metrics import score_translations
+from ...evaluation.scoring import evaluate_model
+from ...publishing.card import model_card
+from ...publishing.privacy import RECIPE_FILE
+from ...publishing.staging import staged
+from ...runtime.errors import InputError
+from ...views.plots import save_learning_curves
+from ..folder import STATE_FILE, RunFolder
+from ..loop.running import Trained
+from ..prepare.prepared import Prepared
+from ..scoring import fast_translator, score_each
+from ..settings.recipes import recipe_text
+from ..settings.resolving import Settings
+from ..settings.table import METRICS
+from .card import indexed, run_sections
+from .comparing import has_got_worse, report_change
+from .length_penalty import fit_length_penalty
+from .shortlist import fit_shortlist
+
+logger = logging.getLogger(__name__)
+
+
+def finish(settings: Settings, prepared: Prepared, trained: Trained, folder: RunFolder) -> dict[str, Any]:
+    """Save the model at the root of the run's folder, and return the run's summary."""
+    state, tokenize, keeps_best = trained.state, trained.validation.tokenize, settings.keeps_best
+    model, tokenizer, step = (
+        _best(trained, folder) if keeps_best else (trained.model, trained.tokenizer, state.global_step)
+    )
+    result = {"pairs": prepared.pairs, "steps": state.global_step, "epochs": state.epoch}
+    result |= {"hardware": trained.hardware, "precision": trained.precision}
+    if prepared.before:
+        result |= {"before": prepared.before, "after": score_each(model, tokenizer, prepared.validation, tokenize)}
+        report_change(prepared.before, result["after"], not prepared.new_language)
+
+    origin = settings.run.model_name_or_path
+    if origin and keeps_best and not prepared.new_language and has_got_worse(result, trained):
+        (model, tokenizer), step = load_model(origin), 0
+        shortlist = load_shortlist(local_folder(origin), weights_of(model.float()))
+    else:
+        result |= _validation_scores(trained, step, settings.trainer["generation_num_beams"])
+        result |= fit_length_penalty(model, tokenizer, trained)
+        shortlist = fit_shortlist(model, tokenizer, trained.dataset, [pair[1] for pair in trained.validation.pairs])
+    if prepared.test:
+        corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in prepared.test))
+        result["test"] = evaluate_model(fast_translator(model, tokenizer), corpus, tokenize=tokenize)
+    result |= {"kept_step": step, "minutes": trained.budget.spent / 60}
+
+    name = folder.path.resolve().name
+    with staged(folder.path) as staging:
+        model.save_pretrained(staging)
+        tokenizer.save_pretrained(staging)
+        if shortlist:
+            shortlist.save(staging, weights_of(model))
+        state.save_to_json(staging / STATE_FILE)
+        save_learning_curves(state.log_history, staging / "learning_curves.png")
+        Path(staging, RECIPE_FILE).write_text(recipe_text(settings.as_recipe()), encoding="utf-8")
+        card = model_card(model, name, run_sections(name, result, settings), indexed(result, settings))
+        Path(staging, "README.md").write_text(card, encoding="utf-8")
+    logger.info(f"Saved the model of step {step} to {folder.path}")
+    return result
+
+
+def _best(trained: Trained, folder: RunFolder) -> tuple[Any, Any, int]:
+    """The model and tokenizer of the best checkpoint, and its step."""
+    step = trained.state.best_global_step or trained.state.global_step
+    if folder.checkpoint(step) in folder.checkpoints():
+        try:
+            return *load_model(folder.checkpoint(step)), step
+        except InputError as error:
+            logger.warning(f"The last weights are kept, and not the best. {error}")
+    return trained.model, trained.tokenizer, trained.state.global_step
+
+
+def _validation_scores(trained: Trained, step: int, num_beams: int) -> dict[str, Any]:
+    """Those that were logged at this step, if any."""
+    entries = [entry for entry in trained.state.log_history if entry["step"] == step and "eval_bleu" in entry]
+    if not entries:
+        return {}
+
+    def logged(prefix: str) -> dict[str, float]:
+        return {name: entries[-1][f"{prefix}_{name}"] for name in (*METRICS, "pairs")}
+
+    signatures = score_translations(["a"], ["a"], trained.validation.tokenize)  # any text gives the signatures
+    scores = signatures | logged("eval") | {"num_beams": num_beams}
+    if len(names := trained.validation.names) > 1:
+        scores["corpora"] = {name: logged(f"eval_{name}") for name in names}
+    return {"validation": scores}

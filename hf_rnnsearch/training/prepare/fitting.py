@@ -1,0 +1,121 @@
+"""The settings that a corpus chooses for itself. docs/little-data.md lists them, and how they were measured."""
+
+import itertools
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import regex
+
+from ...data.report import total_words
+from ...engines.loading import Loaded
+from ..settings.resolving import Settings, built_in_recipe
+from .adapting import changed_sides
+from .corpora import Part
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE = 2000  # pairs, spread evenly
+_MAX_SYMBOLS, _LONGEST_SYMBOL, _USES_A_SYMBOL = 300, 3.0, 5  # that differ; their mean characters; their mean uses
+_LONGEST_WORD = 30  # characters, in the median
+_ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\W*$")
+
+_FEW_WORDS, _MANY_WORDS, _MANY_SPELLINGS = 200_000, 1_000_000, 30_000
+_FOR_SPELLINGS = {
+    "guided_alignment": 1.0,
+    "hidden_size": 128,
+    "attention_size": 64,
+    "max_tokens": 500,
+    "learning_rate": 0.02,
+    "metric_for_best_model": "cer",
+}
+# Adam takes a full step however faint the gradient, and so wears away the words that a new corpus lacks.
+_FOR_ADAPTING = {"adam_epsilon": 3e-4}
+# Epochs, and the size below which a corpus is given more of them, since it takes as many steps to learn anything.
+_SPELLING_EPOCHS, _SENTENCE_EPOCHS = (40, 800), (20, 12_000)
+_MAX_EPOCHS = 300
+_SPELLING_DECAY = 0.4  # of the weights, at that size or less. Three times as much stops all learning
+
+
+def _is_symbols(texts: Sequence[str]) -> bool:
+    """A few short tokens with spaces between them, as phones are written."""
+    counts = Counter(symbol for text in texts for symbol in text.split())
+    characters = sum(len(symbol) * count for symbol, count in counts.items())
+    repeat = len(counts) <= min(_MAX_SYMBOLS, counts.total() / _USES_A_SYMBOL)
+    is_prose = 5 * sum(bool(_ENDS_SENTENCE.search(text)) for text in texts) > len(texts)
+    return repeat and not is_prose and 2 * len(texts) < counts.total() >= characters / _LONGEST_SYMBOL
+
+
+def _is_words(texts: Sequence[str], may_have_spaces: bool) -> bool:
+    """Words or names. A sentence without spaces is told by its length or its stop."""
+    short = (text for text in texts if len(text) <= _LONGEST_WORD and not _ENDS_SENTENCE.search(text))
+    return sum(may_have_spaces or len(text.split()) == 1 for text in short) > 0.7 * len(texts)
+
+
+def tokenizations(parts: Sequence[Part], usual: str) -> dict[str, str]:
+    """Symbols are tokens as they stand, and a list of words is read letter by letter."""
+    every = max(1, sum(part.report.pairs for part in parts) // _SAMPLE)
+    sides = list(zip(*itertools.islice(itertools.chain(*(part.corpus for part in parts)), 0, None, every), strict=True))
+    symbols = list(map(_is_symbols, sides))
+    spelled = [
+        not is_symbols and _is_words(side, any(symbols)) for side, is_symbols in zip(sides, symbols, strict=True)
+    ]
+    if any(spelled) and all(is_symbols or is_words for is_symbols, is_words in zip(symbols, spelled, strict=True)):
+        usual = "letter"
+    source, target = ("symbol" if is_symbols else usual for is_symbols in symbols)
+    return {"tokenization": source} | ({"target_tokenization": target} if target != source else {})
+
+
+def _sizes(parts: Sequence[Part], weights: Sequence[float] | None, spelled: bool) -> tuple[float, float]:
+    """The pairs if they are `spelled`, or else the words: in all, and in an epoch, which weights can shorten."""
+    reports = [part.report for part in parts]
+    sizes = [
+        each.pairs if spelled else max(map(total_words, (each.source_words, each.target_words))) for each in reports
+    ]
+    weights = weights or sizes
+    return sum(sizes), min(size * sum(weights) / weight for size, weight in zip(sizes, weights, strict=True))
+
+
+def for_size(
+    parts: Sequence[Part], weights: Sequence[float] | None, spelled: bool, is_new: bool = True
+) -> dict[str, Any]:
+    """Nothing for a large corpus, which `quick` suits as it is.
+
+    A new model has all its corpora to learn. For one that is continued, only the most repeated is taken to be new.
+    """
+    total, epoch = _sizes(parts, weights, spelled)
+    if (size := total if is_new else epoch) >= (_MANY_SPELLINGS if spelled else _MANY_WORDS):
+        return {}
+    if size >= _FEW_WORDS:
+        return {"guided_alignment": 0.2}
+    epochs, usual = _SPELLING_EPOCHS if spelled else _SENTENCE_EPOCHS
+    stop = {"max_epochs": round(min(_MAX_EPOCHS, epochs * max(1, usual / size)) * size / epoch)}
+    if not spelled:
+        return stop | {"guided_alignment": 0.5}
+    return stop | _FOR_SPELLINGS | {"weight_decay": round(_SPELLING_DECAY * min(1, usual / size) ** 0.5, 2)}
+
+
+def fitted_recipe(settings: Settings, parts: list[Part], start: Loaded | None) -> dict[str, Any]:
+    """The run's built-in recipe, with what its training corpora choose. `start` is the model that it continues."""
+    name = settings.given["recipe"]
+    plain = built_in_recipe(name)
+    if not settings.given.get("fit_to_corpus", plain["fit_to_corpus"]):
+        return plain
+    by_letters = "letter" in (settings.given.get("tokenization"), plain["tokenization"])
+    kinds = tokenizations(parts, "letter" if by_letters else plain["tokenization"])
+    fitted = for_size(parts, settings.run.corpus_weights, kinds["tokenization"] in ("letter", "symbol"), not start)
+    if "optim" in settings.given:  # for which these were not chosen
+        fitted = {key: value for key, value in fitted.items() if key not in ("learning_rate", "weight_decay")}
+    if "greater_is_better" in settings.given:
+        fitted.pop("metric_for_best_model", None)
+    if start:  # it has its sizes and its kind of token, and its attention is learned
+        recipe = plain | {name: fitted[name] for name in fitted.keys() & {"max_epochs"}}
+        recipe |= {} if any(changed_sides(start[0].config, settings.model)) else _FOR_ADAPTING
+    else:
+        recipe = built_in_recipe(name, fitted) | kinds
+    used = settings.over(recipe).used()
+    chosen = (f"{key} {value}" for key, value in recipe.items() if plain.get(key) != value == used.get(key))
+    if listed := ", ".join(chosen):
+        logger.info(f"Chosen to suit the corpus: {listed}")
+    return recipe

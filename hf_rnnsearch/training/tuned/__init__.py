@@ -1,1 +1,0 @@
-"""The training loss with its derivatives written out. It equals that of the plain model, and is faster."""
