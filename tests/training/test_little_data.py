@@ -123,13 +123,13 @@ def test_old_tokens_keep_their_rows_and_new_ones_start_near_their_pieces(tied, r
 
 
 def test_a_continued_model_learns_new_words_and_reports_what_it_forgot(trained, tmp_path, caplog):
-    new = write_tsv(tmp_path / "new.tsv", [(source + " @", "@ zwei") for source, _ in number_pairs(200)])
+    new = write_tsv(tmp_path / "new.tsv", [(source + " §", "§ zwei") for source, _ in number_pairs(200)])
     old = write_tsv(tmp_path / "old.tsv", number_pairs(50))
     run = {"model_name_or_path": trained, "train_file": new, "validation_file": [new, old], "max_tokens": 200}
     result = train(
         **run, max_steps=40, learning_rate=0.02, eval_steps=40, output_dir=tmp_path / "out", use_cpu=True, bf16=False
     )
-    assert Translator.from_pretrained(tmp_path / "out").translate(["one @"]) == ["@ zwei"]
+    assert Translator.from_pretrained(tmp_path / "out").translate(["one §"]) == ["§ zwei"]
     assert result["before"]["old.tsv"]["chrf"] > 90 < result["after"]["new.tsv"]["chrf"]
     assert "has got worse on old.tsv" in caplog.text
     train(**run, max_steps=1, output_dir=tmp_path / "de", target_lang="de", use_cpu=True, bf16=False)
