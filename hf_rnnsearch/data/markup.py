@@ -17,7 +17,7 @@ MEMOQ = "{MQXliff}"
 
 # Inline elements that stand for the original document's markup. Others (`g`, `hi`, `pc`, `mrk`) hold text.
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
-BREAK_TYPE = re.compile(r"(xlf:|x-|x-html-)?(lb|pb|cb|br|tab|li|newline|(line|page|soft)[-_]?break)", re.IGNORECASE)
+_BREAK_TYPE = re.compile(r"(xlf:|x-|x-html-)?(lb|pb|cb|br|tab|li|newline|(line|page|soft)[-_]?break)", re.IGNORECASE)
 _BREAK_MARKUP = re.compile(
     r"""</?(\w+:)?(br|cr|tab|hr|p|li|div|td|line-break)\b | \\(line|par|tab|[nrt])\b | ^\s+$ | ^LINE_BREAK""",
     re.IGNORECASE | re.VERBOSE,
@@ -61,13 +61,14 @@ def _code_text(code: Any, originals: Mapping[str, str]) -> str:
     forms = [html.unescape(html.unescape(form)) for form in (equivalent, "".join(code.itertext()), original)]
     if character := _MEMOQ_CHARACTER.match(forms[1]):
         equivalent = forms[0] = character[1]
-    if _has_break_type(code) or any(map(_BREAK_MARKUP.search, forms)):
+    if has_break_type(code) or any(map(_BREAK_MARKUP.search, forms)):
         return _GAP
     return "" if _NO_TEXT.search(equivalent) else equivalent
 
 
-def _has_break_type(code: Any) -> bool:
-    return any(BREAK_TYPE.fullmatch(code.get(name, "")) for name in ("type", "ctype", "subType"))
+def has_break_type(code: Any) -> bool:
+    """Whether an element, or a dictionary of its attributes, says that it stands for a line break or the like."""
+    return any(_BREAK_TYPE.fullmatch(code.get(name, "")) for name in ("type", "ctype", "subType"))
 
 
 def _character(code_point: Any, path: Path) -> str:
@@ -98,7 +99,7 @@ def inline_text(element: Any, path: Path, originals: Mapping[str, str] = {}) -> 
         elif name in _CODES:
             parts.append(_code_text(node, originals))
         else:
-            is_block = _has_break_type(node) or _BREAK_MARKUP.search(originals.get(node.get("dataRefStart"), ""))
+            is_block = has_break_type(node) or _BREAK_MARKUP.search(originals.get(node.get("dataRefStart"), ""))
             edge = _GAP if is_block else ""
             waiting += [edge, *reversed(node), node.text or "", edge]
     return re.sub(rf"(?<=[^\s{_GAP}]){_GAP}+(?=[^\s{_GAP}])", " ", "".join(parts)).replace(_GAP, "")

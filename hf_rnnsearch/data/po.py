@@ -24,6 +24,7 @@ _FIELD = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]+)|(.))")
 _BYTE_ESCAPES = re.compile(r"(?P<bytes>(?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F])+)|\\.")
+_FORMAT_FLAG = re.compile("(?!no-)(.+)-format")
 _LETTERS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -55,6 +56,15 @@ class Entry:
     @property
     def is_header(self) -> bool:
         return self.key == (None, "") and not self.is_obsolete
+
+    @property
+    def is_message(self) -> bool:
+        return not self.is_header and not self.is_obsolete
+
+    @property
+    def formats(self) -> list[str]:
+        """The kinds of directive that its flags name: `c` for `c-format`."""
+        return [match[1] for match in map(_FORMAT_FLAG.fullmatch, self.flags) if match]
 
     @property
     def flags(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from ..data.languages import contradicts
+from ..data.languages import contradicts, direction
 from ..runtime.errors import InputError
 from ..translation.references import Languages
 from .segment import Segment
@@ -39,14 +39,18 @@ class Context(NamedTuple):
         if not contradicts(declared, self.languages):
             return None
         found = f"{declared[0]} to {declared[1] or 'another language'}" if declared[0] else declared[1]
-        model = " to ".join(code or "any language" for code in self.languages)
+        model = direction(self.languages)
         return f"the file is for {found}, and the model translates {model}. Give another --model or file."
+
+    def for_file(self, name: str, declared: Languages) -> "Context":
+        """For reading the earlier output. Where the model names no language, the one that the input declares holds."""
+        return self._replace(name=name, languages=(self.languages[0] or declared[0], self.languages[1] or declared[1]))
 
 
 class Edit(NamedTuple):
     start: int
     end: int
-    write: Callable[[], str | None]  # once the segments are translated. None leaves the place as it is
+    new: str | Callable[[], str | None]  # a function is called once the segments are translated. None changes nothing
 
 
 @dataclass
@@ -77,8 +81,8 @@ class Document:
         segment.add(text)
         return segment
 
-    def edit(self, start: int, end: int, write: Callable[[], str | None]) -> None:
-        self.edits.append(Edit(start, end, write))
+    def edit(self, start: int, end: int, new: str | Callable[[], str | None]) -> None:
+        self.edits.append(Edit(start, end, new))
 
     def leave(self, line: int, reason: str) -> None:
         self.left.setdefault(reason, []).append(line)
@@ -91,7 +95,7 @@ def patched(text: str, edits: list[Edit], start: int, end: int) -> str:
     """A stretch of `text` with its edits made. An edit within another is skipped if the outer one is made."""
     parts = []
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.start < edit.end, -edit.end)):
-        if edit.start >= start and (new := edit.write()) is not None:
+        if edit.start >= start and (new := edit.new() if callable(edit.new) else edit.new) is not None:
             parts += [text[start : edit.start], new]
             start = edit.end
     return "".join(parts) + text[start:end]

@@ -18,8 +18,9 @@ from .html_parser import (
     is_inline,
     parse_html,
 )
+from .icu import keep_icu_syntax
 from .segment import Markup, Part, Segment
-from .templates import TEMPLATE, masked, template_part
+from .templates import FRONT_MATTER, TEMPLATE, masked, template_part
 from .tree import Node
 
 _ATTRIBUTE = regex.compile(
@@ -38,6 +39,8 @@ class _Reader:
         self._masked, self._target = masked(self.text), context.languages[1]
         self._is_ascii = bool(_OTHER_CHARSET.search(self.text))  # references read the same in any character set
         self.root = parse_html(self.text, context, first_line)
+        if matter := FRONT_MATTER.match(self.text):  # it lies in the first text, whose spaces would be joined
+            self.root.children[0].start, self.root.children[0].line = matter.end(), 1 + matter[0].count("\n")
         page = self.root.child("html") or self.root
         # The page's own label counts as the source language even if it is wrong, as a template's often is.
         self._sources = {primary(code) for code in (context.languages[0], _language(page)) if code}
@@ -49,7 +52,7 @@ class _Reader:
 
     def _is_untranslated(self, node: Node) -> bool:
         classes, language = node.attributes.get("class", ""), _language(node)
-        if node.attributes.get("translate", "").lower() == "no" or "notranslate" in classes.split():
+        if node.attributes.get("translate", "").lower() == "no" or {"notranslate", "mermaid"} & {*classes.split()}:
             return True
         return bool(language and self._sources and primary(language) not in self._sources)
 
@@ -90,7 +93,7 @@ class _Reader:
                 quote = self.text[start - 1] if end < match.end() else ""
                 self.document.edit(start, end, partial(self._attribute, segment, quote))
             elif name in LANGUAGE_ATTRIBUTES and self._target and match["value"] == self.text[start:end]:
-                self.document.edit(start, end, partial(self._escape, self._target.replace("_", "-"), '"'))
+                self.document.edit(start, end, self._escape(self._target.replace("_", "-"), '"'))
 
     def _attribute(self, segment: Segment, quote: str) -> str | None:
         value = segment.written(partial(self._escape, quote=quote or '"'))
@@ -98,9 +101,7 @@ class _Reader:
 
     def _read_run(self, nodes: list[Node]) -> None:
         start, end = nodes[0].start, nodes[-1].end
-        if all(
-            _CONTROL.fullmatch(node.name) for node in nodes if node.has_text
-        ):  # as in a menu: each is translated alone
+        if all(_CONTROL.fullmatch(node.name) for node in nodes if node.has_text):  # a menu: each is translated alone
             for node in (node for node in nodes if node.name):
                 self._read_element(node, True)
             return
@@ -112,16 +113,15 @@ class _Reader:
         after = len(raw) - len(raw.rstrip(" \t\r\n\f")) if segment.text.endswith(" ") else 0
         segment.text = segment.text.removeprefix(" " if before else "").removesuffix(" " if after else "")
         segment.line += raw.count("\n", 0, before)
+        keep_icu_syntax(segment)
         self.document.edit(
             start + before, end - after, lambda: segment.written(self._escape) if segment.is_changed else None
         )
 
     def _add_text(self, segment: Segment, start: int, end: int) -> None:
-        for tag in TEMPLATE.finditer(self.text, start, end):
-            segment.add(html.unescape(self.text[start : tag.start()]))
-            segment.keep(tag[0], template_part(tag[0]))
-            start = tag.end()
-        segment.add(html.unescape(self.text[start:end]))
+        tags = TEMPLATE.finditer(self.text, start, end)
+        markup = ((tag.start() - start, tag.end() - start, template_part(tag[0])) for tag in tags)
+        segment.add_marked(self.text[start:end], markup, html.unescape)
 
     def _add(self, segment: Segment, node: Node) -> None:
         if node.text is not None:

@@ -12,13 +12,14 @@ _SYNTAX = regex.compile(
 )
 
 
-def keep_icu_syntax(segment: Segment) -> bool:
-    """Make markup of the syntax in the segment's text, and tell whether it had any."""
+def keep_icu_syntax(segment: Segment) -> None:
+    """Make markup of any such syntax in the segment's text."""
     kinds: list[str] = []  # of the plurals and selects that are open
 
     def tagged(match: regex.Match[str]) -> str:
         if match["opens"]:
             kinds.append(match["kind"])
+            segment.is_icu = True
         elif not kinds or match["argument"]:  # the text layer protects a plain argument
             return match[0]
         elif match[0] == "#":
@@ -27,10 +28,4 @@ def keep_icu_syntax(segment: Segment) -> bool:
             kinds.pop()
         return segment.tag(match[0], "break")
 
-    source, segment.text = segment.text, _SYNTAX.sub(tagged, segment.text)
-    return segment.text != source
-
-
-def without_quoting(text: str) -> str:
-    """An apostrophe before a brace or `#` would begin a quotation, as it would in the French `d'{name}`."""
-    return regex.sub(r"(?<=\w)'(?=[{}#]|$)", "’", text)
+    segment.text = _SYNTAX.sub(tagged, segment.text)

@@ -20,7 +20,6 @@ from .markdown_parser import markdown_parser
 from .segment import Segment
 from .wrapping import joint, width, wrap
 
-_FRONT_MATTER = regex.compile(r"(?s)(---|\+\+\+)[ \t]*\r?\n(?![\r\n]).*?\n(?:\1|\.\.\.)[ \t]*(?=\r?\n|$)")
 _HTML_TAG = regex.compile(r"<(/?)([A-Za-z][\w-]*)(.*?)(/?)>", regex.DOTALL)
 _SPECIAL = regex.compile(r"[\\`*_\[\]<&~$]|!$|\{(?=[{%#:])|(?<=^\s*)[-+#>=:!]|(?<=^\s*\d+)[.)]|#(?=#*$)|:(?=[a-z_]+:)")
 # The least that makes a text each kind of block.
@@ -52,15 +51,10 @@ class _Reader:
         self._headings: Counter[str] = Counter()
         self._fragments = set(_FRAGMENT.findall(document.text))  # that links within the document lead to
 
-    def _parse(self, text: str, environment: dict[str, Any]) -> list[Any]:
-        if matter := _FRONT_MATTER.match(text):
-            text = regex.sub(r"[^\r\n]", "", matter[0]) + text[matter.end() :]
-        return self.parser.parse(text, environment)
-
     def structure(self, text: str) -> list[object]:
         """The blocks in order, and each one's inline markup in any."""
         found: list[object] = []
-        for token in self._parse(_ANCHOR.sub("x", text), {}):
+        for token in self.parser.parse(_ANCHOR.sub("x", text), {}):
             if token.type == "inline":
                 found.append(Counter(filter(None, map(_inline_shape, token.children))))
                 continue
@@ -72,7 +66,7 @@ class _Reader:
         return found
 
     def read(self) -> None:
-        tokens = self._parse(self.document.text, self.environment)
+        tokens = self.parser.parse(self.document.text, self.environment)
         quotations, closed = 0, None
         for before, token in zip([None, *tokens], tokens, strict=False):
             if token.tag == "blockquote":
@@ -145,7 +139,8 @@ class _Reader:
         segment, rest = document.segment(line), iter(enumerate(tokens))
         for index, token in rest:
             if token.type == "text":
-                _add_text(segment, token.content)
+                spans = find_spans(token.content, _ADDRESSES)  # a backslash would break a bare address
+                segment.add_marked(token.content, ((span.start, span.end, "word") for span in spans))
             elif token.type == "softbreak":
                 segment.add(joint(segment.text, "".join(after.content for after in tokens[index + 1 : index + 2])))
             elif token.type == "hardbreak":
@@ -249,16 +244,6 @@ def _labels(segment: Segment) -> Iterator[Segment]:
 
 def _escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", text)
-
-
-def _add_text(segment: Segment, text: str) -> None:
-    """A bare address is markup, since a backslash in it would break it."""
-    place = 0
-    for span in find_spans(text, _ADDRESSES):
-        segment.add(text[place : span.start])
-        segment.keep(span.text, "word")
-        place = span.end
-    segment.add(text[place:])
 
 
 def _tail(token: Any) -> str:

@@ -21,16 +21,20 @@ _EXTENSION = regex.compile(
     r"|\\\((?![^\\]*\p{L}{3} \p{L}{2})[^\n]+?\\\)|\[\[[^\]\n]+\]\]"  # more of it, and links in a wiki
     rf"|(?is:<(?=(?:{'|'.join(sorted(CODE | NEVER))})\b"  # code in HTML, and what is marked as not for translation
     r"|[^<>]*(?:translate\s*=\s*.?no|notranslate))(?<name>\w+).*?</\g<name>>))"
-    r"|(?<break>^\[![A-Za-z]+\]\n?|(?:^|\n)\[\^[^\]\s]+\]: *|(?:^|\n)(?::::|!!!|\?\?\?|=== ).*\n?"  # alerts, footnotes
-    rf"|\n: +|^\[[ xX]\] |\{{[#:][^{{}}\n]*\}}|{_JSX})"  # definitions, task boxes, attributes and components
+    r"|(?<break>(?:^|\n)\[\^[^\]\s]+\]: *|\n: +|^\[[ xX]\] "  # footnotes, definitions and task boxes
+    rf"|\{{[#:][^{{}}\n]*\}}|{_JSX})"  # attributes and components
     r"|(?<mark>\[\^[^\]\s]+\]|(?<!\w):[a-z_]+:(?![\w`])"  # a footnote's label, and emoji
     r"|<(?=[^<>]*\b(?:icon|symbol)s?\b)(?<icon>[\w-]+)[^<>]*>[a-z\d_-]+</\g<icon>>)"
 )
-# Lines that hold no prose: displayed mathematics, a template's statement, a component, or MDX's imports and exports.
+_CONTAINER = regex.compile(r'(?:!!!|\?\?\?\+?) .*|===[!+]? ".*')  # MkDocs's admonitions and tabs
+# Lines that hold no prose: displayed mathematics, a template's statement, front matter, the marks of an admonition
+# or of attributes, a component, or MDX's imports and exports.
 _VERBATIM = regex.compile(
     r"(?:\$\$[ \t]*\n(?s:.*?)\$\$|\$\$(?:(?!\$\$).|\n(?![ \t]*\n))+\$\$|\\\[[ \t]*\n(?s:.*?)\\\]"
     r"|\\begin\{(?<name>[\w*]+)\}(?s:.*?)\\end\{\g<name>\}"
     rf"|(?>(?<template>{TEMPLATE.pattern})[ \t]*)++|{_JSX}|</[A-Z][a-z][\w.]*>"
+    r"|\ATitle: .*(?:\n\w+: .*)+|\A\{\n(?s:.*?)\n\}|(?::::|///).*(?:\n:[\w-]+:.*)*|\[![A-Za-z]+\](?:[-+ ].*)?|\{:.*\}"
+    r"|export\s.*[{(\[]\n(?s:.*?)\n[})\]].*"
     r"""|(?:import\s+(?:[\w$]+\s*,\s*)?(?:(?:[\w$]+|\* as \w+|\{[^{}]*\})\s*from\s*)?["']"""
     r"|export\s+(?:(?:const|let|var)\s+\w+\s*=|default\s|(?:async )?function\b|[{*])).*(?:\n.*\S.*)*"
     r")[ \t]*(?:\(\S+\))?(?=\n|$)"
@@ -51,14 +55,24 @@ def _verbatim(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     start = state.bMarks[first] + state.tShift[first]
     if state.sCount[first] - state.blkIndent >= 4:  # code
         return False
-    if not (match := _VERBATIM.match(state.src, start, state.eMarks[end - 1])):
+    container = _CONTAINER.match(state.src, start, state.eMarks[first])
+    if not (match := container or _VERBATIM.match(state.src, start, state.eMarks[end - 1])):
         return False
-    if match["template"] and template_part(match["template"]) == "word" and match["template"][2] not in "<%":
+    if (
+        not container
+        and match["template"]
+        and template_part(match["template"]) == "word"
+        and match["template"][2] not in "<%"
+    ):
         return False  # a value, which a wrapped sentence may have on a line of its own
     if not silent:
         state.line = first + match[0].count("\n") + 1
         token = state.push("verbatim", "", 0)
         token.content, token.map = match[0], [first, state.line]
+        if container:  # what it holds is indented by four spaces, and is not code
+            state.blkIndent += 4
+            state.md.block.tokenize(state, state.line, end)
+            state.blkIndent -= 4
     return True
 
 

@@ -24,7 +24,7 @@ class Keyed(NamedTuple, Generic[T]):
     key: Hashable
     source: Hashable
     state: State
-    is_numbered: bool = False  # its key is only its position, and changes when others are added
+    name: Hashable = None  # if the key is a mere number, which changes as others are added: its context, or ""
 
 
 class Match(NamedTuple, Generic[T]):
@@ -52,8 +52,9 @@ def _match(message: Keyed[T], earlier: Keyed[T] | None) -> Match[T]:
 def match_messages(messages: Sequence[Keyed[T]], earlier: Sequence[Keyed[T]]) -> tuple[list[Match[T]], list[Keyed[T]]]:
     """A match for each of the `messages`, and the `earlier` ones that have left the source."""
     likenesses: list[Callable[[Keyed[T]], Hashable]] = [
+        lambda message: (message.name, message.key, message.source),
+        lambda message: (message.key if message.name is None else message.name, message.source),
         lambda message: (message.key, message.source),
-        lambda message: (None if message.is_numbered else message.key, message.source),
         lambda message: message.key,
     ]
     found: dict[int, Keyed[T]] = {}

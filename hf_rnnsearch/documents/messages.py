@@ -1,13 +1,15 @@
 """A program's message: the directives that its format flag gives meaning to, its markup, and its accelerator."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import regex
 
 from ..text.spans import find_spans
 from .accelerators import put_accelerator, take_accelerator
-from .document import Context, Document
+from .document import Context
+from .icu import keep_icu_syntax
+from .segment import Part, Segment
 
 _PRINTF = r"%(?:(?:\d+\$|\([^)]*\))?[-+ #0'I]*[\d*$]*(?:\.[\d*$]*)?(?:<\w+>|(?:hh|ll|[hlLqjzZt])?(?s:.?)))"
 _BRACES = r"\{\{|\}\}|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|[{}]"
@@ -33,37 +35,36 @@ def directives(text: str, kind: str) -> tuple[list[str], Counter[str]]:
     return [each for each in found if not _PLACED_BY_NAME.match(each)], Counter(filter(_PLACED_BY_NAME.match, found))
 
 
+def _markup(text: str, kinds: Sequence[str]) -> Iterator[tuple[int, int, Part]]:
+    protected = find_spans(text, frozenset({"placeholder"}))  # the text layer knows better how to show these
+    patterns = [_MARKUP, *(_DIRECTIVES.get(kind, _PRINTF) for kind in kinds)]
+    if "java" in kinds:
+        patterns.append(r"'[{}][^']*'")
+    for match in regex.finditer("|".join(patterns), text):
+        if not any(span.start <= match.start() and match.end() <= span.end for span in protected):
+            yield match.start(), match.end(), "word" if any(map(str.isalnum, match[0])) else "mark"
+
+
 class Message:
     """A text to translate. Its `kinds` of format come from its flags: `c` for `c-format`."""
 
-    def __init__(self, text: str, kinds: Sequence[str], line: int, document: Document, context: Context) -> None:
-        self._text, self._kinds, self._accelerator = text, kinds, None
-        self._doubles_apostrophes = False  # as Java's MessageFormat asks, where a lone one begins a quotation
-        self.segment, place = document.segment(line), 0
-        self.segment.reads_back = self._passes_msgfmt
+    def __init__(self, text: str, kinds: Sequence[str], segment: Segment, context: Context) -> None:
+        self._text, self._kinds, self._segment = text, kinds, segment
+        self._accelerator, self._apostrophe = None, "'"
+        segment.reads_back = self._passes_msgfmt
         if context.is_remembered(text):
-            self.segment.add(text)
+            segment.add(text)
             return
-        self._doubles_apostrophes = "java" in kinds
+        if "java" in kinds:  # in MessageFormat, a lone one begins a quotation
+            self._apostrophe = "''"
         text, self._accelerator = take_accelerator(text, context.is_word)
-        protected = find_spans(text, frozenset({"placeholder"}))  # the text layer knows better how to show these
-        patterns = [_MARKUP, *(_DIRECTIVES.get(kind, _PRINTF) for kind in kinds)]
-        if "java" in kinds:
-            patterns.append(r"'[{}][^']*'")
-        for match in regex.finditer("|".join(patterns), text):
-            if not any(span.start <= match.start() and match.end() <= span.end for span in protected):
-                self._add(text[place : match.start()])
-                self.segment.keep(match[0], "word" if any(map(str.isalnum, match[0])) else "mark")
-                place = match.end()
-        self._add(text[place:])
-
-    def _add(self, text: str) -> None:
-        self.segment.add(text.replace("''", "'") if self._doubles_apostrophes else text)
+        segment.add_marked(text, _markup(text, kinds), lambda part: part.replace(self._apostrophe, "'"))
+        keep_icu_syntax(segment)
 
     def translation(self) -> str | None:
-        if self.segment.translation is None:
+        if self._segment.translation is None:
             return None
-        text = self.segment.written(lambda text: text.replace("'", "''") if self._doubles_apostrophes else text)
+        text = self._segment.written(lambda part: part.replace("'", self._apostrophe))
         return put_accelerator(text, self._accelerator) if self._accelerator else text
 
     def _passes_msgfmt(self) -> bool:

@@ -1,13 +1,31 @@
-"""Writes the entries of a PO file, and merges them with those of an earlier output as `msgmerge` does."""
+"""Reads and writes the entries of a PO file, and merges them with those of an earlier output as `msgmerge` does."""
 
 from dataclasses import replace
 
 from babel.messages.pofile import escape, normalize
 
-from ..data.po import Entry
+from ..data.po import Entry, header_fields, parse_po
+from .document import Context, Document, Earlier
 from .merging import Keyed, Match, State, match_messages
 
 _FROM_THE_SOURCE = "#.", "#:"  # the programmer's comments, and references
+
+
+def read_entries(text: str, context: Context) -> list[Entry]:
+    entries, seen = parse_po(text, context.name), dict[object, int]()
+    for entry in (entry for entry in entries if not entry.is_obsolete):
+        if seen.setdefault(entry.key, entry.line) != entry.line:
+            problem = f"this message is also on line {seen[entry.key]}. Merge them with msguniq."
+            raise context.refuse(entry.line, problem)
+        if entry.is_header and (fault := context.mismatch((None, header_fields([entry]).get("Language")))):
+            raise context.refuse(entry.line, fault)
+    return entries
+
+
+def header_of(entries: list[Entry]) -> Entry:
+    """The first header, or else an empty one at the file's start."""
+    empty = Entry(0, lines={"msgid": ['msgid ""'], "msgstr": ['msgstr ""']}, texts={"msgid": "", "msgstr": ""})
+    return next((entry for entry in entries if entry.is_header), empty)
 
 
 def entry_text(entry: Entry, newline: str) -> str:
@@ -65,8 +83,7 @@ def _merged(match: Match[Entry]) -> Entry:
         comments += [f"#| {line}" for name in sources for line in earlier.lines[name]]
     else:
         comments += _comments(translated, "#|")
-    merged = replace(earlier if outcome == "kept" else entry, start=entry.start, end=entry.end, line=entry.line)
-    merged = replace(merged, comments=comments, is_obsolete=False)
+    merged = replace(earlier if outcome == "kept" else entry, comments=comments, is_obsolete=False)
     return with_forms(merged, forms or {0: ""}) if outcome == "changed" else merged
 
 
@@ -75,16 +92,21 @@ def _keyed(entry: Entry) -> Keyed[Entry]:
     return Keyed(entry, entry.key, entry.source, state)
 
 
-def merge_entries(entries: list[Entry], earlier: list[Entry]) -> tuple[list[Entry], list[Entry]]:
-    """The messages of the input with their earlier translations, and the obsolete entries that follow them."""
-    messages = [_keyed(entry) for entry in entries if not entry.is_obsolete and not entry.is_header]
-    earlier = sorted((entry for entry in earlier if not entry.is_header), key=lambda entry: entry.is_obsolete)
-    matches, gone = match_messages(messages, [_keyed(entry) for entry in earlier])
+def _as_obsolete(entry: Entry) -> Entry:
+    previous = [f"#~{line[1:]}" for line in _comments(entry, "#|")]
+    return replace(entry, comments=[*_comments(entry), *_comments(entry, "#.", "#,"), *previous], is_obsolete=True)
+
+
+def merge_po(entries: list[Entry], context: Context, earlier: Earlier) -> str:
+    """The input's messages with their earlier translations, under the earlier header, and then the obsolete ones."""
+    old = read_entries(earlier.text, context.for_file(earlier.name, (None, header_fields(entries).get("Language"))))
+    messages = [_keyed(entry) for entry in entries if entry.is_message]
+    candidates = sorted((entry for entry in old if not entry.is_header), key=lambda entry: entry.is_obsolete)
+    matches, gone = match_messages(messages, [_keyed(entry) for entry in candidates])
     obsolete = [message.entry for message in gone if message.state or _comments(message.entry)]
     known = {entry.key for entry in obsolete} | {message.key for message in messages}
     obsolete += [entry for entry in entries if entry.is_obsolete and entry.key not in known]
-    for index, entry in enumerate(obsolete):
-        previous = [f"#~{line[1:]}" for line in _comments(entry, "#|")]
-        comments = [*_comments(entry), *_comments(entry, "#.", "#,"), *previous]
-        obsolete[index] = replace(entry, comments=comments, is_obsolete=True)
-    return [_merged(match) for match in matches], obsolete
+    merged = header_of(old + entries), *map(_merged, matches), *map(_as_obsolete, obsolete)
+    newline, last_comments = Document(earlier.text).newline, earlier.text[old[-1].end if old else 0 :]
+    parts = [*(entry_text(entry, newline) for entry in merged), last_comments]
+    return (newline * 2).join(filter(None, map(str.strip, parts))) + newline

@@ -1,7 +1,7 @@
 """A text to translate, with a tag in place of each piece of its markup."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,6 +15,7 @@ Part = Literal["word", "mark", "break"]
 
 _TAG_OR_TEXT = regex.compile(rf"{INLINE_TAG.pattern}|(?s:(?:(?!{INLINE_TAG.pattern}).)+)")
 _CONTENT = regex.compile(rf"</?{INLINE}\d+>(*SKIP)(*FAIL)|[\w\p{{S}}]")  # a word, a symbol or a lone tag
+_ICU_QUOTE = regex.compile(r"(?<=\w)'(?=[{}#]|$)")  # would begin a quotation, as in the French `d'{name}`
 
 
 @dataclass(eq=False)
@@ -27,11 +28,21 @@ class Segment:
     context: str | None = None  # by which the memory tells apart messages with one text
     markup: dict[str, Markup] = field(default_factory=dict)  # by tag
     reads_back: Callable[[], bool] = lambda: True  # whether the format's parser finds the translation sound
+    is_icu: bool = False  # whether braces, `#` and apostrophes have a meaning in it
     _open: dict[Hashable, list[int]] = field(default_factory=dict)
     _joined: dict[str, list[str]] = field(default_factory=dict)  # all the tags that one tag stands for
 
     def add(self, text: str) -> None:
         self.text += text.replace(INLINE, self.tag(INLINE, "mark")) if INLINE in text else text
+
+    def add_marked(self, text: str, markup: Iterable[tuple[int, int, Part]], read: Callable[[str], str] = str) -> None:
+        """Add a text with these stretches of it as lone markup. `read` unescapes the rest."""
+        place = 0
+        for start, end, part in markup:
+            self.add(read(text[place:start]))
+            self.keep(text[start:end], part)
+            place = end
+        self.add(read(text[place:]))
 
     def tag(self, markup: Markup, part: Part) -> str:
         """A new tag for a lone piece of markup."""
@@ -71,6 +82,8 @@ class Segment:
         source_tags, tags = _tags(self.text), _tags(translation)
         if sorted(source_tags) != sorted(tags) or len(open_tags(tags)) > len(open_tags(source_tags)):
             return False
+        if self.is_icu and any(self.text.count(mark) != translation.count(mark) for mark in "{}#"):
+            return False
         is_nested = not open_tags(source_tags)
         return _places(self.text, is_nested) <= _places(translation, is_nested)
 
@@ -83,7 +96,10 @@ class Segment:
         for match in _TAG_OR_TEXT.finditer((self.translation or self.text) if text is None else text):
             for piece in self._joined.get(match[0], [match[0]]):
                 markup = self.markup.get(piece)
-                yield (piece, False) if markup is None else (markup if isinstance(markup, str) else markup(), True)
+                if markup is None:
+                    yield _ICU_QUOTE.sub("’", piece) if self.is_icu else piece, False
+                else:
+                    yield markup() if callable(markup) else markup, True
 
     def written(self, escape: Callable[[str], str], text: str | None = None) -> str:
         return "".join(piece if is_markup else escape(piece) for piece, is_markup in self.pieces(text))

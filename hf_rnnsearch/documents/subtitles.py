@@ -16,9 +16,11 @@ from .wrapping import breaks, joint, width
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
 _NO_CUE = regex.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
-_TAG = regex.compile(r"<(?<closes>/?)(?<name>(?i:[biucv]|font|lang|ruby|rt))(?:[\s.][^<>]*)?>|\{\\[^{}]*\}")
-# What parts a line and keeps its place: a word's time in WebVTT, or a line break as SubStation writes it.
-_SEPARATOR = regex.compile(r"(<[\d:.]+>|\\N)")
+_TAG = regex.compile(
+    r"<(?<closes>/?)(?<name>(?i:[biuscv]|font|lang|ruby|rt))(?:[\s.][^<>]*)?>|\{(?:\\|/?[biu]\b|\w:)[^{}]*\}"
+)
+# What parts a line and keeps its place: a word's time in WebVTT, or a line break as SubStation or HTML writes it.
+_SEPARATOR = regex.compile(r"(<[\d:.]+>|\\N|<br ?/?>)")
 _SPEAKER = r"\p{Lu}[\p{Lu}\d .'-]{1,20}:(?=\s)"
 _SIGN = r"[\p{So}--[°©®™]]|[#*¶~](?=\s|$)"  # such as the notes around a song's line
 _LEAD = regex.compile(rf"(?:\s|[-–—]|{_SIGN}|\\h|>>|&gt;|{_SPEAKER}|{_TAG.pattern})*", regex.V1)
@@ -115,6 +117,8 @@ def _continues(before: _Line, line: _Line) -> bool:
         return False
     if _NEW_VOICE.search(line.raw, 0, line.start) or line.cue[0] - before.cue[1] > _MAX_PAUSE:
         return False
+    if line.cue != before.cue and line.cue[0] <= before.cue[0]:  # shown together, as a sign and speech are
+        return False
     # Songs, titles and credits have no stops, but each of their cues begins with a capital.
     return line.cue == before.cue or not _BEGINS_SENTENCE.match(line.words) or before.words.endswith(".")
 
@@ -141,10 +145,10 @@ def _shares(text: str, weights: list[int]) -> list[str]:
     for number, reached in enumerate(itertools.accumulate(weights[:-1]), 1):
         if not places:
             break
-        wanted = len(text) * reached / sum(weights)
+        wanted = width(text) * reached / sum(weights)
         end, following = min(
             places[: max(1, len(places) - (len(weights) - 1 - number))],
-            key=lambda place: abs(place[0] - wanted) - _gain(text[place[0] - 1]),
+            key=lambda place: abs(width(text[: place[0]]) - wanted) - _gain(text[place[0] - 1]),
         )
         tags = open_tags([tag[0] for tag in INLINE_TAG.finditer(text, 0, end)])
         tags = [tag for tag in tags if f"</{tag[1:]}" in styles]
@@ -198,7 +202,7 @@ def _read_sentence(document: Document, lines: list[_Line], vtt: bool) -> None:
 
 def _is_one_word(document: Document, before: _Line, line: _Line) -> bool:
     """Whether only times and tags lie between them, as between the syllables of karaoke."""
-    return not regex.search(r"[\s\\]", document.text[before.place + before.end : line.place + line.start])
+    return not regex.search(r"[\s\\]|<br", document.text[before.place + before.end : line.place + line.start])
 
 
 def _as_srt_text(text: str) -> str:

@@ -1,15 +1,27 @@
-"""The tags of template languages, in HTML and Markdown: Jinja, Liquid, Handlebars, Hugo, ERB, JSP and PHP."""
+"""The tags of template languages, in HTML and Markdown: Jinja, Liquid, Handlebars, Hugo, ERB, PHP and their like."""
 
 import regex
 
 from .segment import Part
 
-_WITHIN = r"(?:(?!</script|</style|-->|\n\s*\n|\{\{|\{%|<%).)*?"  # an opener that is never closed takes no more
-_VERBATIM = "highlight|comment|code|codeblock|mermaid|math|katex"  # pairs that hold no prose
+FRONT_MATTER = regex.compile(
+    r"(?s:\A(?<fence>---|\+\+\+)[ \t]*\r?\n(?![\r\n]++(?![\w-]+ ?[:=])).*?\n(?:\g<fence>|\.\.\.)[ \t]*(?=\r?\n|$))"
+)
+# An opener that is never closed takes no more than this. Another opener may lie within a string.
+_WITHIN = (
+    r"""(?>"[^"\n{}]*\{[{%][^"\n]*"|'[^'\n{}]*\{[{%][^'\n]*'|(?!</(?:script|style|code|pre)|-->|\{\{|\{%|<%).)*?"""
+)
+_VERBATIM = "highlight|comment|code|codeblock|mermaid|math|katex|schema|javascript|style|stylesheet"  # hold no prose
+_CONTROL_FLOW = (  # Angular's and Blade's
+    r"(?:\}\s*)?(?<![\w@])@(?:(?:if|else ?if|unless|for(?:each|else)?|while|switch|case|defer|section|extends|include)"
+    r" ?(?<parentheses>\((?:[^()\n]|(?&parentheses))*+\))"
+    r"|(?:else|empty|end(?:if|unless|for\w*|while|section))\b)(?: ?\{)?"
+)
 TEMPLATE = regex.compile(
     rf"(?s:\{{\{{?[%<]-?\s*(?<verbatim>{_VERBATIM})\b.*?(?:end|/\s*)\g<verbatim>\s*-?[%>]\}}\}}?"
-    rf"|\{{\{{\{{?{_WITHIN}\}}\}}\}}?|\{{%{_WITHIN}%\}}|\{{#\s{_WITHIN}#\}}|<%(?:(?!<%|</script).)*?%>"
-    r"|<\?(?:(?!<\?).)*?\?>|<\?php\b.*)"
+    r"|\{#(?![\w-]+\})(?:(?!\{#).)*?#\}|\{\{!--(?:(?!\{\{!).)*?--\}\}"  # comments, which may hold tags
+    rf"|\{{\{{\{{[^{{}}]*\}}\}}\}}|\{{\{{(?!\{{){_WITHIN}\}}\}}|\{{%{_WITHIN}%\}}|<%(?:(?!<%|</script).)*?%>"
+    rf"|<\?(?:(?!<\?).)*?\?>|<\?php\b.*|{_CONTROL_FLOW})|{FRONT_MATTER.pattern}"
 )
 # One that is replaced by a value. The others are statements, which must stay where they are.
 _VALUE = regex.compile(

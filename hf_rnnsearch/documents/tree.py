@@ -17,6 +17,11 @@ class Node:
     attributes: dict[str, str] = field(default_factory=dict)
     children: list["Node"] = field(default_factory=list)
     text: str | None = None  # as it reads
+    parent: "Node | None" = field(default=None, repr=False)  # in XML
+
+    def inherited(self, name: str) -> str | None:
+        """An attribute of the element, or else of the nearest one around it that has it."""
+        return self.attributes.get(name) or (self.parent.inherited(name) if self.parent else None)
 
     def child(self, name: str) -> "Node | None":
         return next((child for child in self.children if child.name == name), None)

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import pairwise
 from xml.sax.saxutils import escape
 
 import regex
 
-from ..data.markup import BREAK_TYPE
+from ..data.markup import has_break_type
 from .document import Context, Document
-from .icu import keep_icu_syntax, without_quoting
+from .icu import keep_icu_syntax
 from .merging import State
 from .segment import Segment
 from .tree import Node
 from .xliff_merging import merge_xliff
-from .xliff_units import context_of, is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of
-from .xml import full_name, indent, listed, parse_xml, start_tag
+from .xliff_units import context_of, is_empty, is_version_2, languages_of, parse_xliff, parts_of, state_of, units_of
+from .xml import full_name, indent, listed, start_tag
 
 _PRETTY_PRINTED = regex.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
 _NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
+_CODE = regex.compile(r"""<(?!/|(?:\w+:)?mrk\b)(?:[^>]*\scanReorder\s*=\s*["'](?<fixed>no|firstNo))?""")
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _REVIEW_2 = {"state": "translated", "subState": "rnnsearch:mt-needs-review"}
 _MARKS = "state", "subState", "approved", "trgLang", "target-language"
@@ -29,96 +30,72 @@ def _segments(node: Node | None) -> list[Node]:
     return [each for each in node.walk() if each.attributes.get("mtype") == "seg"] if node else []
 
 
-class _Reader:
-    def __init__(self, document: Document, context: Context) -> None:
-        self.document, self.text, self.context = document, document.text, context
-        self._icu_messages: set[Segment] = set()
+def _read_unit(document: Document, unit: Node) -> None:
+    """Fill in what a unit (in XLIFF 2, a segment) lacks: its target, or the empty segments of its target."""
+    text, marks = document.text, {} if unit.name == "segment" else _REVIEW_1
+    source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
+    is_wanted = unit.inherited("translate") != "no" and unit.attributes.get("restype") != "x-gettext-domain-header"
+    if source is None or is_empty(source) or not is_wanted or unit.name == "ignorable":
+        return
 
-    def units(self, node: Node, wanted: bool = True, spaced: bool = False) -> Iterator[tuple[Node, bool]]:
-        """The units (in XLIFF 2, segments) that may be translated, and whether their white space counts."""
-        wanted = node.attributes.get("translate", "yes" if wanted else "no") != "no"
-        spaced = node.attributes.get("xml:space", "preserve" if spaced else "") == "preserve"
-        if node.name not in ("trans-unit", "segment"):
-            for child in (child for child in node.children if child.name):
-                yield from self.units(child, wanted, spaced)
-        elif wanted and node.attributes.get("restype") != "x-gettext-domain-header":
-            yield node, spaced
-
-    def tag(self, node: Node, attributes: dict[str, str]) -> str:
-        return start_tag(self.text, node, attributes)
-
-    def read(self, unit: Node, spaced: bool) -> bool:
-        """Whether there is anything to fill in."""
-        source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
-        if source is None or is_empty(source):
-            return False
-        spaced |= source.attributes.get("xml:space") == "preserve"
-        marks = {} if unit.name == "segment" else _REVIEW_1
-        if target and state_of(unit) != State.EMPTY:
-            sources = {each.attributes.get("mid"): each for each in _segments(source) if each.has_text}
-            gaps = [each for each in _segments(target) if is_empty(each) and each.attributes.get("mid") in sources]
-            for gap in gaps:
-                segment = self._segment(sources[gap.attributes.get("mid")], spaced)
-                self.document.edit(
-                    gap.start, gap.end, partial(self._element, self.tag(gap, {}), segment, full_name(self.text, gap))
-                )
-            if gaps:
-                self.document.edit(target.start, target.inner, partial(self.tag, target, marks))
-            return bool(gaps)
-
-        segment = self._segment(source, spaced)
-        if target:
-            write = partial(self._element, self.tag(target, marks), segment, full_name(self.text, target))
-            self.document.edit(target.start, target.end, write)
-        else:
-            name = full_name(self.text, source).removesuffix(source.name) + "target"
-            space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
-            write = partial(self._element, f"{indent(self.text, source)}<{name}{listed(space | marks)}>", segment, name)
-            self.document.edit(source.end, source.end, write)
-        if unit.name == "segment" or unit.attributes.get("approved") == "yes":
-            tag = self.tag(unit, {"approved": "no"} if marks else _REVIEW_2)
-            self.document.edit(unit.start, unit.inner, lambda: None if segment.translation is None else tag)
-        return True
-
-    def _segment(self, source: Node, spaced: bool) -> Segment:
-        segment = self.document.segment(source.line)
-        self._add_all(segment, source)
-        segment.text = segment.text if spaced else _PRETTY_PRINTED.sub(" ", segment.text)
-        if keep_icu_syntax(segment):
-            self._icu_messages.add(segment)
-        segment.reads_back = lambda: self._codes(source, segment) == self._codes(self._target(segment), segment)
+    def draft(source: Node, start: int, end: int, tag: str, name: str) -> Segment:
+        segment = _segment(document, source)
+        document.edit(start, end, partial(_element, segment, tag, name, document.newline))
         return segment
 
-    def _target(self, segment: Segment) -> Node:
-        return parse_xml(self._element("<target>", segment, "target") or "", self.context).children[0]
+    def mark(node: Node, attributes: dict[str, str], segments: list[Segment]) -> None:
+        tag = start_tag(text, node, attributes)
+        document.edit(node.start, node.inner, lambda: tag if any(each.translation for each in segments) else None)
 
-    def _codes(self, side: Node, segment: Segment) -> list[object]:
-        """What a target shares with its source: the order of codes that may not move, and an ICU message's syntax."""
-        codes = [node for child in side.children for node in child.walk() if node.name and node.name != "mrk"]
-        runs = groupby(codes, lambda code: code.attributes.get("canReorder", "yes") != "yes")
-        fixed = [[(code.name, code.attributes) for code in run] for is_fixed, run in runs if is_fixed]
-        order = [code for run in fixed for code in run]
-        # A sequence that begins with `firstNo` may have no other code put within it.
-        parted = [run[0] for run in fixed if run[0][1]["canReorder"] == "no"]
-        has_sequences = any(attributes["canReorder"] == "firstNo" for _, attributes in order)
-        text = "".join(node.text or "" for node in side.walk()) if segment in self._icu_messages else ""
-        return [order, parted if has_sequences else [], [text.count(mark) for mark in "{}#"]]
+    if target and state_of(unit) != State.EMPTY:
+        sources = {each.attributes.get("mid"): each for each in _segments(source) if each.has_text}
+        drafts = [
+            draft(
+                sources[gap.attributes.get("mid")], gap.start, gap.end, start_tag(text, gap, {}), full_name(text, gap)
+            )
+            for gap in _segments(target)
+            if is_empty(gap) and gap.attributes.get("mid") in sources
+        ]
+        mark(target, marks, drafts)
+    elif target:
+        drafts = [draft(source, target.start, target.end, start_tag(text, target, marks), full_name(text, target))]
+    else:
+        name = full_name(text, source).removesuffix(source.name) + "target"
+        space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
+        drafts = [draft(source, source.end, source.end, f"{indent(text, source)}<{name}{listed(space | marks)}>", name)]
+    if unit.name == "segment" or unit.attributes.get("approved") == "yes":
+        mark(unit, {"approved": "no"} if marks else _REVIEW_2, drafts)
 
-    def _add_all(self, segment: Segment, parent: Node) -> None:
-        rest, end = iter(parent.children), parent.inner_end
-        for node in rest:
-            if node.name == "sm" and node.attributes.get("translate") == "no":  # up to its `em`
-                ends = (each.end for each in rest if each.attributes.get("startRef") == node.attributes.get("id"))
-                segment.keep(self.text[node.start : next(ends, end)], "word")
-            else:
-                self._add(segment, node)
 
-    def _add(self, segment: Segment, node: Node) -> None:
-        attributes, whole = node.attributes, self.text[node.start : node.end]
+def _segment(document: Document, source: Node) -> Segment:
+    _add_children(segment := document.segment(source.line), source, document.text)
+    if source.inherited("xml:space") != "preserve":
+        segment.text = _PRETTY_PRINTED.sub(" ", segment.text)
+    keep_icu_syntax(segment)
+    segment.reads_back = lambda: _fixed_codes(segment, segment.text) == _fixed_codes(segment, segment.translation)
+    return segment
+
+
+def _fixed_codes(segment: Segment, text: str | None) -> list[object]:
+    """The codes that may not be reordered. In a sequence that begins with `firstNo`, each has the code before it."""
+    codes = [code for piece, is_markup in segment.pieces(text) if is_markup and (code := _CODE.match(piece))]
+    has_sequences = any(code["fixed"] == "firstNo" for code in codes)
+    return [
+        (code.string, before and before.string if has_sequences and code["fixed"] == "no" else None)
+        for before, code in pairwise([None, *codes])
+        if code and code["fixed"]
+    ]
+
+
+def _add_children(segment: Segment, parent: Node, text: str) -> None:
+    for node in (rest := iter(parent.children)):
+        attributes, whole = node.attributes, text[node.start : node.end]
         key = attributes.get("rid") or attributes.get("startRef") or attributes.get("id")
-        opening, closing = self.text[node.start : node.inner], self.text[node.inner_end : node.end]
         if node.text is not None:
             segment.add(node.text)
+        elif node.name == "sm" and attributes.get("translate") == "no":  # up to its `em`
+            ends = (each.end for each in rest if each.attributes.get("startRef") == key)
+            segment.keep(text[node.start : next(ends, parent.inner_end)], "word")
         elif node.name in _OPENING + _CLOSING:
             (segment.open if node.name in _OPENING else segment.close)(key, whole)
         elif attributes.get("translate") == "no" or attributes.get("mtype") == "protected":
@@ -126,20 +103,18 @@ class _Reader:
         elif node.name in ("g", "pc", "mrk") and node.children:
             if attributes.get("mtype") == "seg":  # each of a file's own segments is translated alone
                 segment.keep("", "break")
-            segment.open(node, opening)
-            self._add_all(segment, node)
-            segment.close(node, closing)
-        elif any(BREAK_TYPE.fullmatch(attributes.get(name, "")) for name in ("type", "ctype", "subType")):
+            segment.open(node, text[node.start : node.inner])
+            _add_children(segment, node, text)
+            segment.close(node, text[node.inner_end : node.end])
+        elif has_break_type(attributes):
             segment.keep(whole, "break")
         else:
             segment.keep(whole, "word" if node.name in ("x", "ph") else "mark")
 
-    def _element(self, tag: str, segment: Segment, name: str) -> str | None:
-        def escaped(text: str) -> str:
-            text = without_quoting(text) if segment in self._icu_messages else text
-            return escape(_NOT_XML.sub("\ufffd", text), {"\r": "&#13;", "\n": self.document.newline})
 
-        return None if segment.translation is None else f"{tag}{segment.written(escaped)}</{name}>"
+def _element(segment: Segment, tag: str, name: str, newline: str) -> str | None:
+    content = segment.written(lambda text: escape(_NOT_XML.sub("\ufffd", text), {"\r": "&#13;", "\n": newline}))
+    return None if segment.translation is None else f"{tag}{content}</{name}>"
 
 
 def _structure(text: str, context: Context) -> list[object]:
@@ -162,21 +137,19 @@ def read_xliff(text: str, context: Context) -> Document:
     if context.earlier:
         root = parse_xliff(text := merge_xliff(text, root, context, context.earlier), context)
     document = Document(text, partial(_structure, context=context))
-    reader, labelled = _Reader(document, context), []
     for file, given_file in zip(root.find_all("file"), given.find_all("file"), strict=False):
         if context.mismatch(languages_of(root, file)):
             document.leave(given_file.line, "the <file> is in other languages")
             continue
-        wanted, filled = dict(reader.units(file)), False
+        holder, name = (root, "trgLang") if is_version_2(root) else (file, "target-language")
         for unit, given_unit in zip(units_of(file), units_of(given_file), strict=False):
             known = len(document.segments)
-            for part in (part for part in unit.walk() if part in wanted):
-                filled |= reader.read(part, wanted[part])
+            for part in parts_of(unit):
+                _read_unit(document, part)
             for segment in document.segments[known:]:
                 segment.context = context_of(unit)
                 segment.line += given_unit.line - unit.line  # as in the input, since merging moves units
-        holder, name = (root, "trgLang") if is_version_2(root) else (file, "target-language")
-        if filled and (language := context.languages[1]) and not holder.attributes.get(name) and holder not in labelled:
-            document.edit(holder.start, holder.inner, partial(reader.tag, holder, {name: language}))
-            labelled.append(holder)
+                if (language := context.languages[1]) and not holder.attributes.get(name):
+                    document.edit(holder.start, holder.inner, start_tag(text, holder, {name: language}))
+                    holder.attributes[name] = language
     return document

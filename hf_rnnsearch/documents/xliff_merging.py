@@ -7,7 +7,17 @@ from ..data.languages import primary
 from .document import Context, Document, Earlier, Edit, patched
 from .merging import Keyed, Match, State, match_messages
 from .tree import Node
-from .xliff_units import is_empty, is_version_2, languages_of, parse_xliff, state_of, units_of, wording
+from .xliff_units import (
+    context_of,
+    is_empty,
+    is_version_2,
+    languages_of,
+    parse_xliff,
+    parts_of,
+    state_of,
+    units_of,
+    wording,
+)
 from .xml import full_name, indent, listed, start_tag
 
 _GONE = "No longer in the source."
@@ -15,18 +25,18 @@ _PREVIOUS = "previous-version"
 _NOTES = "note", "context-group", "alt-trans", "phase-group"
 
 
-def _parts(unit: Node) -> list[Node]:
-    return list(unit.find_all("segment", "ignorable")) or [unit]
-
-
 def _keyed(unit: Node) -> Keyed[Node]:
-    key, parts = unit.attributes.get("id", ""), _parts(unit)
+    """What its codes stand for is part of its source, since the earlier unit would bring the old ones with it."""
+    key, parts = unit.attributes.get("id", ""), parts_of(unit)
+    source = wording(*(part.child("source") for part in parts)), sorted(map(wording, unit.find_all("data")))
     name = unit.attributes.get("resname") or unit.attributes.get("name")
-    source = wording(*(part.child("source") for part in parts))
-    is_numbered = key.removeprefix("tu").removeprefix("u").isdecimal()
-    return Keyed(
-        unit, name if name and is_numbered else key, source, max(map(state_of, parts)), is_numbered and not name
-    )
+    if not key.removeprefix("tu").removeprefix("u").isdecimal():
+        name = None
+    elif name:
+        key, name = name, None
+    else:
+        name = context_of(unit).removeprefix(key)
+    return Keyed(unit, key, repr(source), max(map(state_of, parts)), name)
 
 
 def _notes(node: Node) -> list[Node]:
@@ -43,17 +53,13 @@ def _raw(text: str, node: Node | None) -> str:
     return text[node.start : node.end] if node else ""
 
 
-def _edit(start: int, end: int, new: str) -> Edit:
-    return Edit(start, end, lambda: new)
-
-
 def _appended(text: str, parent: Node, elements: Sequence[str]) -> list[Edit]:
     """The edit that makes these its last children."""
     last = next((child for child in reversed(parent.children) if child.name), None)
     if last:
-        return [_edit(last.end, last.end, "".join(indent(text, last) + element for element in elements))]
+        return [Edit(last.end, last.end, "".join(indent(text, last) + element for element in elements))]
     whole = f"{start_tag(text, parent, {})}{''.join(elements)}</{full_name(text, parent)}>"
-    return [_edit(parent.start, parent.end, whole)] if elements else []
+    return [Edit(parent.start, parent.end, whole)] if elements else []
 
 
 class _Merger:
@@ -73,7 +79,7 @@ class _Merger:
         if not notes or not (first := next((child for child in node.children if child.name in later), None)):
             return []
         added = self._element(name, "".join(notes)) if name else "".join(notes)
-        return [_edit(first.start, first.start, added + indent(text, first))]
+        return [Edit(first.start, first.start, added + indent(text, first))]
 
     def _earlier_notes(self, node: Node, earlier: Node) -> list[str]:
         known = {wording(note) for note in _notes(node)}
@@ -81,7 +87,7 @@ class _Merger:
 
     def _earlier_translation(self, earlier: Node) -> str:
         """XLIFF 1.2 has an element for it, and XLIFF 2 takes a note."""
-        sides = [[part.child(side) for part in _parts(earlier)] for side in ("source", "target")]
+        sides = [[part.child(side) for part in parts_of(earlier)] for side in ("source", "target")]
         if not self.is_version_2:
             content = "".join(_raw(self.old_text, side[0]) for side in sides)
             return self._element("alt-trans", content, alttranstype=_PREVIOUS)
@@ -104,11 +110,11 @@ class _Merger:
         stale = [note for note in _notes(earlier) if _is_stale(note) and wording(note) not in current]
         if (holder := earlier.child("notes")) and stale == _notes(earlier) and not new:
             stale = [holder]
-        edits = [_edit(note.start - len(indent(text, note)), note.end, "") for note in stale]
+        edits = [Edit(note.start - len(indent(text, note)), note.end, "") for note in stale]
         edits += self._noted(text, earlier, new)
         if (key := unit.attributes.get("id", "")) != earlier.attributes.get("id", ""):
-            edits.append(_edit(earlier.start, earlier.inner, start_tag(text, earlier, {"id": key})))
-        return [_edit(unit.start, unit.end, patched(text, edits, earlier.start, earlier.end))]
+            edits.append(Edit(earlier.start, earlier.inner, start_tag(text, earlier, {"id": key})))
+        return [Edit(unit.start, unit.end, patched(text, edits, earlier.start, earlier.end))]
 
     def _gone(self, unit: Node, taken: set[str | None]) -> str:
         """XLIFF has no obsolete units, so the unit stays, with a note and an id that no other has."""
@@ -117,7 +123,7 @@ class _Merger:
         key = unit.attributes.get("id", "")
         while key in taken:
             key += "-old"
-            edits.insert(0, _edit(unit.start, unit.inner, start_tag(self.old_text, unit, {"id": key})))
+            edits.insert(0, Edit(unit.start, unit.inner, start_tag(self.old_text, unit, {"id": key})))
         taken.add(key)
         return patched(self.old_text, edits, unit.start, unit.end)
 
@@ -126,13 +132,13 @@ class _Merger:
         missing = {name: value for name, value in earlier.attributes.items() if not node.attributes.get(name)}
         if not missing or not node.children:
             return []
-        return [_edit(node.start, node.inner, start_tag(self.text, node, missing))]
+        return [Edit(node.start, node.inner, start_tag(self.text, node, missing))]
 
     def file(self, file: Node, earlier: Node) -> list[Edit]:
         matches, gone = match_messages(*([_keyed(unit) for unit in units_of(each)] for each in (file, earlier)))
         edits = self.attributes(file, earlier) + [edit for match in matches for edit in self._unit(match)]
         if (header := earlier.child("header")) and (body := file.child("body")) and not file.child("header"):
-            edits.append(_edit(body.start, body.start, _raw(self.old_text, header) + indent(self.text, body)))
+            edits.append(Edit(body.start, body.start, _raw(self.old_text, header) + indent(self.text, body)))
         else:
             edits += self._noted(self.text, file, self._earlier_notes(file, earlier))
         groups = {group.attributes.get("id"): group for group in earlier.walk() if group.name == "group"}
@@ -151,7 +157,7 @@ def _holds_translation(node: Node) -> bool:
 
 
 def _targets(unit: Node) -> str:
-    return wording(*(part.child("target") for part in _parts(unit)))
+    return wording(*(part.child("target") for part in parts_of(unit)))
 
 
 def _as_text(content: str) -> str:
@@ -162,15 +168,14 @@ def _as_text(content: str) -> str:
 def merge_xliff(text: str, root: Node, context: Context, earlier: Earlier) -> str:
     """The input's `text`, with what the earlier output adds to it."""
     declared = next((languages_of(root, file) for file in root.find_all("file")), (None, None))
-    languages = context.languages[0] or declared[0], context.languages[1] or declared[1]
-    old_context = context._replace(name=earlier.name, languages=languages)
+    old_context = context.for_file(earlier.name, declared)
     old_text = Document(text).newline.join(Document(earlier.text).lines)
     if is_version_2(old_root := parse_xliff(old_text, old_context)) != is_version_2(root):
         raise old_context.refuse(old_root.line, "this is another version of XLIFF than the input. Convert one.")
 
     def keyed(root: Node, file: Node) -> Keyed[Node]:
         """A file that was renamed is still found, by its language."""
-        language = primary(languages_of(root, file)[1] or languages[1] or "")
+        language = primary(languages_of(root, file)[1] or old_context.languages[1] or "")
         name = file.attributes.get("original") or file.attributes.get("id")
         return Keyed(file, language, name, State.REVIEWED)
 

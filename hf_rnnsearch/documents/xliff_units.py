@@ -38,6 +38,11 @@ def units_of(node: Node) -> Iterator[Node]:
     return node.find_all("trans-unit", "unit")
 
 
+def parts_of(unit: Node) -> list[Node]:
+    """What holds its sources and targets: in XLIFF 1.2, the unit itself."""
+    return list(unit.find_all("segment", "ignorable")) or [unit]
+
+
 def context_of(unit: Node) -> str:
     notes = (node for node in unit.find_all("note", "context") if node.children)
     return unit_context(unit.attributes, ((note.attributes, wording(note)) for note in notes))

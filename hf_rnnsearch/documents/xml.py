@@ -23,7 +23,9 @@ def parse_xml(text: str, context: Context) -> Node:
         return known[1]
 
     def add(name: str, end: int) -> Node:
-        stack[-1].children.append(node := Node(name, parser.CurrentLineNumber, place(), end, end, end))
+        stack[-1].children.append(
+            node := Node(name, parser.CurrentLineNumber, place(), end, end, end, parent=stack[-1])
+        )
         return node
 
     def start(name: str, attributes: dict[str, str]) -> None:

@@ -124,6 +124,26 @@ EXAMPLES = [
     ("html", "<p><a class=has-icon>dog</a><p><b class=icon-label>dog</b>", "<p><a class=has-icon>chien</a><p><b class=icon-label>chien</b>"),
     ("markdown", "dog\n: a cat", "chien\n: a chat"),
     ("wrapped", "Name  dog\ncat   red\n\n    (a) the dog\n", "Name  dog\ncat   red\n\n    (a) the chien\n"),
+    ("html", '{#- dog {{ a }} -#}{{!-- {{a}} dog --}}{% set dog = "{{ a }}" %}{% set a = [\n\n dog] %}<p>dog', '{#- dog {{ a }} -#}{{!-- {{a}} dog --}}{% set dog = "{{ a }}" %}{% set a = [\n\n dog] %}<p>chien'),
+    ("html", "{% javascript %}\nif (a < dog) a\n{% endjavascript %}<div class=mermaid>dog-->cat</div>", None),
+    ("html", "---\nlayout: dog\n---\na dog <b>red</b>", "---\nlayout: dog\n---\na chien <b>rouge</b>"),
+    ("html", "@for (dog of a(); track dog) {<p>dog</p>} @empty {<p>cat</p>}", "@for (dog of a(); track dog) {<p>chien</p>} @empty {<p>chat</p>}"),
+    ("html", "<p><code>{{</code> a dog <code>}}</code>", "<p><code>{{</code> a chien <code>}}</code>"),
+    ("html", "<p>{n, select, cat {a dog} other {{{n}} dog}}", "<p>{n, select, cat {a chien} other {{{n}} chien}}"),
+    ("po", 'msgid "{n, select, cat {a dog} other {red}}"\nmsgstr ""', '#, fuzzy\nmsgid "{n, select, cat {a dog} other {red}}"\nmsgstr "{n, select, cat {a chien} other {rouge}}"'),
+    ("markdown", '!!! dog\n\n    a dog\n    ```\n    dog\n    ```\n\n    === "dog"\n\n        cat\n\n            dog\n\nred', '!!! dog\n\n    a chien\n    ```\n    dog\n    ```\n\n    === "dog"\n\n        chat\n\n            dog\n\nrouge'),
+    ("markdown", "::: dog\n    dog:\n      a: red\n\n:::{a}\n:class: dog\ncat\n:::\n/// dog\ncat\n///\n* dog\n{:dog}", "::: dog\n    dog:\n      a: red\n\n:::{a}\n:class: dog\nchat\n:::\n/// dog\nchat\n///\n* chien\n{:dog}"),
+    ("markdown", "> [!NOTE]\n> dog\n\n> [!tip]- dog\n> cat", "> [!NOTE]\n> chien\n\n> [!tip]- dog\n> chat"),
+    ("markdown", "---\n\ndog: red\n---\ndog", "---\n\ndog: red\n---\nchien"),
+    ("markdown", "---\n\ndog\n\n---\n", "---\n\nchien\n\n---\n"),
+    ("markdown", "Title: dog\nSlug: dog\n\ndog", "Title: dog\nSlug: dog\n\nchien"),
+    ("markdown", "export function A() {\n  a;\n\n  return dog;\n}\n\ndog", "export function A() {\n  a;\n\n  return dog;\n}\n\nchien"),
+    ("srt", f"{CUE.format(1, 1)}\n{{y:i}}dog {{b}}cat{{/b}}.<br>a dog.", f"{CUE.format(1, 1)}\n{{y:i}}chien {{b}}chat{{/b}}.<br>a chien."),
+    (
+        "xliff",
+        XLIFF_1.format('<trans-unit approved="yes"><seg-source><mrk mtype="seg" mid="1">dog</mrk><mrk mtype="seg" mid="2">cat</mrk></seg-source><target><mrk mtype="seg" mid="1">toutou</mrk><mrk mtype="seg" mid="2"/></target></trans-unit>'),
+        XLIFF_1.format(f'<trans-unit approved="no"><seg-source><mrk mtype="seg" mid="1">dog</mrk><mrk mtype="seg" mid="2">cat</mrk></seg-source><target {REVIEW}><mrk mtype="seg" mid="1">toutou</mrk><mrk mtype="seg" mid="2">chat</mrk></target></trans-unit>'),
+    ),
 ]  # fmt: skip
 
 
@@ -157,6 +177,19 @@ def test_a_sentence_over_cues_is_translated_as_one():
 def test_a_translation_never_becomes_markup(format, text, output, expected):
     (translator := translator_with()).use_references(None, {"dog": output})
     assert translate_document(translator, text, format) == expected
+
+
+def test_cues_that_are_shown_together_are_no_sentence():
+    text = f"{CUE.format(1, 1)}\nthe door\n\n{CUE.format(1, 2)}\nthe dog is here.\n"
+    translate_document(translator := translator_with(), text, "srt")
+    assert len(translator.backend.given) == 2
+
+
+def test_a_template_gets_the_header_that_its_plurals_need():
+    text = 'msgid "a dog"\nmsgid_plural "cat"\nmsgstr[0] ""\nmsgstr[1] ""\n'
+    fields = '"Content-Type: text/plain; charset=UTF-8\\n"\n"Language: fr\\n"\n"Plural-Forms: nplurals=2; plural=(n > 1);\\n"'
+    filled = text.replace('""', '"a chien"', 1).replace('""', '"chat"')
+    assert translate_document(translator_with(), text, "po") == f'msgid ""\nmsgstr ""\n{fields}\n\n#, fuzzy\n{filled}'
 
 
 def test_too_few_words_leave_no_cue_empty():

@@ -168,6 +168,24 @@ def test_xliff_2_keeps_a_translators_own_segments(update):
     assert update("xlf", XLIFF_2.format(source), XLIFF_2.format(earlier)) == XLIFF_2.format(earlier)
 
 
+def test_numbered_units_with_one_source_are_told_apart_by_their_meanings(update):
+    def units(*meanings):
+        unit = '<trans-unit id="{}"><source>Open</source>{}<note from="meaning">{}</note></trans-unit>'
+        return XLIFF_1.format("".join(unit.format(n, target, name) for n, (name, target) in enumerate(meanings)))
+
+    verb, state = ("verb", "<target>Ouvrir</target>"), ("state", "<target>Ouvert</target>")
+    assert update("xlf", units(("state", ""), ("verb", "")), units(verb, state)) == units(state, verb)
+
+
+def test_a_unit_whose_codes_stand_for_something_new_is_drafted_again(update):
+    unit = '<unit id="a"><originalData><data id="d">{}</data></originalData><segment>{}</segment></unit>'
+    source, target = '<source>dog <ph id="1" dataRef="d"/></source>', '<target>toutou <ph id="1" dataRef="d"/></target>'
+    written = update("xlf", *(XLIFF_2.format(unit.format(*each)) for each in (("%d", source), ("%s", source + target))))
+    root = etree.fromstring(written)
+    assert (root.findtext(".//data"), root.findtext(".//target")) == ("%d", "chien ")
+    assert "toutou" in root.findtext(".//note")
+
+
 def catalogue(format, messages):
     """`messages` are (key, source, translation)."""
     if format == "po":
