@@ -1,7 +1,6 @@
 """Keeps the web pages in a user's browser from calling the server or the demo."""
 
 import ipaddress
-import json
 import re
 import socket
 from collections.abc import Iterable
@@ -74,7 +73,6 @@ class OriginGuard:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
-            await send(
-                {"type": "http.response.start", "status": 403, "headers": [(b"content-type", b"application/json")]}
-            )
-            await send({"type": "http.response.body", "body": json.dumps({"error": refusal}).encode()})
+            from starlette.responses import JSONResponse  # comes with either extra
+
+            await JSONResponse({"error": refusal}, 403)(scope, receive, send)

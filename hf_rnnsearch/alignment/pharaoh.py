@@ -1,10 +1,9 @@
 """Links as text, `0-0 1-2`, and how they compare with gold links."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from ..data.layout import Row
 from ..runtime.errors import InputError
@@ -12,23 +11,13 @@ from ..runtime.text_files import read_lines
 from ..text.tokens import Link
 
 
-class Gold(NamedTuple):
-    """One pair's gold links."""
-
-    sure: set[Link]
-    possible: set[Link]  # the sure ones too
-
-
 def format_links(links: Iterable[Link]) -> str:
     return " ".join(f"{source}-{target}" for source, target in links)
 
 
-def read_gold(path: Path, rows: Iterable[Row]) -> list[Gold]:
-    """A line for each of `rows`, where `i-j` is a sure link, and `i?j` or `ipj` a possible one."""
-    return list(_read_gold(path, rows))
-
-
-def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
+def read_gold(path: Path, rows: Iterable[Row]) -> tuple[list[list[Link]], list[list[Link]]]:
+    """The sure links (`i-j`) and the possible ones (`i?j` or `ipj`), from a line for each of `rows`."""
+    sure, possible = list[list[Link]](), list[list[Link]]()
     for number, (line, row) in enumerate(zip_longest(read_lines(path, "utf-8"), rows), 1):
         if row is None:
             if line.strip():
@@ -36,7 +25,9 @@ def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
             continue
         if line is None and not row.problem:
             raise InputError(f"{path} ends at line {number - 1}, before the input does. Give a line for each pair.")
-        gold, words = Gold(set(), set()), (len(row.source.split()), len(row.target.split()))
+        words = len(row.source.split()), len(row.target.split())
+        sure.append([])
+        possible.append([])
         for item in (line or "").split():
             if not (match := re.fullmatch(r"([0-9]{1,9})([-?p])([0-9]{1,9})", item)):
                 raise InputError(f"{path}, line {number}: {item[:40]!r} is not a link such as 0-1, or 0?1 if possible.")
@@ -46,10 +37,8 @@ def _read_gold(path: Path, rows: Iterable[Row]) -> Iterator[Gold]:
                     f"{path}, line {number}: {item} lies outside a pair of {words[0]} and {words[1]} words. "
                     "Count from 0, with the source word first."
                 )
-            gold.possible.add(link)
-            if match[2] == "-":
-                gold.sure.add(link)
-        yield gold
+            (sure if match[2] == "-" else possible)[-1].append(link)
+    return sure, possible
 
 
 def evaluate_alignment(

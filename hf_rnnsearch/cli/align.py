@@ -154,5 +154,5 @@ def run(arguments: Namespace) -> None:
     if arguments.lexicon:
         write_lines(lexicon_lines(lexicon), arguments.lexicon)
     if gold:
-        scores = evaluate_alignment(scored, *zip(*gold, strict=True))
+        scores = evaluate_alignment(scored, *gold)
         print("AER {aer:.2f}, precision {precision:.2f}, recall {recall:.2f}".format(**scores), file=sys.stderr)

@@ -69,15 +69,12 @@ def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) ->
 
 
 def _translate_document(arguments: Namespace, format: str, is_file: bool) -> None:
-    from ..documents.translating import translate_bytes, translate_file
+    from ..documents.translating import translate_bytes
 
     for flag in (flag for flag in ("scores", "links", "n_best") if getattr(arguments, flag) not in (None, False)):
         raise InputError(f"--{flag} adds columns to lines of text, so it cannot be used for {format}. Leave it out.")
     translator = open_translator(arguments, arguments.model)
     output = None if str(arguments.output) == "-" else arguments.output
-    if is_file and output:
-        translate_file(translator, arguments.input, output, format, arguments.encoding)
-        return
     if is_file:
         with read_bytes(arguments.input) as stream:
             content, name = stream.read(), str(arguments.input)
@@ -89,19 +86,18 @@ def _translate_document(arguments: Namespace, format: str, is_file: bool) -> Non
 
 
 def run(arguments: Namespace) -> None:
-    for files in filter(
-        None, (arguments.glossary, arguments.memory)
-    ):  # these flags take the TEXT that follows them too
-        count = 1 + (len(files) > 1 and os.path.isfile(files[1]))
+    for files in filter(None, (arguments.glossary, arguments.memory)):  # they take the TEXT that follows them too
+        count = 2 if len(files) > 1 and os.path.isfile(files[1]) else 1
         arguments.texts, files[count:] = [*arguments.texts, *files[count:]], []
     lines, numbered = _lines(arguments), arguments.n_best is not None
-    check_output(arguments.output, [*(arguments.glossary or ()), *(arguments.memory or ())])
     is_file = arguments.input is not None and str(arguments.input) != "-"
+    check_output(
+        arguments.output, filter(None, [arguments.input, *(arguments.glossary or ()), *(arguments.memory or ())])
+    )
     if (format := arguments.format or (format_of(arguments.input) if is_file else "text")) != "text":
         _translate_document(arguments, format, is_file)
         return
     if arguments.output:
-        check_output(arguments.output, [arguments.input] if is_file else [])
         check_same_format(format, arguments.output)
     translator = open_translator(arguments, arguments.model)
     typing = isinstance(lines, ArrivingLines) and sys.stdin.isatty()

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..data.corpus import Corpus, Pairs, as_corpus, remembered
 from ..data.report import inspect_corpus
-from ..data.writing import check_format, json_line, pair_lines, table_line, write_rows
+from ..data.writing import check_format, write_pairs, write_table
 from ..runtime.errors import InputError
-from ..runtime.files import check_output, replacing
+from ..runtime.files import check_output, naming_errors, replacing
 from ..runtime.text_files import extension
 from .suspects import REASONS, UNRELATED, find_suspects
 
@@ -38,15 +38,12 @@ def lines_by_reason(corpus: Corpus, reasons: np.ndarray) -> dict[str, list[int]]
     return {name: lines[reasons == number].tolist() for number, name in enumerate(REASONS, 1) if number in reasons}
 
 
-def _rejected(corpus: Corpus, reasons: np.ndarray, format: str) -> Iterator[str]:
-    """The lines of the rejected file: the suspect pairs, and the rows that held no pair."""
-    names, verdicts = ("line", "reason", "source", "target"), iter(reasons)
-    if format != ".jsonl":
-        yield table_line(names, format)
+def _rejected(corpus: Corpus, reasons: np.ndarray) -> Iterator[tuple[int, str, str, str]]:
+    """The suspect pairs, and the rows that held no pair."""
+    verdicts = iter(reasons)
     for line, source, target, problem, *_ in corpus.rows():
         if reason := problem or (None, *REASONS)[next(verdicts)]:
-            row = line, reason, source, target
-            yield json_line(dict(zip(names, row, strict=True))) if format == ".jsonl" else table_line(row, format)
+            yield line, reason, source, target
 
 
 def clean_corpus(
@@ -71,12 +68,12 @@ def clean_corpus(
         raise InputError(f"The sound and the rejected pairs cannot both go to {kept}. Choose another file.")
     corpus, languages = remembered(corpus), corpus.languages
     (report := inspect_corpus(corpus)).require_pairs()
-    with replacing(kept) as new_kept:
+    with replacing(kept) as new_kept, replacing(others) as new_others:
         reasons = judge(corpus)
         sound = Corpus(corpus.name, lambda: itertools.compress(corpus.kept(), reasons == 0))
-        write_rows(new_kept, pair_lines(sound, extension(kept), languages))
-        with replacing(others) as new_others:
-            write_rows(new_others, _rejected(corpus, reasons, extension(others)))
+        with naming_errors(kept):
+            write_pairs(new_kept, extension(kept), sound, languages)
+        write_table(new_others, extension(others), ("line", "reason", "source", "target"), _rejected(corpus, reasons))
     logger.info(f"Wrote {(reasons == 0).sum():,} pairs to {kept}, and the rest to {others}")
     return {reason: list(lines) for reason, lines in report.dropped.items()} | lines_by_reason(corpus, reasons)
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..data.corpus import READERS, Corpus, Files, read_corpus
 from ..data.layout import Row
-from ..data.writing import check_format, pair_lines, write_rows
+from ..data.writing import check_format, write_pairs
 from ..documents.formats import format_of
 from ..runtime.errors import InputError, list_lines
 from ..runtime.files import check_output, naming_errors, replacing
@@ -50,13 +50,6 @@ def _check_input(path: Path, encoding: str) -> None:
         raise InputError(f"{path} has no text. Give a sentence on each line.")
 
 
-def _chosen(texts: Iterator[tuple[int, str]], known: Iterator[str], count: int) -> list[tuple[int, str]]:
-    numbered = list(texts)
-    indices = most_instructive([text for _, text in numbered], known, count)
-    logger.info(f"Chose the {len(indices):,} most instructive of {len(numbered):,} lines")
-    return [numbered[index] for index in indices]
-
-
 def _survey(texts: Iterable[tuple[int, str]]) -> tuple[int, str]:
     """How many there are, and their digest."""
     count, digest = 0, hashlib.sha256()
@@ -77,7 +70,8 @@ class _Progress:
         try:
             saved = json.loads(self._file.read_text(encoding="utf-8"))
             changed = [name for name, value in identity.items() if saved["identity"][name] != value]
-            changed += ["file of pairs"] * (self.pairs.stat().st_size < saved["bytes"])
+            if self.pairs.stat().st_size < saved["bytes"]:
+                changed.append("file of pairs")
         except (ValueError, KeyError, TypeError):
             changed = ["record of progress"]
         if changed:
@@ -98,12 +92,10 @@ class _Progress:
             new.write_text(json.dumps(self.state), encoding="utf-8")
 
     def finish(self, output: Path, languages: tuple[str | None, str | None]) -> None:
-        def read() -> Iterator[Row]:
-            return (Row(0, *json.loads(line)) for line in read_lines(self.pairs, "utf-8"))
-
+        pairs = Corpus(output.name, lambda: (Row(0, *json.loads(line)) for line in read_lines(self.pairs, "utf-8")))
         if self.state["bytes"]:
             with replacing(output) as new:
-                write_rows(new, pair_lines(Corpus(output.name, read), extension(output), languages))
+                write_pairs(new, extension(output), pairs, languages)
         self._file.unlink()
         self.pairs.unlink()
 
@@ -173,7 +165,9 @@ def synthesize(
     chosen = None
     if max_lines is not None:
         known = (pair[1 if reverse else 0] for corpus in corpora for pair in corpus)
-        chosen = _chosen(_texts(source, encoding), known, max_lines)
+        numbered = list(_texts(source, encoding))
+        chosen = [numbered[index] for index in most_instructive([text for _, text in numbered], known, max_lines)]
+        logger.info(f"Chose the {len(chosen):,} most instructive of {len(numbered):,} lines")
     count, digest = _survey(chosen or _texts(source, encoding))
     languages = (target_lang, source_lang) if reverse else (source_lang, target_lang)
     name = os.fspath(teacher)

@@ -43,6 +43,8 @@ def _our_teacher(name: str, lesson: Lesson) -> Teacher:
     if lesson.prefix:
         raise InputError(f"{name} takes no --prefix. Leave it out.")
     if lesson.samples:
+        import torch
+
         from ..engines.loading import load_model
 
         model, tokenizer = load_model(name)
@@ -53,14 +55,14 @@ def _our_teacher(name: str, lesson: Lesson) -> Teacher:
             name, precision="auto", num_beams=lesson.num_beams, batch_size=lesson.batch_size
         )
     if contradicts(translator.languages, lesson.languages):
-        own, wanted = direction(translator.languages), direction(lesson.languages)
+        found, wanted = direction(translator.languages), direction(lesson.languages)
         raise InputError(
-            f"{name} translates {own}, and the teacher must translate {wanted}. Check the languages and --reverse."
+            f"{name} translates {found}, and the teacher must translate {wanted}. Check the languages and --reverse."
         )
 
     def translate(texts: Sequence[str], seed: int) -> list[str | None]:
         if lesson.samples:
-            _seed(seed)
+            torch.manual_seed(seed)
         layer, lines = translator.text_layer, list(map(translator.text_layer.read, texts))
         layer.search(lines, translator.backend)
         found = map(layer.write, lines)
@@ -69,23 +71,16 @@ def _our_teacher(name: str, lesson: Lesson) -> Teacher:
     return translate
 
 
-def _seed(seed: int) -> None:
-    import torch
-
-    torch.manual_seed(seed)
-
-
 def _prefix(name: str, config: Any, lesson: Lesson) -> str:
     """T5 lists the prefixes that it was trained with."""
     tasks = (getattr(config, "task_specific_params", None) or {}).items()
-    known = {task: own["prefix"] for task, own in tasks if task.startswith("translation") and "prefix" in own}
+    known = {task: entry["prefix"] for task, entry in tasks if task.startswith("translation") and "prefix" in entry}
     wanted = "translation_{}_to_{}".format(*(primary(code or "") for code in lesson.languages))
     if lesson.prefix is not None:
-        if known and lesson.prefix.strip() not in [
-            each.strip() for each in ([known[wanted]] if wanted in known else known.values())
-        ]:
+        listed = [known[wanted]] if wanted in known else known.values()
+        if known and lesson.prefix.strip() not in map(str.strip, listed):
             logger.warning(f"{name} does not list this --prefix for these languages. Check the pairs that it writes.")
-        return lesson.prefix + " " * lesson.prefix.endswith(":")
+        return f"{lesson.prefix} " if lesson.prefix.endswith(":") else lesson.prefix
     if known and wanted not in known:
         raise InputError(f"{name} needs a --prefix, such as {' or '.join(map(repr, known.values()))}.")
     return known.get(wanted, "")
@@ -155,6 +150,7 @@ def _fastest_search(name: str, model: Any, tokenizer: Any, lesson: Lesson) -> Se
 
 
 def _other_teacher(name: str, config: Any, lesson: Lesson) -> Teacher:
+    import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
     prefix = _prefix(name, config, lesson)
@@ -167,7 +163,7 @@ def _other_teacher(name: str, config: Any, lesson: Lesson) -> Teacher:
     longest = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", _LONGEST), _LONGEST)
 
     def translate(texts: Sequence[str], seed: int) -> list[str | None]:
-        _seed(seed)
+        torch.manual_seed(seed)
         sources = tokenizer([prefix + text for text in texts], verbose=False)["input_ids"]
         usable = (index for index, ids in enumerate(sources) if len(ids) <= longest)
         order, batches = sorted(usable, key=lambda index: -len(sources[index])), []

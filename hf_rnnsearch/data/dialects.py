@@ -21,7 +21,7 @@ _BARS_WORD = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _BARS_ONCE = re.compile(r"[^|]*\|\|\|[^|]*")
 
 # The cells that each kind of writer puts in quotes: csv libraries, Excel, and those that quote all cells or all text.
-_WRITERS = [re.compile(pattern) for pattern in (r'["\t\r\n]', r'["\t\r\n,]', "", r"[^\d.]")]
+_WRITERS = [r'["\t\r\n]', r'["\t\r\n,]', "", r"[^\d.]"]
 
 
 def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
@@ -35,7 +35,7 @@ def split_table(path: Path, layout: Layout) -> tuple[str, Iterator[Cells]]:
     if delimiter == BARS:
         return delimiter, _split_at_bars(lines, path)
     if delimiter == "\t" and not _quoted_by_a_writer(read_lines(path, layout.encoding), path):
-        return delimiter, _split_plainly(lines)
+        return delimiter, ((number, line.rstrip("\r\n").split("\t")) for number, line in enumerate(lines, 1))
     return delimiter, _doubt_quotes(_split_quoted(lines, delimiter, path), delimiter, path)
 
 
@@ -76,10 +76,6 @@ def refuse_bare_commas(path: Path, layout: Layout) -> None:
             )
 
 
-def _split_plainly(lines: Iterable[str]) -> Iterator[Cells]:
-    return ((number, line.rstrip("\r\n").split("\t")) for number, line in enumerate(lines, 1))
-
-
 def _split_at_bars(lines: Iterable[str], path: Path) -> Iterator[Cells]:
     for number, line in enumerate(lines, 1):
         cells = line.split(BARS) if _BARS_ONCE.fullmatch(line) else _BARS_WORD.split(line)
@@ -110,21 +106,21 @@ def _quoted_by_a_writer(lines: Iterator[str], path: Path) -> bool:
     """In most TSV files a quotation mark is text. It is syntax only if a CSV writer would write exactly this file."""
     parsed, raw = itertools.tee(lines)
     reader, writers = csv.reader(parsed, delimiter="\t", strict=True), _WRITERS
-    quoted, escaped, done = False, 0, 0
+    is_quoted, escaped, done = False, 0, 0
     with suppress(csv.Error):
         for cells in reader:
             written = list(itertools.islice(raw, reader.line_num - done))
             text = "".join(written).rstrip("\r\n")
             if sum(map(bool, cells)) > 1 or '"' in text:
-                writers = [writer for writer in writers if _write(cells, writer) == text]
+                writers = [each for each in writers if "\t".join(quoted(cell, each) for cell in cells) == text]
             if not writers:
                 break
             # A cell over several lines that each look like a row may be two stray quotation marks.
-            quoted |= '"' in text and (len(written) == 1 or not all("\t" in line for line in written))
+            is_quoted |= '"' in text and (len(written) == 1 or not all("\t" in line for line in written))
             escaped = escaped or (done + 1 if any('"' in cell for cell in cells) else 0)
             done = reader.line_num
         else:
-            return quoted
+            return is_quoted
     if escaped:
         raise InputError(
             f'{path}: line {escaped} writes a quotation mark as "" inside quotes, but line {done + 1} does not follow '
@@ -133,8 +129,9 @@ def _quoted_by_a_writer(lines: Iterator[str], path: Path) -> bool:
     return False
 
 
-def _write(cells: list[str], needs_quotes: re.Pattern[str]) -> str:
-    return "\t".join('"' + cell.replace('"', '""') + '"' if needs_quotes.search(cell) else cell for cell in cells)
+def quoted(cell: str, needs_quotes: str) -> str:
+    """As a CSV writer writes a cell, if that pattern is found in it."""
+    return '"' + cell.replace('"', '""') + '"' if re.search(needs_quotes, cell) else cell
 
 
 def _find_delimiter(path: Path, layout: Layout) -> str:

@@ -1,15 +1,14 @@
 """Writes rows of text as TSV, CSV or JSON Lines."""
 
-import csv
-import io
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..runtime.errors import InputError
 from ..runtime.text_files import extension, open_file
+from .dialects import quoted
 from .languages import is_language, language_part, primary
 from .layout import is_role
 from .tables import HEADER_ROWS, guard_formula
@@ -28,16 +27,18 @@ def json_line(record: Mapping[str, object]) -> str:
     return json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS)
 
 
-def table_line(cells: Iterable[object], format: str) -> str:
-    """A row of a `.csv` or `.tsv` file, quoted as a CSV writer quotes it, with no cell that is a formula."""
-    writer = csv.writer(line := io.StringIO(), delimiter="," if format == ".csv" else "\t")
-    writer.writerow(guard_formula(str(cell)) for cell in cells)
-    return line.getvalue().removesuffix("\r\n")
-
-
-def write_rows(path: Path, lines: Iterable[str]) -> None:
+def write_table(path: Path, format: str, names: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    """In CSV and TSV, no cell is a formula. A table without `names` has no header, and no quoting."""
     with open_file(path, "wt", encoding="utf-8", newline="") as stream:
-        stream.writelines(f"{line}\n" for line in lines)
+        if names and format == ".jsonl":
+            stream.writelines(json_line(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+            return
+        delimiter = "," if format == ".csv" else "\t"
+        for row in itertools.chain([names] if names else [], rows):
+            cells = (guard_formula(str(cell)) for cell in row)
+            stream.write(
+                delimiter.join(quoted(cell, f'["\r\n{delimiter}]') if names else cell for cell in cells) + "\n"
+            )
 
 
 def _reads_back_plainly(pairs: Iterable[tuple[str, str]]) -> bool:
@@ -46,12 +47,8 @@ def _reads_back_plainly(pairs: Iterable[tuple[str, str]]) -> bool:
     return not like_header and not any(_NEEDS_QUOTES.search(text) for pair in pairs for text in pair)
 
 
-def pair_lines(pairs: Iterable[tuple[str, str]], format: str, languages: Sequence[str | None]) -> Iterator[str]:
+def write_pairs(path: Path, format: str, pairs: Iterable[tuple[str, str]], languages: Sequence[str | None]) -> None:
     """A corpus, whose `pairs` can be read several times. TSV gets a header and quoting only if it needs them."""
     is_named = all(languages) and len({primary(code) for code in languages if code}) == 2
     names = list(map(str, languages)) if is_named else ["source", "target"]
-    if format == ".jsonl":
-        return (json_line(dict(zip(names, pair, strict=True))) for pair in pairs)
-    if format == ".tsv" and _reads_back_plainly(pairs):
-        return ("\t".join(map(guard_formula, pair)) for pair in pairs)
-    return (table_line(row, format) for row in itertools.chain([names], pairs))
+    write_table(path, format, None if format == ".tsv" and _reads_back_plainly(pairs) else names, pairs)

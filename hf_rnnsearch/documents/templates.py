@@ -14,11 +14,12 @@ _WITHIN = (
 _VERBATIM = "highlight|comment|code|codeblock|mermaid|math|katex|schema|javascript|style|stylesheet"  # hold no prose
 _CONTROL_FLOW = (  # Angular's and Blade's
     r"(?:\}\s*)?(?<![\w@])@(?:(?:if|else ?if|unless|for(?:each|else)?|while|switch|case|defer|section|extends|include)"
-    r" ?(?<parentheses>\((?:[^()\n]|(?&parentheses))*+\))"
+    r" ?(?<parentheses>\((?:(?!@\w+ ?\()[^()\n]|(?&parentheses))*+\))"
     r"|(?:else|empty|end(?:if|unless|for\w*|while|section))\b)(?: ?\{)?"
 )
 TEMPLATE = regex.compile(
-    rf"(?s:\{{\{{?[%<]-?\s*(?<verbatim>{_VERBATIM})\b.*?(?:end|/\s*)\g<verbatim>\s*-?[%>]\}}\}}?"
+    rf"(?s:\{{\{{?[%<]-?\s*(?<verbatim>{_VERBATIM})\b(?:(?!\{{[%<]-?\s*\g<verbatim>\b).)*?"
+    rf"(?:end|/\s*)\g<verbatim>\s*-?[%>]\}}\}}?"
     r"|\{#(?![\w-]+\})(?:(?!\{#).)*?#\}|\{\{!--(?:(?!\{\{!).)*?--\}\}"  # comments, which may hold tags
     rf"|\{{\{{\{{[^{{}}]*\}}\}}\}}|\{{\{{(?!\{{){_WITHIN}\}}\}}|\{{%{_WITHIN}%\}}|<%(?:(?!<%|</script).)*?%>"
     rf"|<\?(?:(?!<\?).)*?\?>|<\?php\b.*|{_CONTROL_FLOW})|{FRONT_MATTER.pattern}"

@@ -30,9 +30,9 @@ def average_models(models: Sequence[str | os.PathLike[str]], output_dir: str | o
     total = parameters_to_vector(first.parameters()).detach().double()
     for name, (model, _) in zip(models[1:], loaded, strict=True):
         for field in (field for field in first.config.architecture_fields() if field != "initialization"):
-            if (own := getattr(model.config, field)) != (wanted := getattr(first.config, field)):
+            if (found := getattr(model.config, field)) != (wanted := getattr(first.config, field)):
                 raise InputError(
-                    f"{field} is {wanted} in {models[0]} and {own} in {name}, so their weights cannot be averaged. "
+                    f"{field} is {wanted} in {models[0]} and {found} in {name}, so their weights cannot be averaged. "
                     "Use them as an ensemble: repeat --model when you translate."
                 )
         weights = parameters_to_vector(model.parameters()).detach().double()

@@ -22,11 +22,11 @@ def corpus_files(value: Any) -> list[list[str]]:
 
 def distinct_names(corpora: list[list[str]]) -> list[list[str]]:
     """Each corpus's files, with as few of their folders as tell its first file from the others' first."""
-    paths = [[Path(path).absolute().parts for path in own] for own in corpora]
-    for depth in range(1, max(len(own[0]) for own in paths) + 1):
-        if len({own[0][-depth:] for own in paths}) == len({own[0] for own in paths}):
+    paths = [[Path(path).absolute().parts for path in files] for files in corpora]
+    for depth in range(1, max(len(files[0]) for files in paths) + 1):
+        if len({files[0][-depth:] for files in paths}) == len({files[0] for files in paths}):
             break
-    return [["/".join(parts[-depth:]) for parts in own] for own in paths]
+    return [["/".join(parts[-depth:]) for parts in files] for files in paths]
 
 
 def public_name(value: str | list[Any]) -> Any:

@@ -17,16 +17,15 @@ from starlette.requests import ClientDisconnect
 from ..origins import OriginGuard
 from ..runtime.errors import InputError, whole_text
 from ..translation.translator import Translator
-from .batching import Batcher, Busy
+from .batching import Batcher
 from .jobs import Job
 from .languages import Models
 
 logger = logging.getLogger(__name__)
 
 
-def _error(status: int, message: str) -> Response:
-    headers = {"Retry-After": "1"} if status == 429 else None
-    return Response(json.dumps({"error": message}), status, headers, "application/json")
+async def _refusal(_: Request, error: Any) -> Response:
+    return Response(json.dumps({"error": error.detail}), error.status_code, error.headers, "application/json")
 
 
 async def _parameters(request: Request, max_bytes: int) -> dict[str, Any]:
@@ -120,34 +119,21 @@ def application(
     async def translate(request: Request) -> Response:
         try:
             given = await _parameters(request, max_request_bytes)
-            if api_key and not secrets.compare_digest(
-                *(ascii(str(key)) for key in (given.get("api_key") or "", api_key))
-            ):
-                return _error(403, "Invalid API key")
+            keys = ascii(str(given.get("api_key") or "")), ascii(api_key)
+            if api_key and not secrets.compare_digest(*keys):
+                raise HTTPException(403, "Invalid API key")
             job = _read_job(given, models)
-            outputs = await _while_connected(request, batcher.translate(job))
-            return JSONResponse(_response_body(given, job, outputs))
+            return JSONResponse(_response_body(given, job, await _while_connected(request, batcher.translate(job))))
         except (InputError, ClientDisconnect) as error:
-            return _error(400, str(error))
-        except HTTPException as error:
-            return _error(error.status_code, error.detail)
-        except Busy:
-            return _error(429, f"Slowdown: {max_queue} requests are already waiting")
+            raise HTTPException(400, str(error)) from None
+        except HTTPException:
+            raise
         except Exception as error:  # its message may quote the text
             logger.error(f"A request failed with {type(error).__name__}.")
-            return _error(500, "Cannot translate text")
-
-    async def languages(_: Request) -> Response:
-        return JSONResponse(listed)
-
-    async def health(_: Request) -> Response:
-        return JSONResponse({"status": "ok"})
-
-    async def refused(_: Request, error: Any) -> Response:
-        return _error(error.status_code, error.detail)
+            raise HTTPException(500, "Cannot translate text") from None
 
     app.add_route("/translate", translate, ["POST"])
-    app.add_route("/languages", languages, ["GET", "POST"])
-    app.add_route("/health", health, ["GET"])
-    app.add_exception_handler(HTTPException, refused)
+    app.add_route("/languages", lambda _: JSONResponse(listed), ["GET", "POST"])
+    app.add_route("/health", lambda _: JSONResponse({"status": "ok"}), ["GET"])
+    app.add_exception_handler(HTTPException, _refusal)
     return app

@@ -6,7 +6,10 @@ thread, so a long one delays only other long ones.
 
 import asyncio
 from bisect import bisect
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+
+from starlette.exceptions import HTTPException
 
 from .jobs import Job, translate_jobs
 
@@ -14,41 +17,14 @@ _QUEUE_BOUNDS = 2_000, 20_000  # characters in a request
 _BATCH_CHARACTERS = 20_000  # a batch takes no further request once it has so many
 
 
-class Busy(Exception):
-    """The server holds as many requests as it may."""
-
-
-class _Queue:
-    """Translates its jobs in order of arrival."""
-
-    def __init__(self) -> None:
-        self._waiting: dict[Job, asyncio.Future[None]] = {}
-        self._thread = ThreadPoolExecutor(1)
-        self._worker: asyncio.Task[None] | None = None
-
-    async def run(self, job: Job) -> None:
-        """Return when the job has its result. Cancelling this abandons the job."""
-        self._waiting[job] = done = asyncio.get_running_loop().create_future()
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
-        try:
-            await done
-        except asyncio.CancelledError:
-            job.is_abandoned = True
-            self._waiting.pop(job, None)
-            raise
-
-    async def _work(self) -> None:
-        while self._waiting:
-            batch, size = {}, 0
-            while self._waiting and size < _BATCH_CHARACTERS:
-                job = next(iter(self._waiting))
-                batch[job] = self._waiting.pop(job)
-                size += job.size
-            await asyncio.get_running_loop().run_in_executor(self._thread, translate_jobs, list(batch))
-            for done in batch.values():
-                if not done.cancelled():
-                    done.set_result(None)
+def _translate_until(job: Job, waiting: deque[Job]) -> None:
+    """Translate batches in order of arrival until one has held this job. An earlier call's batch may have done so."""
+    while not job.is_taken:
+        batch, size = [], 0
+        while waiting and size < _BATCH_CHARACTERS:
+            batch.append(next_job := waiting.popleft())
+            next_job.is_taken, size = True, size + next_job.size
+        translate_jobs(batch)
 
 
 class Batcher:
@@ -56,16 +32,20 @@ class Batcher:
 
     def __init__(self, max_jobs: int) -> None:
         self._max_jobs, self._held = max_jobs, 0
-        self._queues = [_Queue() for _ in range(len(_QUEUE_BOUNDS) + 1)]
+        self._queues = [(deque[Job](), ThreadPoolExecutor(1)) for _ in range(len(_QUEUE_BOUNDS) + 1)]
 
     async def translate(self, job: Job) -> list[list[str]]:
+        """Cancelling this abandons the job."""
         if self._held >= self._max_jobs:
-            raise Busy
+            raise HTTPException(429, f"Slowdown: {self._max_jobs} requests are already waiting", {"Retry-After": "1"})
+        waiting, thread = self._queues[bisect(_QUEUE_BOUNDS, job.size)]
+        waiting.append(job)
         self._held += 1
         try:
-            await self._queues[bisect(_QUEUE_BOUNDS, job.size)].run(job)
+            await asyncio.get_running_loop().run_in_executor(thread, _translate_until, job, waiting)
         finally:
             self._held -= 1
+            job.is_abandoned, job.texts = True, []  # it may still be in the queue, and must take no room there
         if isinstance(job.result, Exception):
             raise job.result
         return job.result

@@ -1,20 +1,15 @@
 """Translates the texts of several requests together, so that they share each search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..documents.document import Document, Segment
 from ..documents.translating import as_line, fill, read_document, wordy_segments
 from ..runtime.cores import workers
 from ..runtime.errors import InputError
 from ..text.engine import Candidate
 from ..text.layer import Line, UnusableLine
 from ..translation.translator import Translator
-
-
-class _Abandoned(Exception):
-    """Nobody is waiting for this work any more."""
 
 
 @dataclass(eq=False)
@@ -26,7 +21,8 @@ class Job:
     is_html: bool
     alternatives: int
     result: list[list[str]] | Exception = field(default_factory=list)
-    is_abandoned: bool = False  # set from another thread when the caller has gone
+    is_taken: bool = False  # into a batch
+    is_abandoned: bool = False  # set from another thread once nobody waits for it
 
     @property
     def size(self) -> int:
@@ -47,37 +43,25 @@ class _StoppableEngine:
         found: dict[int, list[Candidate]] = {}
         for start in range(0, len(order), self._step):
             if all(job.is_abandoned for job in self._jobs):
-                raise _Abandoned
+                raise ConnectionAbortedError("Nobody is waiting for this search.")
             part = order[start : start + self._step]
             found.update(zip(part, self._engine.search([sources[index] for index in part], every_beam), strict=True))
         return [found[index] for index in range(len(sources))]
 
 
-@dataclass
-class _Text:
-    """One text of a job, as the text layer's lines."""
-
-    original: str
-    lines: list[Line]
-    document: tuple[Document, list[Segment]] | None = None
+_Text = tuple[list[Line], Callable[[], list[str]]]  # its lines, and what gives its outputs once they are searched
 
 
-def _read(job: Job) -> Iterator[_Text]:
-    read = job.translator.text_layer.read
-    for text in job.texts:
-        if job.is_html:
-            segments = wordy_segments(document := read_document(job.translator, text, "html", "q"))
-            yield _Text(text, [read(as_line(segment.text)) for segment in segments], (document, segments))
-        else:
-            yield _Text(text, [read(as_line(text))])
-
-
-def _written(job: Job, text: _Text, count: int) -> list[str]:
+def _read(job: Job, text: str, count: int) -> _Text:
     layer = job.translator.text_layer
-    if text.document:
-        return [fill(*text.document, [layer.write(line).text for line in text.lines])]
-    found = [translation.text for translation in layer.write_best(text.lines[0], count)]
-    return found[: 1 + job.alternatives] if text.original.strip() else [text.original]
+    if job.is_html:
+        segments = wordy_segments(document := read_document(job.translator, text, "html", "q"))
+        lines = [layer.read(as_line(segment.text)) for segment in segments]
+        return lines, lambda: [fill(document, segments, [layer.write(line).text for line in lines])]
+    if not text.strip():
+        return [], lambda: [text]
+    line = layer.read(as_line(text))
+    return [line], lambda: [each.text for each in layer.write_best(line, count)][: 1 + job.alternatives]
 
 
 def _translate(jobs: list[Job]) -> None:
@@ -85,12 +69,12 @@ def _translate(jobs: list[Job]) -> None:
     groups: dict[tuple[Translator, int], dict[Job, list[_Text]]] = {}
     for job in jobs:
         count = job.translator.num_beams if job.alternatives else 1
-        groups.setdefault((job.translator, count), {})[job] = list(_read(job))
+        groups.setdefault((job.translator, count), {})[job] = [_read(job, text, count) for text in job.texts]
     for (translator, count), group in groups.items():
-        lines = [line for texts in group.values() for text in texts for line in text.lines]
+        lines = [line for texts in group.values() for text_lines, _ in texts for line in text_lines]
         translator.text_layer.search(lines, _StoppableEngine(translator, list(group)), count)
         for job, texts in group.items():
-            job.result = [_written(job, text, count) for text in texts]
+            job.result = [outputs() for _, outputs in texts]
 
 
 def translate_jobs(jobs: list[Job]) -> None:

@@ -61,7 +61,7 @@ def _answer(translator: Translator, text: str, target: str, scheme: str | None) 
         explanation = explain(translator, text, target or None)
     except InputError as error:
         return translation, _paragraphs([*notices, str(error)]), ""
-    return translation, _paragraphs(notices), _frame(explanation._page(scheme))
+    return translation, _paragraphs(notices), _frame(explanation.html(scheme))
 
 
 def build_demo(translator: Translator) -> Any:

@@ -48,12 +48,8 @@ class Explanation:
         self._ranking = ranking(translator.text_layer, line, [each.score for each in traces]) if best else []
         self.alternatives = [(row.text, row.log_probability) for row in self._ranking]
 
-    def html(self) -> str:
-        """The page. It holds no script, and loads nothing."""
-        return self._page(None)
-
-    def _page(self, scheme: str | None) -> str:
-        """In the `scheme` "light" or "dark", or else in the browser's."""
+    def html(self, scheme: str | None = None) -> str:
+        """The page, in the `scheme` "light" or "dark", or else the browser's. It holds no script, and loads nothing."""
         return render_page(self._translator, self._line, self._best, self._reference, self._ranking, scheme)
 
     def save(self, path: str | os.PathLike[str]) -> None:
