@@ -14,7 +14,8 @@ Markup = str | Callable[[], str]  # a function, if it holds text that is transla
 Part = Literal["word", "mark", "break"]
 
 _TAG_OR_TEXT = regex.compile(rf"{INLINE_TAG.pattern}|(?s:(?:(?!{INLINE_TAG.pattern}).)+)")
-_CONTENT = regex.compile(rf"</?{INLINE}\d+>(*SKIP)(*FAIL)|[\w\p{{S}}]")  # a word, a symbol or a lone tag
+# A word, a symbol, or a lone tag other than a break.
+_CONTENT = regex.compile(rf"(?:</?{INLINE}\d+|{AS_BREAK}\d+/)>(*SKIP)(*FAIL)|[\w\p{{S}}]")
 _ICU_QUOTE = regex.compile(r"(?<=\w)'(?=[{}#]|$)")  # would begin a quotation, as in the French `d'{name}`
 
 

@@ -18,6 +18,7 @@ _CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}]")
 _FROM_CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}][\p{L}\p{M}]*+")
 _WORD_START = regex.compile(rf"(?r)(?:{LETTER}++[_~&{INVISIBLE}]?)*", regex.V1)
 _BEFORE_WORD = regex.compile(r"(?r)([\p{L}\p{M}]{0,4})([^\p{L}\p{M}]*+)")
+_IN_COMPOUND = regex.compile(r"\.\p{L}|[-‐‑]\p{Ll}")  # after the first letter of "U.S." or "X-ray"
 _TITLES = ("Mr", "Mrs", "Ms", "Dr", "St")
 
 
@@ -42,7 +43,7 @@ def capitalised_words(text: str) -> list[Word]:
         if previous:
             first = len(gap) > 1 and previous not in _TITLES and bool(_BEGINS_SENTENCE.search(gap))
         else:
-            first = "0" not in gap
+            first = "0" not in gap or bool(_BEGINS_SENTENCE.search(gap, gap.rfind("0")))
         words.append(Word(start, end, spelling(text[start:end]), first))
     return words
 
@@ -136,7 +137,8 @@ def read_casing(text: str, known_words: KnownWords, kept: frozenset[str], headin
     for word in words:
         spelled = word.spelling
         if known_words.is_label(spelled) and not {"'", "’"} & set(text[max(0, word.start - 1) : word.end + 1]):
-            if "name" in kept and not word.first and text[word.start - 1] == " ":
+            stands_alone = text[word.start - 1] == " " and not _IN_COMPOUND.match(text, word.end)
+            if "name" in kept and not word.first and stands_alone:
                 names.append(word)
             continue
         usual = known_words.usual(spelled)

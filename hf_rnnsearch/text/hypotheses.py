@@ -158,8 +158,7 @@ class Hypothesis:
         if capitals and (masked.casing.capitals or masked.casing.stressed):
             shouted = [(0, len(output.fragments))] if masked.casing.capitals else []
             shouted += [
-                best_stretch(output.fragments, word.start, word.end, masked.text, self.attention)
-                for word in masked.casing.stressed
+                best_stretch(output.fragments, word.start, word.end, self.attention) for word in masked.casing.stressed
             ]
             for start, end in shouted:
                 for fragment in (fragment for fragment in output.fragments[start:end] if not fragment.span):

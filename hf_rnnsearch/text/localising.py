@@ -1,11 +1,11 @@
 """Writes a number in the target language's convention, with the same value: `1,500.5` is `1 500,5` in French."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import regex
 
-from .numerals import BEFORE_SCALE, CLOCK_12, MONTH, ORDINAL, clock_time
+from .numerals import BEFORE_SCALE, CLOCK_12, CURRENCY_NAMES, MONTH, ORDINAL, clock_time
 from .rules import TextRules
 from .spans import Span
 
@@ -48,8 +48,9 @@ _CURRENCY_LAST = _by_language(
 _ENGLISH = ("st", "nd", "rd", "th")
 _AMOUNT = regex.compile(r"[0-9.][0-9.,'’\p{Zs}]*(?<=[0-9])")
 _PRICE = regex.compile(r"(?P<sign>[-+−]?)(?P<currency>\p{Sc})(?P<amount>[0-9][0-9.,\p{Zs}]*)")
+_IP_ADDRESS = regex.compile(r"(?:[12]?\d?\d\.){3}[12]?\d?\d")
 _ARGUMENT = regex.compile(r"\$\d")  # as in a shell
-_CURRENCY = regex.compile(r"[A-Z]{0,3}\p{Sc}(?=\d)")
+_CURRENCY = regex.compile(rf"[A-Z]{{0,3}}[{''.join(CURRENCY_NAMES)}](?=\d)")
 _MONTH_BEFORE, _MONTH_AFTER = regex.compile(rf"(?r){MONTH} (?:the )?"), regex.compile(rf" (?:of )?{MONTH}(?!\w)")
 _UNTIL = regex.compile(r" ?(?:to|and|or|until|till|[–-]) ?")
 _BARE_HOUR = regex.compile(r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?")
@@ -57,11 +58,11 @@ _BARE_HOUR = regex.compile(r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?")
 # "2.5" is a label, and no quantity, after these words or a name, or in a sentence about versions.
 _LABEL_BEFORE = regex.compile(
     r"(?r)(?:\b(?i:v|ver|no|fig|figure|table|section|chapter|article|paragraph|clause|item|rule|step|page|part|annex"
-    r"|room|exercise|level|build|model|chapitre|paragraphe|point)s?\.?|[§#]|\w\W{1,2}\p{Lu}[\w+#]*+"
-    r"(?<!EUR|USD|GBP|CHF|CAD|AUD|JPY|ECU))\s"
+    r"|room|gate|platform|exercise|level|build|model|chapitre|paragraphe|point)s?\.?|[§#]|\w\W{1,2}\p{Lu}[\w+#]*+"
+    r"(?<!EUR|USD|GBP|CHF|CAD|AUD|JPY|ECU|day))\s"
 )
 _VERSIONS = regex.compile(r"(?i)\b(?:version|upgrad|downgrad|updat|releas|install|firmware)")
-_TIME = regex.compile(r"(?<=\b(?i:at|until|from|by) )(?:[01]?\d|2[0-3])\.[0-5]\d")
+_TIME = regex.compile(r"(?<=\b(?i:at|until|from|by|between) (?:\d\d?\.\d\d (?:to|and) )?)(?:[01]?\d|2[0-3])\.[0-5]\d")
 _MEASURE_AFTER = regex.compile(
     r"\s?[%°\p{Sc}]|[\s-](?:per|[mb]illi|trillion|thousand|dollar|euro|pound|cent|kilo|met[er]{2}|lit[er]{2}|gram|ton|mile"
     r"|inch|f[eo]{2}t|degree|times|second|minute|hour|day|week|month|year|point|star|(?:[kcm]?[mgl]|[KMGT]B)\b)"
@@ -97,10 +98,14 @@ def is_label(span: Span, sentence: str, after_name: bool = False) -> bool:
         return False
     return bool(
         after_name
-        or _LABEL_BEFORE.match(sentence, max(0, span.start - 40), span.start)
+        or _follows_label(span, sentence)
         or _TIME.match(sentence, span.start)
         or _VERSIONS.search(sentence, max(0, span.start - 200), span.end + 200)
     )
+
+
+def _follows_label(span: Span, sentence: str) -> bool:
+    return _LABEL_BEFORE.match(sentence, max(0, span.start - 40), span.start) is not None
 
 
 def _follows_month(span: Span, sentence: str) -> bool:
@@ -119,37 +124,32 @@ class Localiser:
         self._language, self._locale = target.partition("-")[0], target
         self._source_language = source.partition("-")[0]
         self._keeps_currency = "currency" in rules.kept
-        thousands = learned.get("source_thousands", "").strip()  # spaces are always read, beside the language's mark
-        self._source = _separators(source, learned.get("source_decimal", ""), thousands)
+        self._source = _separators(source, learned.get("source_decimal", ""), learned.get("source_thousands", ""))
         self._target = _separators(target, learned.get("target_decimal", ""), learned.get("target_thousands", ""))
         self._translates = self._language != self._source_language
-        if self._source:
-            decimal, thousands = map(regex.escape, self._source)
+        if self._source:  # any mark but the decimal one may part thousands
+            decimal = regex.escape(self._source.decimal)
             self._quantity = regex.compile(
-                rf"(?P<groups>[1-9]\d{{0,2}})(?:[{thousands}\p{{Zs}}](?P<groups>\d{{3}}))++(?:{decimal}(?P<fraction>\d++))?"
+                rf"(?P<groups>[1-9]\d{{0,2}})(?:[^\d{decimal}](?P<groups>\d{{3}}))++(?:{decimal}(?P<fraction>\d++))?"
                 rf"|(?P<groups>0|[1-9]\d*+|){decimal}(?P<fraction>\d++)"
             )
 
-    def trim(self, span: Span, line: str) -> None:
+    def trim(self, span: Span, line: str, knows: Callable[[str], bool]) -> None:
         """Take out what only seems part of a number: the German "am", or a currency that the network will move."""
         if span.text.isdigit():
             return
-        if (
-            self._source_language == "en"
-            and (ordinal := ORDINAL.fullmatch(span.text))
-            and ordinal["suffix"] not in _ENGLISH
-        ):
+        ordinal, currency = ORDINAL.fullmatch(span.text), _CURRENCY.match(span.text)
+        if self._source_language == "en" and ordinal and ordinal["suffix"] not in _ENGLISH:
             span.kind = "code"  # as in "room 2e"
         elif self._source_language not in ("", "en") and span.text.endswith(" am"):
             span.end -= len(" am")
-        elif (
-            not self._keeps_currency and (currency := _CURRENCY.match(span.text)) and BEFORE_SCALE.match(line, span.end)
-        ):
-            span.start += currency.end()
+        elif currency and not self._keeps_currency and BEFORE_SCALE.match(line, span.end) and knows(currency[0]):
+            span.start, span.currency = span.start + currency.end(), currency[0]
         span.text = line[span.start : span.end]
 
     def localise(self, sentence: str, spans: Sequence[Span], has_words: bool = True) -> None:
         """`spans` are all those of the sentence, in order."""
+        names = [span for span in spans if span.kind in ("name", "code") and span.role == "word"]
         for previous, span in zip([None, *spans], spans, strict=False):
             if span.kind != "number":
                 continue
@@ -163,7 +163,7 @@ class Localiser:
             elif time := CLOCK_12.fullmatch(span.text):
                 written = self._times(time, span, previous, sentence)
             else:
-                after_name = bool(previous and previous.kind in ("name", "code") and previous.end + 1 == span.start)
+                after_name = any(name.end + 1 == span.start for name in names)
                 is_kept = span.role == "time" or is_label(span, sentence, after_name or not has_words)
                 written = (
                     span.text if is_kept else self._amounts(span.text, bool(BEFORE_SCALE.match(sentence, span.end)))
@@ -171,7 +171,7 @@ class Localiser:
             span.translation = written
 
     def _ordinal(self, digits: str, span: Span) -> str:
-        form, last = _entry(_ORDINALS, self._locale), int(digits) % 100
+        form, last = _entry(_ORDINALS, self._locale), int(digits[-2:])
         if not self._translates or (span.text == digits and self._language != "fr"):
             return ""
         if self._language == "fr" and digits == "1":
@@ -182,7 +182,7 @@ class Localiser:
             form = {1: "{}st", 2: "{}nd", 3: "{}rd"}.get(last % 10, form)
         elif self._language == "sv" and last // 10 != 1 and last % 10 in (1, 2):
             form = "{}:a"
-        return form.format(digits)
+        return form.format(self._amounts(digits, False) or digits)
 
     def _times(self, time: regex.Match[str], span: Span, previous: Span | None, sentence: str) -> str:
         """By the 24-hour clock, as is an hour that leads up to it: "3-5 pm", or "from 3 to 5 pm"."""
@@ -204,8 +204,10 @@ class Localiser:
 
         if time["first"]:
             return earlier(time["first"]) + time["dash"] + self._time(hour, minutes)
-        is_range = previous and _UNTIL.fullmatch(sentence, previous.end, span.start)
-        if previous and is_range and _BARE_HOUR.fullmatch(previous.text) and not _follows_month(previous, sentence):
+        is_range = (
+            previous and _BARE_HOUR.fullmatch(previous.text) and _UNTIL.fullmatch(sentence, previous.end, span.start)
+        )
+        if previous and is_range and not (_follows_month(previous, sentence) or _follows_label(previous, sentence)):
             written = earlier(previous.text)  # the network adds "o'clock" to a bare number, if it wants one
             previous.translation = regex.match(r"\d+", written)[0] if previous.text.isdigit() else written
         return self._time(hour, minutes)
@@ -218,7 +220,7 @@ class Localiser:
     def _amounts(self, text: str, is_scaled: bool) -> str:
         """Each amount of a number, a range or a list. If one does not read as an amount, all stay as they are."""
         source, target = self._source, self._target
-        if not source or not target or source == target or ":" in text or text[0] == "#":
+        if not source or not target or source == target or ":" in text or text[0] == "#" or _IP_ADDRESS.fullmatch(text):
             return ""
         written, end = "", 0
         for amount in _AMOUNT.finditer(text.replace(", ", "; ")):

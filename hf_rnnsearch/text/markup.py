@@ -96,6 +96,7 @@ _FOUND = regex.compile(
             "comment": _between(("<!--", "-->"), (r"\{#", r"#\}"), (r"\{\{[<%]", r"\}\}")),
             # Four words with no attribute are a phrase in angle brackets.
             "tag": rf"</?(?:\d++/?|(?!(?:\p{{L}}++,? ){{3}}[\p{{L}} ,.]++>)\p{{L}}[\w:.-]*+{_ATTRIBUTES})>",
+            "escaped": rf"&lt;/?\p{{L}}\w*+(?: [\w-]++=(?:(?!&[lg]t;)[^<>{INLINE}])*+| ?/)?(?:&gt;|>)",
             "link_open": rf"(?<![\w\]])!?\[(?={_LINK_TEXT}{_LINK_END})",
             "link_close": rf"(?=\])(?<=\[{_LINK_TEXT}){_LINK_END}",
             "bbcode": rf"\[/?[A-Za-z]\w*+(?:[= ][^\[\]{INLINE}]*+)?\]",
@@ -118,7 +119,7 @@ _MAY_BEGIN = re.compile(
     r"|[CASOMWF][A-Za-z]{0,6} ?[+-]|\(\("
 )
 _NAME, _SMALL_LETTERS = regex.compile(r"\w[\w:.-]*+"), regex.compile(r"\p{Ll}*+")
-_CLOSING_TAG = re.compile(r"([<\[])/([\w:.-]+)")
+_CLOSING_TAG = re.compile(r"([<\[;])/([\w:.-]+)")
 
 
 def find_markup(text: str, is_word: WordTest) -> Iterator[Markup]:
@@ -149,7 +150,9 @@ def _read(match: regex.Match[str], closed: set[tuple[str, str]], is_word: WordTe
         else:
             is_escape = not (word and is_apart)
         return Markup(start, end, "placeholder") if is_escape else None
-    if kind not in ("inline", "tag", "bbcode"):
+    if kind == "escaped":  # "&lt;b&gt;" is read as ";b>", so that it pairs only with its like
+        text = text.removeprefix("&lt").replace("&gt;", ">")
+    elif kind not in ("inline", "tag", "bbcode"):
         return Markup(start, end, kind)
     name = text.strip("</>") if kind == "inline" else _NAME.search(text)[0].lower()
     side = "close" if text[1] == "/" else "void" if text[-2] == "/" or name in _VOID_TAGS else "open"

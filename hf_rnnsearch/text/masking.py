@@ -13,7 +13,7 @@ from .localising import Localiser
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
-from .spans import PATTERN_KINDS, Span, blanked, find_spans, find_unknown, term_role, with_kept
+from .spans import PATTERN_KINDS, SILENT_ROLES, Span, blanked, find_spans, find_unknown, term_role, with_kept
 from .splitting import is_open_ended
 from .terms import UNIT, Glossary
 from .tokens import SPACE, Lookup, Vocabulary
@@ -21,7 +21,7 @@ from .tokens import SPACE, Lookup, Vocabulary
 _ALIKE = {**dict.fromkeys("'‘’‚‛", "'’"), **dict.fromkeys('"“”„‟', '"'), **dict.fromkeys("‐‑", "-")}
 _JOINERS = "\u200c\u200d"
 _LONGEST_LITERAL = 30  # characters of a span that the network is asked to copy
-_JOINS_NAMES = regex.compile(r"[\s-]|['’](?=\p{Lu})")
+_JOINS_NAMES = regex.compile(r"[\s‐‑'’-]|(?<=\b\p{Lu})\. ")  # as in "George W. Bush"
 
 
 @dataclass
@@ -46,6 +46,12 @@ class Masked:
     def is_spelled(self, span: Span) -> bool:
         """Whether the network is shown text for it, and so writes text."""
         return self.shown[span] == span.text or self.has_stand_in(span)
+
+    def words_within(self, pair: Span) -> str:
+        """The text that a pair holds, without its spans. Nothing if that has no letter or digit."""
+        rest = blanked(self.text, sorted(self.spans + self.brackets, key=lambda span: span.start))
+        words = " ".join(rest[pair.end : (pair.partner or pair).start].split())
+        return words if any(map(str.isalnum, words)) else ""
 
     def seen(self) -> str:
         """The sentence as the network sees it."""
@@ -126,7 +132,7 @@ class Masker:
         spans = [span for span in find_spans(line, self._kinds, self._is_word) if not self._is_escape(span)]
         for span in spans:
             if span.kind == "number":
-                self.localiser.trim(span, line)
+                self.localiser.trim(span, line, self.knows)
         if self._keep:
             spans = with_kept(line, spans, self._keep)
         if glossary:
@@ -162,7 +168,7 @@ class Masker:
     def read(self, text: str, spans: Sequence[Span]) -> Masked:
         """A sentence whose spans are yet to be `shown`. `spans` are those of `find`."""
         wordless = [span for span in spans if span.kind not in ("bracket", "term")]
-        outline = blanked(text, wordless, lambda span: " " if span.role in _SILENT else "0")
+        outline = blanked(text, wordless, lambda span: " " if span.role in SILENT_ROLES else "0")
         open_ended = is_open_ended(text, spans)
         casing = read_casing(outline, self.known_words, self.rules.kept, open_ended)
         if not spans and not casing.names:
@@ -240,9 +246,6 @@ class Masker:
         return self.source.knows(span.text) and self.target.knows(span.text)
 
 
-_SILENT = ("mark", "open", "close")
-
-
 def _outside(words: Sequence[Word], blanked_text: str) -> list[Word]:
     return [word for word in words if "\0" not in blanked_text[word.start : word.end]]
 
@@ -252,7 +255,7 @@ def _names(text: str, casing: Casing) -> Iterator[Span]:
     start = None
     for word, following in itertools.zip_longest(casing.names, casing.names[1:]):
         start = word.start if start is None else start
-        if not (following and following.start == word.end + 1 and _JOINS_NAMES.match(text, word.end)):
+        if not (following and _JOINS_NAMES.fullmatch(text, word.end, following.start)):
             yield Span(start, word.end, "name", text[start : word.end])
             start = None
 

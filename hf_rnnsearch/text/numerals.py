@@ -11,7 +11,10 @@ _DIGITS = (
     r"|(?:\p{Zs}\d++(?![.,]?\w)){2,}+|(?<=(?<![\d.,:])\d{1,3})\p{Zs}\d{3}(?!\d))*+"  # a phone number; thousands
 )
 _END_OF_WORD = r"(?![\p{Latin}\d])"
-MONTH = r"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)(?:[r]?uary|ch|il|e|y|ust|ember|ober|\.)?"
+MONTH = (
+    r"\b(?:January|February|March|April|May|June|July|August|September|October|November|December"
+    r"|(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.?)"
+)
 _MERIDIEM = rf"\p{{Zs}}?(?P<meridiem>[apAP])(?:[mM]|\.[mM]\.?){_END_OF_WORD}"
 # The last dot of "p.m." is left to the sentence, unless that goes on.
 _GOES_ON = r"(?:(?<!\.)|(?=[,;:)–-]| [\p{Ll}\d(]| \p{Lu}\p{Lu}| \w+day\b))"
@@ -22,18 +25,24 @@ CLOCK_12 = regex.compile(
 # A list is one span, so that it stays in order, and needs one slot. "May 5, 2020, 30 came" has none.
 _ITEM = rf"\d++(?:[.,]\d++)*+{_END_OF_WORD}"
 _LIST = rf"(?!\d\d?, \d{{4}}\b){_ITEM}(?:, {_ITEM}){{2}}(?:(?:, {_ITEM})++|(?=,? \p{{L}}{{1,3}} \d))"
-_UNIT = r"(?!e[-+]\d)\p{Ll}{1,5}+(?:/\p{Ll}{1,3}+)?"
-_UNIT += r"|[kKMGT]i?(?:B|Hz|Wh?)|Hz|dB|mAh|°[CFNSEW]?|[+×x²³ºª]|(?<=[.,]\d+)[KMBGVWL]"
+_UNIT = r"(?!e[-+]\d)\p{Ll}{1,5}+(?:/\p{Ll}{1,3}+)?[²³]?"
+_UNIT += r"|[kKMGT]i?(?:B|Hz|Wh?)|Hz|dB|mAh|°[CFNSEW]?|[+×x²³ºª]|(?<=[.,\p{Sc}]\d+)(?:[KMBGVWL]|[A-Z]{3})"
 NUMBER = regex.compile(
     rf"{CLOCK_12.pattern}{_GOES_ON}|\d\d?h[0-5]\d{_END_OF_WORD}|{_LIST}"
-    rf"|[-+−#~≈±<>≤≥]?(?:[A-Z]{{0,3}}\p{{Sc}})?{_DIGITS}"
+    rf"|[-+−#~≈±<>≤≥]?(?:[A-Z]{{0,3}}\p{{Sc}}|\$[A-Z]{{1,2}}(?=\d++[.,]\d))?{_DIGITS}"
     rf"(?:\p{{Zs}}?\p{{Sc}}(?![\w({{])|(?!(?<=\d0)s\b)(?:{_UNIT}){_END_OF_WORD}|°)?"
 )
 _SUFFIX = r"st|nd|rd|th|er|re|ère|i?ème|nde|[eè]|\.?[ºª]"
-ORDINAL = regex.compile(rf"(?P<digits>\d{{1,4}})(?P<suffix>{_SUFFIX})")
+ORDINAL = regex.compile(rf"(?P<digits>\d{{1,4}}|\d{{1,3}}(?:,\d{{3}})++)(?P<suffix>{_SUFFIX})")
 _TIME = regex.compile(rf"[^:]*:|\d\d?h\d\d$|{CLOCK_12.pattern}$")
 # As in "$2.3 billion", whose currency many languages write after the word.
 BEFORE_SCALE = regex.compile(r"[\s-](?:thousand|[mb]illion|trillion)")
+# How a translation names the currency of such an amount. Any other stays with its number.
+CURRENCY_NAMES = {
+    "$": regex.compile(r"(?i)\$|\b(?:d[oóò]ll?[aá]r|долл?ар|usd)|美元|ドル|달러"),
+    "€": regex.compile(r"(?i)€|\b(?:eur(?!op)|[еє]вро(?!п)|ευρώ)|欧元|ユーロ|유로"),
+    "£": regex.compile(r"(?i)£|\b(?:livre|pound|pf?und|pond|libra|sterlin|фунт|gbp)|英镑|ポンド|파운드"),
+}
 
 # English numbers in words, which a translation may write in digits.
 IN_WORDS = regex.compile(
@@ -116,7 +125,7 @@ def same_numbers(number: str, text: str, is_day: bool = False) -> Iterator[tuple
     if ordinal or is_day:
         digits = ordinal["digits"] if ordinal else number
         for match in _WRITTEN_ORDINAL.finditer(text):
-            if digits in match.groups() or match["roman"] == _roman(int(digits)):
+            if digits in match.groups() or match["roman"] == _roman(int(digits.replace(",", ""))):
                 yield match.span()
         if is_day:
             yield from _same_amounts(digits, text)

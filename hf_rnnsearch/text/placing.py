@@ -1,6 +1,6 @@
 """An output as fragments that remember where they came from, and the places in it that suit a span."""
 
-import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,13 +8,14 @@ import numpy as np
 import regex
 
 from .characters import LETTER
-from .spans import Span
+from .spans import SILENT_ROLES, Span
 
 _INSIDE_WORD = regex.compile(rf"{LETTER}|[\p{{N}}'’-]", regex.V1)
 _CLOSING = regex.compile(r"[\s\p{Term}…]")
 _QUOTE = regex.compile(r"\p{Quotation_Mark}")
 _NEIGHBOUR_GAIN = 1.5  # for a place beside the punctuation that the span has beside it, in tokens of attention
 _OUTSIDE_COST = 0.7  # of attention outside a pair, for a token inside it
+_TRESPASS_COST = 1000  # more than attention can outweigh
 _MIN_SUBSTITUTED = 0.3  # tokens of attention
 
 
@@ -25,6 +26,11 @@ class Fragment:
     text: str
     step: int | None = None
     span: Span | None = None
+
+    @property
+    def is_word(self) -> bool:
+        """Whether it is part of a word, or a span that reads as one."""
+        return self.span.kind != "tag" and self.span.role not in SILENT_ROLES if self.span else self.text.isalnum()
 
 
 def text_of(fragments: Sequence[Fragment]) -> str:
@@ -38,7 +44,7 @@ class Attention:
     weights: np.ndarray  # [steps, source tokens], without the end token, which draws weight that says nothing
     places: np.ndarray  # [source tokens], in the sentence
 
-    def share(self, fragments: Sequence[Fragment], start: int, end: int) -> np.ndarray:
+    def share(self, fragments: Sequence[Fragment], start: int, end: float) -> np.ndarray:
         """How much of each fragment comes from this stretch of the source. A token's first letter speaks for it."""
         by_step = self.weights[:, (self.places >= start) & (self.places < end)].sum(1)
         shares, last = np.zeros(len(fragments)), None
@@ -106,42 +112,62 @@ def _is_like(one: str, other: str) -> bool:
     return not other.isalnum() and (one == other or bool(_QUOTE.match(one) and _QUOTE.match(other)))
 
 
-def _nested_places(fragments: Sequence[Fragment], places: list[int], span: Span) -> list[int]:
-    """Those that lie within just the pairs that hold `span` in the source."""
-    pairs = [fragment.span for fragment in fragments if fragment.span and fragment.span.partner]
-    wanted = {
-        each
-        for each in pairs
-        if each.partner and each.partner in pairs and each.start < span.start < each.partner.start
+def _trespasses(fragments: Sequence[Fragment], pair: Span) -> list[int]:
+    """1 for each fragment that `pair` must not hold, since it belongs to another pair; -1 for each that it must."""
+    placed = {fragment.span for fragment in fragments}
+    others = {
+        span for span in placed if span and span.partner in placed and span.role == "open" and not pair.holds(span)
     }
-    inside, fits = set[Span](), [not wanted]
-    for fragment in fragments:
-        if fragment.span and fragment.span.partner and fragment.span.partner in pairs:
-            inside ^= {fragment.span if fragment.span.role == "open" else fragment.span.partner}
-        fits.append(inside == wanted)
-    return [place for place in places if fits[place]]
+    around, inside, found = {other for other in others if other.holds(pair)}, set[Span | None](), []
+    for span in (fragment.span for fragment in fragments):
+        if span and (span in others or span.partner in others):
+            inside ^= {span if span in others else span.partner}
+            found.append(1)
+        else:
+            found.append(-1 if span and span.partner and pair.holds(span) else int(inside != around))
+    return found
 
 
 def best_stretch(
-    fragments: Sequence[Fragment], start: int, end: int, source: str, attention: Attention, pair: Span | None = None
+    fragments: Sequence[Fragment],
+    start: int,
+    end: int,
+    attention: Attention,
+    pair: Span | None = None,
+    wordless: bool = False,
 ) -> tuple[int, int]:
-    """The run of whole words that best translates this stretch of the source. One for a `pair` crosses no other."""
+    """The run of whole words that best translates this stretch of the source. One for a `pair` crosses no other.
+
+    If no word will do, the run is empty. That for a `wordless` stretch, such as an image, needs none.
+    """
     inside = attention.share(fragments, start, end)
-    gains = inside - _OUTSIDE_COST * (attention.share(fragments, 0, len(source)) - inside)
-    totals, places = np.concatenate([[0], gains.cumsum()]), _boundaries(fragments, False)
-    if pair and len(nested := _nested_places(fragments, places, pair)) > 1:
-        places = nested
-    lowest = itertools.accumulate(places, lambda low, place: int(place if totals[place] <= totals[low] else low))
-    stretches = zip(lowest, places[1:], strict=False)
-    return max(stretches, key=lambda stretch: totals[stretch[1]] - totals[stretch[0]], default=(0, 0))
+    gains = inside - _OUTSIDE_COST * (attention.share(fragments, 0, math.inf) - inside)
+    if pair:
+        gains -= _TRESPASS_COST * np.array(_trespasses(fragments, pair))
+    places = _boundaries(fragments, False)
+    totals = np.concatenate([[0], gains.cumsum()])[places]
+    words = np.cumsum([0, *(wordless or fragment.is_word for fragment in fragments)])[places]
+    # For each end, the best of the starts that leave it a word.
+    lowest = np.maximum.accumulate(np.where(totals == np.minimum.accumulate(totals), range(len(places)), 0))
+    runs = [(lowest[before - 1], last) for last, before in enumerate(np.searchsorted(words, words)) if before]
+    first, last = max(runs, key=lambda run: totals[run[1]] - totals[run[0]], default=(0, 0))
+    if first < last and totals[last] - totals[first] > -_TRESPASS_COST / 2:
+        return places[first], places[last]
+    return (place := _free_place(fragments, pair) if pair else 0), place
+
+
+def _free_place(fragments: Sequence[Fragment], pair: Span) -> int:
+    """Right after the last tag or bracket that comes before `pair` in the source."""
+    earlier = {f.span.start: place for place, f in enumerate(fragments, 1) if f.span and f.span.partner}
+    return earlier.get(max((start for start in earlier if start < pair.start), default=-1), 0)
 
 
 def insert(fragments: list[Fragment], place: int, span: Span, source: str) -> None:
     """Put the span at a boundary, with spaces on the sides where the source has them."""
     before, after = source[span.start - 1 : span.start], source[span.end : span.end + 1]
     at_space = place < len(fragments) and fragments[place].text.isspace()
-    if span.role == "open" or (at_space and before.isspace() and after.isalnum()):
-        fragments.insert(place + 1 if at_space else place, Fragment(span.written, span=span))
+    if span.partner or (at_space and before.isspace() and after.isalnum()):
+        fragments.insert(place + 1 if at_space and span.role != "close" else place, Fragment(span.written, span=span))
         return
     unspaced = len(fragments) > 1 and not any(
         _INSIDE_WORD.match(fragment.text) for fragment in fragments if not fragment.span
@@ -155,9 +181,9 @@ def insert(fragments: list[Fragment], place: int, span: Span, source: str) -> No
         fragments.insert(place, Fragment(" "))
 
 
-def substitute(fragments: list[Fragment], span: Span, source: str, attention: Attention) -> bool:
+def substitute(fragments: list[Fragment], span: Span, attention: Attention) -> bool:
     """Put a term or an ordinal in place of the words that the network wrote for it. False if it wrote none."""
-    start, end = best_stretch(fragments, span.start, span.end, source, attention)
+    start, end = best_stretch(fragments, span.start, span.end, attention)
     if start < end and fragments[start].text.isspace():
         start += 1
     words = fragments[start:end]

@@ -7,7 +7,7 @@ import regex
 from .characters import LETTER
 from .marks import ALL_SLOTS, apply_case_marks, cased_characters, readable
 from .masking import Masked
-from .numerals import IN_WORDS, same_numbers
+from .numerals import CURRENCY_NAMES, IN_WORDS, same_numbers
 from .pairs import find_brackets, is_quote, is_single_quote, nested_alike, pair_up
 from .placing import Attention, Fragment, best_place, best_stretch, insert, remove, stripped, substitute, text_of
 from .rules import TextRules
@@ -34,6 +34,7 @@ class Output:
         self.faults: list[str] = []  # the text of each span that was lost, moved or made up
         self.missing: list[Span] = []
         self.lost: list[Span] = []  # those of the missing that the network was shown
+        self._unnamed: list[Span] = []  # amounts whose currency the network left out
         self.added: list[str] = []  # numbers that the network wrote beside the source's own
         self.dropped: list[str] = []  # symbols of the source that are in no span, and that the network left out
 
@@ -74,14 +75,18 @@ class Output:
         if not (self.masked.spans or bracketed or may_have_signs(self.text)):
             return
         self._claim()
-        self._check_contents()
         self.lost = [span for span in self.missing if self.masked.shown[span] and not self.masked.has_stand_in(span)]
         self.faults += [span.text for span in self.lost]
         self._replace_numbers()
         self._remove_strays()
+        self._check_contents()
+        if self._put_in_order():
+            self._check_contents()
         if bracketed and "bracket" in self.rules.kept:
             self._check_brackets()
-        self._put_in_order()
+        amounts = [span for span in self.masked.spans if span.currency]
+        self._unnamed = [span for span in amounts if not CURRENCY_NAMES[span.currency[-1]].search(self._unclaimed())]
+        self.faults += [span.currency for span in self._unnamed]
 
     def _claim(self) -> None:
         """Find the spans among the fragments: by their slots, or as the network copied them."""
@@ -120,16 +125,12 @@ class Output:
             assert first.partner is not None
             start, end = places.get(first), places.get(first.partner)
             if start is not None and end is not None:
-                had_words = IN_WORD.search(self.masked.text, first.end, first.partner.start) and not any(
-                    span.start == first.end and span.end == first.partner.start for span in self.missing
-                )
-                has_words = any(
-                    fragment.span or IN_WORD.match(fragment.text) for fragment in fragments[start + 1 : end]
-                )
-                same = all((first.start < s.start < first.partner.start) == (start < places[s] < end) for s in loose)
-                if same and (has_words or not had_words):
+                has_words = any(fragment.is_word for fragment in fragments[start + 1 : end])
+                same = all(first.holds(span) == (start < places[span] < end) for span in loose)
+                if same and (has_words or not self.masked.words_within(first)):
                     continue
-            self.missing += [span for span in (first, first.partner) if span in places]
+            self.missing += (halves := [span for span in (first, first.partner) if span in places])
+            self.faults += [span.text for span in halves]
         fragments[:] = [fragment for fragment in fragments if not (fragment.span and fragment.span in self.missing)]
 
     def _find_copy(self, span: Span) -> tuple[int, int] | None:
@@ -219,11 +220,11 @@ class Output:
     def _follows_letter(self, span: Span) -> bool:
         return bool(IN_WORD.match(self.masked.text[span.start - 1 : span.start]))
 
-    def _put_in_order(self) -> None:
-        """Keep the places that the network chose, and deal the spans to them in the source's order."""
-        placed = [fragment for fragment in self.fragments if fragment.span]
+    def _put_in_order(self) -> bool:
+        """Deal the spans, in the source's order, to the places that the network chose. True if any moved."""
+        placed, faults = [fragment for fragment in self.fragments if fragment.span], len(self.faults)
         if len(placed) < 2:
-            return
+            return False
         nesting = [fragment for fragment in placed if fragment.span and _nests(fragment.span)]
         unnumbered = [fragment for fragment in placed if fragment.span and fragment.span.unnumbered]
         lists = [[fragment for fragment in placed if fragment.span in each] for each in _number_lists(self.masked)]
@@ -234,25 +235,33 @@ class Output:
                 self.faults += [span.text for span, other in zip(spans, ordered, strict=True) if span is not other]
                 for fragment, span in zip(fragments, ordered, strict=True):
                     fragment.text, fragment.span = span.written, span
+        return len(self.faults) > faults
 
     def repair(self, attention: Attention, by_characters: bool) -> None:
         """Place the `missing` spans by attention: first the words, and then the pairs around them."""
         source, fragments = self.masked.text, self.fragments
         for span in sorted(self.missing, key=lambda span: (span.partner is not None, span.start)):
             is_translated = span.kind == "term" or self.masked.has_stand_in(span)
-            if is_translated and self.masked.is_spelled(span) and substitute(fragments, span, source, attention):
+            if is_translated and self.masked.is_spelled(span) and substitute(fragments, span, attention):
                 continue
             if span.partner is None:
                 within_words = by_characters and self._touches(span)
                 insert(fragments, best_place(fragments, span, source, attention, within_words), span, source)
             elif span.role == "open":
-                start, end = best_stretch(fragments, span.end, span.partner.start, source, attention, span)
+                words = self.masked.words_within(span)
+                start, end = best_stretch(fragments, span.end, span.partner.start, attention, span, wordless=not words)
+                if start == end and span.kind == "tag":  # an empty link would be lost, so it gets the source's words
+                    fragments[start:start] = map(Fragment, words)
+                    end += len(words)
                 insert(fragments, end, span.partner, source)
-                insert(fragments, min(start, end - 1) if end else 0, span, source)
+                insert(fragments, start, span, source)
         self._put_in_order()
 
     def finish(self) -> None:
         if self._as_written is None:
+            for fragment in self._fragments:
+                if fragment.span and fragment.span in self._unnamed:
+                    fragment.text = fragment.span.currency + fragment.text
             has_spans = any(fragment.span for fragment in self._fragments)
             self._fragments = stripped(spaced(self._fragments, self.masked.text) if has_spans else self._fragments)
 

@@ -6,7 +6,7 @@ import regex
 
 from .characters import LETTER, UNSPACED
 from .placing import Fragment
-from .spans import Span
+from .spans import SILENT_ROLES, Span
 
 IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
 _GROWS = ("url", "email", "placeholder", "code", "kept", "number")  # kinds that a neighbour may seem part of
@@ -27,11 +27,7 @@ def spaced(fragments: Sequence[Fragment], source: str) -> list[Fragment]:
 
 
 def _is_wordlike(fragment: Fragment, edge: int) -> bool:
-    return (
-        fragment.span.role not in ("open", "close", "mark")
-        if fragment.span
-        else bool(IN_WORD.match(fragment.text[edge]))
-    )
+    return fragment.span.role not in SILENT_ROLES if fragment.span else bool(IN_WORD.match(fragment.text[edge]))
 
 
 def _hugging(fragments: Sequence[Fragment], source: str) -> list[Fragment]:
@@ -76,7 +72,8 @@ def _gaps(fragments: Sequence[Fragment], index: int, source: str) -> Iterator[in
         if first.span.start != span.end and first.span.kind not in ("tag", "bracket"):
             yield index + 1
     elif span.kind == "number" and beyond.isdigit() and first.text in ".,:/'’–-":
-        yield index + 2 if _STOP.match(first.text) else index + 1
+        if not (following[1].span and source[span.end : following[1].span.start] == first.text):
+            yield index + 2 if _STOP.match(first.text) else index + 1
     elif _STOP.match(first.text) and first.text.isascii():
         if beyond.isascii() and beyond.isalnum() and not source[span.end + 1 : span.end + 2].strip():
             yield index + 2
@@ -97,7 +94,7 @@ def _joins_before(preceding: Sequence[Fragment], span: Span, source: str) -> boo
     if last.text.isdigit():
         return True
     if span.kind == "number" and earlier.isdigit() and last.text in ".,:/'’–-":
-        return True
+        return not (preceding[0].span and source[preceding[0].span.end : span.start] == last.text)
     if _MAY_PRECEDE.match(last.text) or last.text == source[span.start - 1 : span.start]:
         return False
     return not (last.text == "-" and earlier.isalpha())

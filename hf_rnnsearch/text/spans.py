@@ -21,6 +21,8 @@ PATTERN_KINDS = frozenset({"tag", "entity", "url", "email", "placeholder", "emoj
 # name is an unknown first word, whose capital does not say that it is a name. A currency is that of "$2 million".
 PROTECTED_KINDS = PATTERN_KINDS | {"name", "leading_name", "proper", "unknown", "bracket", "currency"}
 
+SILENT_ROLES = ("mark", "open", "close")  # of the spans that are not read aloud
+
 _PRINTF = r"%[-+#0',]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:I64|I32|[hlqzjtL]*)"
 _COUNTING = regex.compile(
     r"%(?:[^\p{L}]*+|\(.*\)[\d.]*+|<.*>[\d.]*+)(?:I64|I32|[hlqzjtL]*)[diufn](?:%%)?"
@@ -45,6 +47,11 @@ class Span:
     name: str = ""  # of a tag
     side: str = ""  # of a tag: "open", "close", "void" or "lone"
     is_day: bool = False  # of a month
+    currency: str = ""  # that stands before a number, and that the network is left to write
+
+    def holds(self, other: "Span") -> bool:
+        """Whether this opens a pair that has the `other` within it."""
+        return self.partner is not None and self.start < other.start < self.partner.start
 
     @property
     def written(self) -> str:

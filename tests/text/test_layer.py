@@ -2,18 +2,21 @@
 
 import pickle
 import random
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 
 from hf_rnnsearch import Notice, Translation, train_tokenizer
 from hf_rnnsearch.text import Tally, TextLayer, splitting
-from hf_rnnsearch.text.marks import SLOTS, readable
+from hf_rnnsearch.text.examples import mask_pair
+from hf_rnnsearch.text.marks import ALL_SLOTS, SLOTS, readable
 from hf_rnnsearch.text.spans import find_spans
 from tests.helpers import ROOT
-from tests.text.engines import NO_SLOTS, RULES, Scripted, layer_for, translate
+from tests.text.engines import NO_SLOTS, RULES, TEXT, Babbling, Scripted, layer_for, translate
 
 (WORD_1, WORD_2, *_), (NUMBER_1, *_), (OPEN_1, OPEN_2, *_), (CLOSE_1, CLOSE_2, *_) = (
     SLOTS[role] for role in ("word", "number", "open", "close")
@@ -275,3 +278,31 @@ def test_choosing_the_best_alone_agrees_with_ranking_them_all():
         for line, returned in zip(lines, (1, 5), strict=True):
             LAYER.search([line], Scripted(LAYER, lambda _, outputs=outputs: outputs), returned)
         assert LAYER.write(lines[0]).text == LAYER.write(lines[1]).text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("I saw the U.S. dog in a T-shirt.", "I saw the U.S. dog in a T-shirt."),
+        ("I saw George W. Bush here.", "I saw <word1> here."),
+        ("I saw &lt;b&gt;the&lt;/b> dog.", "I saw <open1> the<close1> dog."),
+    ],
+)
+def test_training_and_translating_show_the_network_the_same(text, shown):
+    assert run(text) == (text, [], [shown])
+    assert readable(mask_pair(LAYER.masker, text, text.replace("U.S.", "yes").replace("T-", ""))[0]) == shown
+
+
+def test_no_pair_of_tags_loses_all_of_its_words():
+    lines = ["I <b>saw</b>, <i>the</i> <u>dog</u> here.", "<b>I <i>saw</i></b> <u>the <s>red</s></u> (dog)."]
+    for seed in range(400):
+        output = translate(LAYER, Babbling(LAYER, seed), lines[seed % 2]).text
+        tags = list(ElementTree.fromstring(f"<p>{re.sub('&|<(?!/?[bius]>)', '', output)}</p>").iter())[1:]
+        assert len(tags) == 3 + seed % 2 and all(re.search(r"\w", "".join(tag.itertext())) for tag in tags), output
+
+
+def test_a_pair_may_hold_words_of_a_script_without_spaces():
+    texts = [f"{TEXT} {' '.join(ALL_SLOTS)} 我看红狗"] * 10
+    side = train_tokenizer(texts, texts).backend_tokenizer
+    output = run("I saw <b>red</b> dog.", [f"我看{OPEN_1}红{CLOSE_1}狗."], TextLayer(side, side, RULES, "en"))
+    assert output[:2] == ("我看<b>红</b>狗.", [])

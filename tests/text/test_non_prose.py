@@ -12,6 +12,7 @@ from hf_rnnsearch.text import masking
 from hf_rnnsearch.text.marks import readable
 from hf_rnnsearch.text.spans import find_spans
 from tests.helpers import run_python
+from tests.server.test_serve import PAIR, post
 from tests.text.engines import NO_SLOTS, RULES, Babbling, Scripted, layer_for, translate
 
 LAYER = layer_for()
@@ -157,10 +158,14 @@ def test_a_match_of_keep_does_not_cut_a_span():
     assert [span.text for span in sentence.masked.spans] == ["www.dog.org", "red 1.5"]
 
 
-def test_keep_reaches_every_way_in(command, tmp_path):
+def test_keep_reaches_every_way_in(command, tmp_path, monkeypatch):
+    apps = []
+    monkeypatch.setattr("hf_rnnsearch.server.running.run_app", lambda app, _: apps.append(app))
     text, keep = "I like my cat and your dog.", ["my cat", "d.g"]
     export_model(bundled_model(), tmp_path / "out", keep=keep)
+    command("serve", "--port", 0, "--keep", keep[0], "--keep", keep[1])
     for output in (
+        post(apps[0], json=PAIR | {"q": text})[1]["translatedText"],
         command("translate", "--keep", keep[0], "--keep", keep[1], text)[1],
         pipeline("translation", model=bundled_model())(text, keep=keep)[0]["translation_text"],
         run_python("translate.py", cwd=tmp_path / "out", text=text.encode()),

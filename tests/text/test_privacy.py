@@ -6,10 +6,12 @@ import shutil
 import pytest
 from transformers import AutoTokenizer
 
-from hf_rnnsearch import export_model, train_tokenizer
+from hf_rnnsearch import export_model, push_model, train_tokenizer
 from hf_rnnsearch.data.conventions import learn_rules
 from hf_rnnsearch.text import RULES_FILE, TextRules
 from tests.helpers import ROOT
+from tests.publishing.test_hub_files import hub  # noqa: F401
+from tests.training.hub_stand_in import TOKEN
 
 SECRETS = ["xanthogranuloma", "hunterqwerty", "Zbigniewska"]
 PAIRS = [("Zebras see the big apple.", "Des zèbres voient la pomme.")] * 20
@@ -50,3 +52,11 @@ def test_an_older_model_opens_whole_and_is_written_without_its_rare_words(old_mo
     assert readable_secrets(tmp_path / "new") == []
     rules = TextRules.load(tmp_path / "new" / RULES_FILE)
     assert {"red", "cat"} <= set(rules.words) and rules.from_training
+
+
+def test_pushing_an_older_model_publishes_none_of_its_rare_words(old_model, hub):  # noqa: F811
+    assert readable_secrets(old_model) == SECRETS
+    push_model(old_model, "me/old", token=TOKEN)
+    files = hub.repos["me/old"]
+    assert not [secret for secret in SECRETS if secret.lower().encode() in b"".join(files.values()).lower()]
+    assert "red" in json.loads(files[RULES_FILE])["words"]
