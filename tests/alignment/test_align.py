@@ -31,7 +31,7 @@ def task(tmp_path_factory):
     folder = tmp_path_factory.mktemp("task")
     pairs, _ = write_task(folder, known_links(600))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "_FEWEST_STEPS", 10)
+        patch.setattr(training, "_MIN_STEPS", 10)
         patch.setattr(training, "_WORDS_A_STEP", 10**6)
         train_aligner(read_corpus(pairs), folder / "run")
     return folder
@@ -42,7 +42,7 @@ def both(task):
 
 
 def test_the_command_trains_and_finds_known_links(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_FEWEST_STEPS", 10)
+    monkeypatch.setattr(training, "_MIN_STEPS", 10)
     monkeypatch.setattr(training, "_WORDS_A_STEP", 10**6)
     rows = known_links(600)
     pairs, gold = write_task(tmp_path, rows)
@@ -237,7 +237,7 @@ def test_a_bad_table_is_named(command, task, tmp_path, fault):
 
 
 def test_a_run_stopped_before_its_counts_resumes(task, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_FEWEST_STEPS", 10)
+    monkeypatch.setattr(training, "_MIN_STEPS", 10)
     monkeypatch.setattr(training, "_WORDS_A_STEP", 10**6)
     run = shutil.copytree(task / "run", tmp_path / "run")
     record = json.loads((run / "run.json").read_text())
