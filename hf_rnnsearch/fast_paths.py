@@ -18,3 +18,9 @@ def has_hooks(model: Any) -> bool:
     """Whether calling a torch model runs anything besides its layers. A hook may only watch, which no number shows."""
     kinds = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
     return any(getattr(layer, kind) for layer in model.modules() for kind in kinds)
+
+
+def layers_state(model: Any) -> int:
+    """A number that changes when a layer of a torch model is replaced, patched or hooked, and so needs a new proof."""
+    layers = ((layer, type(layer).forward, *filter(callable, vars(layer).values())) for layer in model.modules())
+    return hash((has_hooks(model), *(tuple(map(id, each)) for each in layers)))

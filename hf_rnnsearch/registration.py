@@ -1,4 +1,4 @@
-"""Makes the model known to Transformers, and gives it the kernels that a saved model does not carry."""
+"""Makes the model known to Transformers, and gives it the fast paths that a saved model does not carry."""
 
 from typing import Any
 
@@ -7,14 +7,21 @@ from wrapt import register_post_import_hook
 
 from .model.configuration_rnnsearch import RNNSearchConfig
 from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
+from .model.pipeline import RNNSearchTranslationPipeline
 from .model.tokenization_rnnsearch import RNNSearchTokenizer
 
 
+# These import on first use: any module of this package may be the one whose import of Transformers brought us here.
 def _fast_loss(*arguments: Any) -> Any:
-    # Not at the top: any module of this package may be the one whose import of Transformers brought us here.
     from .training.kernels.loss import fast_loss
 
     return fast_loss(*arguments)
+
+
+def _fast_engine(pipeline: Any, *arguments: Any) -> Any:
+    from .engines.for_pipeline import engine_for_pipeline
+
+    return engine_for_pipeline(pipeline.model, *arguments)
 
 
 def _name_lora_targets(constants: Any) -> None:
@@ -27,3 +34,4 @@ AutoConfig.register(RNNSearchConfig.model_type, RNNSearchConfig, exist_ok=True)
 AutoModelForSeq2SeqLM.register(RNNSearchConfig, RNNSearchForConditionalGeneration, exist_ok=True)
 AutoTokenizer.register(RNNSearchConfig, tokenizer_class=RNNSearchTokenizer, exist_ok=True)
 RNNSearchForConditionalGeneration.fast_loss = _fast_loss
+RNNSearchTranslationPipeline.fast_engine = _fast_engine

@@ -1,7 +1,6 @@
 """Compare models on one test corpus, with confidence intervals and a paired bootstrap test against the first."""
 
 import json
-import logging
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -12,22 +11,16 @@ from .options import add_test_options, band_width, open_translator, read_corpus_
 if TYPE_CHECKING:
     from ..translation.translator import Translator
 
-logger = logging.getLogger(__name__)
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_test_options(parser, nargs="+", action="extend", help="folders or Hub ids; the first is the baseline")
 
 
 def _open_all(arguments: Namespace) -> dict[str, "Translator"]:
-    """The models by name, in one precision. `auto` could choose another for each, which would bias their scores."""
     translators, seen = {}, Counter[str]()
     for name in arguments.model:
         seen[name] += 1
         translators[name if seen[name] == 1 else f"{name} ({seen[name]})"] = open_translator(arguments, name)
-    if arguments.precision != "fp32" and len({translator.precision for translator in translators.values()}) > 1:
-        logger.info("These models cannot all run in the same fast precision, so all are scored in fp32.")
-        return _open_all(Namespace(**vars(arguments) | {"precision": "fp32"}))
     return translators
 
 

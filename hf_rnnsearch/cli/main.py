@@ -6,20 +6,15 @@ Each command imports what it works with inside its `run`, so that the help and a
 import logging
 import os
 import sys
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 
 from wrapt import register_post_import_hook
 
 from ..hardware import tune_process
 from ..runtime.errors import InputError
-from ..started import IMPORT_BEGAN
 from .parser import Parser
 
-_LAUNCHER_SECONDS = 15
 _NAMES = "train translate serve evaluate compare score inspect clean synthesize align explain demo average export push"
 _COMMANDS = {name: import_module(f".{name}", __package__) for name in _NAMES.split()}
 
@@ -51,18 +46,6 @@ def set_up_process() -> None:
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
-def _command_start() -> float:
-    """When the user's command began, by `time.monotonic`: a time budget covers the imports and the launcher too."""
-    import psutil
-
-    with suppress(psutil.Error):
-        parent = psutil.Process().parent()
-        if parent and {Path(word).stem for word in parent.cmdline()[:2]} & {"accelerate", "torchrun"}:
-            # A process keeps its age through `exec`, so a launcher may seem far older than it is.
-            return max(time.monotonic() - (time.time() - parent.create_time()), IMPORT_BEGAN - _LAUNCHER_SECONDS)
-    return IMPORT_BEGAN
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `rnnsearch` with the given arguments, and return its exit status."""
     words = sys.argv[1:] if argv is None else list(argv)
@@ -76,7 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     command = vars(arguments).pop("command")
     if argv is None and command in ("train", "align"):
-        arguments.started = _command_start()
+        from .launcher import take_over_from_launcher
+
+        arguments.started = take_over_from_launcher()
     set_up_process()
     try:
         if command != "train" and (model_class := vars(arguments).pop("model_class", None)):

@@ -104,3 +104,9 @@ def open_encoded(path: Path) -> datasets.Dataset:
 def lengths_of(dataset: datasets.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's source and target tokens, end tokens included."""
     return dataset.data["source_length"].to_numpy(), dataset.data["target_length"].to_numpy()
+
+
+def target_counts(dataset: datasets.Dataset, vocab_size: int) -> np.ndarray:
+    """How often each target token occurs."""
+    chunks = dataset.data["labels"].chunks
+    return sum((np.bincount(chunk.flatten(), minlength=vocab_size) for chunk in chunks), np.zeros(vocab_size, int))

@@ -70,6 +70,8 @@ def choose_engine(
     model: Any, options: Mapping[str, Any], name: str, precision: str, batch_size: int, folder: Path | None
 ) -> Engine:
     """The engine of this `name`. For `"auto"`, ONNX Runtime if it serves the model."""
+    if name not in ("auto", "onnx", "torch") or precision not in ("auto", "fp32", "bf16", "int8"):
+        raise InputError(f"There is no engine {name!r} with the precision {precision!r}. Use auto for both.")
     if name != "torch":
         try:
             return engine_for(model, options, precision, batch_size, folder)

@@ -88,6 +88,9 @@ def compare_models(
             first, other = (" to ".join(map(str, languages[each])) for each in (baseline, name))
             raise InputError(f"{baseline} translates {first}, and {name} {other}. Compare models of one language pair.")
     test = _TestSet.read(corpus, bleu_tokenizer(tokenize, languages[baseline][1]), by_length)
+    if len({translator.precision for translator in translators.values()}) > 1:  # which would bias their scores
+        logger.info("These models do not all run in the same precision, so all are scored in fp32.")
+        translators = {name: translator.in_fp32() for name, translator in translators.items()}
     translated = []
     for name, translator in translators.items():
         logger.info(f"Translating with {name}")

@@ -1,20 +1,22 @@
 """`pipeline("translation")`, which Transformers 5 removed."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import GeneratorType
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
-from .text_layer import NO_ATTENTION, Line, TextLayer, Translation, score
+from .search import settings_for
+from .text_layer import NO_ATTENTION, Engine, Line, TextLayer, Translation, score
 from .torch_engine import TorchEngine, text_layer_for
 
 logger = logging.get_logger("transformers.rnnsearch")
 
 TASK = "translation"
+_WINDOW = 1024  # texts of a list or a data set that are sorted by length together
 
 
 class RNNSearchTranslationPipeline(Pipeline):
@@ -26,6 +28,8 @@ class RNNSearchTranslationPipeline(Pipeline):
     A text goes through the text layer, which `protect=False` and `split=False` cut down. `keep` takes regular
     expressions for more text that must come out as it went in.
 
+    With hf-rnnsearch installed, `engine` and `precision` are as for its `Translator`, and both are "auto" by default.
+
     Other keyword arguments go to the search. With `num_return_sequences` above one, each text of a list gets a list
     of its own. A blank text gets a blank translation.
     """
@@ -33,6 +37,8 @@ class RNNSearchTranslationPipeline(Pipeline):
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
     _pipeline_calls_generate = False  # or the base class would put its own defaults over the model's
+    # hf-rnnsearch sets this to give its fastest engine. A pipeline that runs by a model's saved code has none.
+    fast_engine: ClassVar[Callable[..., Engine] | None] = None
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         if model.config.model_type != "rnnsearch":
@@ -75,8 +81,10 @@ class RNNSearchTranslationPipeline(Pipeline):
         return reading, {**(generate_kwargs or {}), **settings, **searching}, writing
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
-        is_stream = isinstance(inputs, GeneratorType | torch.utils.data.Dataset)
-        if is_stream or isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
+        if isinstance(inputs, str | bytes | Mapping | GeneratorType):  # a generator may wait for each answer
+            return super().__call__(inputs, **kwargs)
+        kwargs = {"batch_size": self._batch_size or _WINDOW} | kwargs
+        if isinstance(inputs, torch.utils.data.Dataset) or not isinstance(inputs, Iterable):
             return super().__call__(inputs, **kwargs)
         texts = list(inputs)  # such as a column of a data set
         results = super().__call__(texts, **kwargs) if texts else []
@@ -106,13 +114,18 @@ class RNNSearchTranslationPipeline(Pipeline):
         clean_up: bool | None = None,
         links: bool = False,
         scores: bool = False,
+        engine: str = "auto",
+        precision: str = "auto",
         **settings: Any,
     ) -> dict[str, Any]:
         # With a `batch_size`, the base class gives a list of each value, and takes a list back.
         batched = isinstance(batch["source"], list)
         layers, lines = (batch[name] if batched else [batch[name]] for name in ("layer", "source"))
-        engine = TorchEngine(self.model, settings, max(len(lines), 32))
-        found = _through_layer(layers[0], lines, engine, links or scores)
+        backend = (
+            self.fast_engine(settings, engine, precision) if self.fast_engine else TorchEngine(self.model, settings)
+        )
+        returned = settings_for(self.model, settings).get("num_return_sequences", 1)
+        found = _through_layer(layers[0], lines, backend, returned, links or scores)
         if clean_up and not links:  # cleaning up would join words, and so shift the links
             clean = self.tokenizer.clean_up_tokenization
             found = [[Translation(clean(t.text), t.score, t.links, t.notices) for t in ranked] for ranked in found]
@@ -133,13 +146,15 @@ class RNNSearchTranslationPipeline(Pipeline):
         return inputs  # the engine makes its own tensors, and the base class would turn a Translation into a tuple
 
 
-def _through_layer(layer: TextLayer, lines: list[Line], engine: TorchEngine, detailed: bool) -> list[list[Translation]]:
-    layer.search(lines, engine, engine.returned)
+def _through_layer(
+    layer: TextLayer, lines: list[Line], engine: Engine, returned: int, detailed: bool
+) -> list[list[Translation]]:
+    layer.search(lines, engine, returned)
     if detailed:
         score(
-            [r for line in lines for sentence in line.sentences for r in sentence.hypotheses[: engine.returned]], engine
+            [each for line in lines for sentence in line.sentences for each in sentence.hypotheses[:returned]], engine
         )
-    return [[layer.write(line, rank, detailed) for rank in range(engine.returned)] for line in lines]
+    return [[layer.write(line, rank, detailed) for rank in range(returned)] for line in lines]
 
 
 def register_translation_task(source_lang: str | None = None, target_lang: str | None = None) -> None:

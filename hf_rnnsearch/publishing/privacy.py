@@ -10,7 +10,7 @@ from ..engines.folder import could_be_hub_id
 RECIPE_FILE = "recipe.yaml"
 # Where a run happens and where its results go. A recipe that is saved with a model leaves these out.
 LOCAL = re.compile(
-    r"recipe|output_dir|cache_dir|push_to_hub|hub_\w+|ddp_\w+|local_rank|run_name|disable_tqdm|accelerator_config"
+    r"recipe|output_dir|cache_\w+|push_to_hub|hub_\w+|ddp_\w+|local_rank|run_name|disable_tqdm|accelerator_config"
 )
 _PATHS = ("train_file", "validation_file", "test_file", "dataset_name", "model_name_or_path")
 

@@ -12,7 +12,7 @@ from .folder import RunFolder, explained_write_errors
 from .loop.processes import on_first_process, training_arguments, wait_for_files
 from .loop.running import run_loop
 from .prepare.building import load_start, prepare
-from .prepare.corpora import survey
+from .prepare.cache import CachedCorpora
 from .prepare.fitting import fitted_recipe
 from .prepare.prepared import ENCODED_PAIRS, FIRST_MODEL, Prepared
 from .prepare.resuming import last_whole_checkpoint
@@ -47,14 +47,15 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
             folder.refuse_if_foreign()
             start = load_start(given)
             with_languages = given.continuing(start[0].config) if start else given
-            corpora = survey(with_languages)
+            corpora = CachedCorpora(with_languages)
+            for report in corpora.summary.reports:
+                logger.info(report)
             if repository:
                 open_repository(repository, args.hub_private_repo, token)
             stack.enter_context(folder.locked())
-            digests = {f"{role} corpus": " ".join(each.report.digest for each in corpora[role]) for role in corpora}
-            folder.claim(given.given, digests | {"number of processes": args.world_size})
+            folder.claim(given.given, corpora.summary.digests | {"number of processes": args.world_size})
             if "built_in_recipe" not in folder.record:
-                folder.update(built_in_recipe=fitted_recipe(with_languages, corpora["train"], start))
+                folder.update(built_in_recipe=fitted_recipe(with_languages, corpora.summary, start))
             fitted = with_languages.over(folder.record["built_in_recipe"])
             if "result" in folder.record:
                 load_model(folder.path)

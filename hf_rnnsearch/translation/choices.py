@@ -21,7 +21,7 @@ class Choices:
     batch_size: int = 32
     split: bool = True
     max_source_length: int | None = None
-    precision: PrecisionChoice = "fp32"
+    precision: PrecisionChoice = "auto"
     length_penalty: float | None = None
     max_new_tokens: int | None = None
     protect: bool = True

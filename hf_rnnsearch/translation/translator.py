@@ -1,5 +1,6 @@
 """Translates lines of text: the text layer, and an engine to suit the model."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -71,7 +72,10 @@ class Translator(LineTranslator):
 
     @classmethod
     def from_pretrained(cls, model: Name | Sequence[Name], *, device: str = "cpu", **options: Any) -> "Translator":
-        """Load a folder or a Hub id, or a list of them as an ensemble. `options` are those of the constructor."""
+        """Load a folder or a Hub id, or a list of them as an ensemble.
+
+        `options` are those of the constructor, but the precision is `"auto"` by default, as it is for the command.
+        """
         names = list(model) if isinstance(model, Iterable) and not isinstance(model, str) else [model]
         if not names:
             raise InputError("Give at least one model.")
@@ -91,6 +95,18 @@ class Translator(LineTranslator):
                 self._use_folder(folder, choices)
                 return
         self._use_model(*_load(names, device), choices, folder)
+
+    def in_fp32(self) -> "Translator":
+        """The same, with the same glossary and memory, but exact."""
+        if self.precision == "fp32":
+            return self
+        from ..engines.in_memory import choose_engine
+
+        exact = copy.copy(self)
+        exact.backend = choose_engine(
+            self.model, self.choices.search, self.choices.engine, "fp32", self.batch_size, None
+        )
+        return exact
 
     def use_references(self, glossary: Reference | None, memory: Reference | None) -> None:
         if glossary is not None:

@@ -18,7 +18,7 @@ from hf_rnnsearch.hardware import tune_process
 from hf_rnnsearch.training.kernels import workers
 from hf_rnnsearch.training.kernels.choosing import is_compiled, kernels_for
 from hf_rnnsearch.training.prepare.building import prepare
-from hf_rnnsearch.training.prepare.corpora import survey
+from hf_rnnsearch.training.prepare.cache import CachedCorpora
 from hf_rnnsearch.training.prepare.prepared import ENCODED_PAIRS
 from hf_rnnsearch.training.settings.resolving import Settings
 
@@ -81,8 +81,8 @@ def preparation(files: list[str], languages: list[str]) -> None:
     clock.lap()
     with tempfile.TemporaryDirectory(dir=Path(files[0]).parent) as folder:
         given = {"train_file": files, "source_lang": languages[0], "target_lang": languages[1], "output_dir": folder}
-        settings, path = Settings.of(given), Path(folder, "prepared")
-        pairs = prepare(settings, survey(settings), None, path, None).pairs
+        settings, path = Settings.of(given | {"cache_corpus": False}), Path(folder, "prepared")
+        pairs = prepare(settings, CachedCorpora(settings), None, path, None).pairs
         next(iter(LengthBatches(lengths_of(open_encoded(path / ENCODED_PAIRS)), 800, by_tokens=True, seed=0)))
     clock.lap(pairs, private_mb=private[0] / 2**20)
 

@@ -3,7 +3,11 @@ import torch
 from datasets import Dataset
 from peft import PromptTuningConfig, get_peft_model
 from transformers import T5Config, T5ForConditionalGeneration, pipeline
+from transformers.pipelines.pt_utils import KeyDataset
 
+from hf_rnnsearch import Translator
+from hf_rnnsearch.model.torch_engine import TorchEngine
+from hf_rnnsearch.runtime.onnx_engine import OnnxEngine
 from tests.helpers import model_for, number_pairs
 
 
@@ -73,3 +77,17 @@ def test_another_kind_of_model_is_refused(tokenizer):
 def test_a_column_of_a_data_set_is_a_list(trained):
     column, translate = Dataset.from_dict({"en": ["one", "two"]})["en"], pipeline("translation", model=str(trained))
     assert translate(column) == [{"translation_text": "один"}, {"translation_text": "два"}]
+
+
+def test_a_saved_model_takes_the_commands_engine_until_it_is_changed(trained, monkeypatch):
+    translate, texts = pipeline("translation", model=str(trained)), [source for source, _ in number_pairs(50)]
+    expected = [{"translation_text": text} for text in Translator.from_pretrained(trained).translate(texts)]
+    with monkeypatch.context() as patch:
+        patch.setattr(TorchEngine, "search", None)
+        assert translate(texts) == expected == translate(texts, precision="int8")
+        assert [best for (best,) in translate(KeyDataset(Dataset.from_dict({"en": texts}), "en"))] == expected
+    six = translate.tokenizer.convert_tokens_to_ids("▁шесть")
+    assert "шесть" not in translate("six", suppress_tokens=[six])[0]["translation_text"]
+    translate.model.lm_head.bias.data[six] = 99
+    monkeypatch.setattr(OnnxEngine, "search", None)
+    assert translate("one", max_new_tokens=1) == [{"translation_text": "шесть"}]

@@ -82,7 +82,7 @@ for folder in (f"{sys.argv[2]}/apart-{os.environ['RANK']}", f"{sys.argv[2]}/shar
         train(train_file=sys.argv[1], source_lang="en", target_lang="ru", output_dir=folder, use_cpu=True)
     except (InputError, ZeroDivisionError) as error:
         print(os.environ["RANK"], error, flush=True)
-    run.survey = broken
+    run.load_start = broken
 torch.distributed.destroy_process_group()
 """
 

@@ -84,7 +84,7 @@ def test_any_text_survives_being_saved(recipe, seed):
         ("push_to_hub: true", "only as a flag"),
         ("train_file: []", "empty list"),
         ("recipe: best", "cannot name another"),
-        ("new_key: 1\nformat_version: 3", "line 2: .*Upgrade"),
+        ("new_key: 1\nformat_version: 99", "line 2: .*Upgrade"),
         ("lr_scheduler_kwargs: {a: !!python/name:os.system ''}", "only numbers, text and lists"),
     ],
 )

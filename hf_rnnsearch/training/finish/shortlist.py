@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional
 
 from ...alignment.table import LinkTable, Side
+from ...data.encoding import target_counts
 from ...engines.shortlist import Shortlist, can_shortlist
 from ...model.padding import padded
 from ...text.marks import RESERVED
@@ -54,8 +55,7 @@ def _link_counts(dataset: Any, sizes: tuple[int, int]) -> LinkTable:
 
 def shortlists(dataset: Any, source: Vocabulary, target: Vocabulary, sizes: tuple[int, int]) -> Iterator[Shortlist]:
     """One of each size. `sizes` are those of the model's two embeddings."""
-    chunks = dataset.data["labels"].chunks
-    frequencies = sum(np.bincount(chunk.flatten().to_numpy(), minlength=sizes[1]) for chunk in chunks)
+    frequencies = target_counts(dataset, sizes[1])
     ids = target.tokenizer.get_vocab()
     # Slots and case marks, and the digits and signs in which a span is spelled out, are always at hand.
     always = [id for token, id in ids.items() if id <= UNKNOWN or not RESERVED.isdisjoint(token.lstrip(SPACE)[:1])]

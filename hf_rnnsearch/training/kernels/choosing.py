@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
-from ...fast_paths import Unsupported, has_hooks, report_unused
+from ...fast_paths import Unsupported, has_hooks, layers_state, report_unused
 from ...model.loop_kernels import PLAIN, Kernels, using
 from ...model.padding import IGNORED
 from ...model.probe import PROBE_LABELS, PROBE_SOURCES
@@ -26,12 +26,10 @@ _chosen = WeakKeyDictionary[nn.Module, tuple[Any, Kernels]]()
 
 def kernels_for(model: Any) -> Kernels:
     """The kernels that serve a model as it is now. They are proved anew when one of its layers has been changed."""
-    layers = [(id(layer), type(layer).forward, *filter(callable, vars(layer).values())) for layer in model.modules()]
-    hooked = has_hooks(model)
     weight = model.lm_head.weight
-    state = hash(tuple(layers)), hooked, weight.device, product_dtype(weight)
+    state = layers_state(model), weight.device, product_dtype(weight)
     if model not in _chosen or _chosen[model][0] != state:
-        if hooked:
+        if hooked := has_hooks(model):
             report_unused("Training's fast path", "the model has a hook, which a kernel would not call")
         _chosen[model] = state, PLAIN if hooked else _proven(model, _candidates(model))
     return _chosen[model][1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from ...model.loop_kernels import using
 from . import workers
 from .choosing import is_compiled, kernels_for
 from .dropout import SeededDropout
+from .sampling import current_sample
 
 _MIN_TOKENS = 100  # in a worker's share of a batch
 
@@ -20,6 +22,8 @@ Batch = dict[str, Any]  # tensors with a row for each pair, or None
 def fast_loss(model: Any, loss_of: Callable[[Batch], Tensor], batch: Batch) -> Tensor:
     """`loss_of` is the model's own code, which gives the summed loss of any rows of the `batch`."""
     kernels, labels = kernels_for(model), batch["labels"]
+    if kernels.output_loss:
+        kernels = kernels._replace(output_loss=partial(kernels.output_loss, sample=current_sample.get()))
     if not is_compiled(kernels):
         with using(kernels):
             return loss_of(batch)

@@ -76,9 +76,18 @@ class _OutputLoss(torch.autograd.Function):
         return d_x * scale, torch.addcmul(-uniform * scale, d_weight, scale), d_bias * scale, *[None] * 4
 
 
-def fused_output_loss(lm_head: nn.Linear, readout: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    weight, labels = lm_head.weight, labels.flatten()
-    scored, dtype = (labels != IGNORED).nonzero()[:, 0], product_dtype(weight)
-    x = readout.flatten(0, 1).index_select(0, scored).to(weight.dtype)
+def fused_output_loss(
+    lm_head: nn.Linear, readout: Tensor, labels: Tensor, smoothing: float, sample: Tensor | None = None
+) -> Tensor:
+    """With a `sample` from `SampledSoftmax.draw`, the softmax is over those tokens and the labels alone."""
+    weight, bias, dtype = lm_head.weight, lm_head.bias, product_dtype(lm_head.weight)
+    scored = (labels.flatten() != IGNORED).nonzero()[:, 0]
+    x, labels = readout.flatten(0, 1).index_select(0, scored).to(weight.dtype), labels.flatten()[scored]
+    if sample is not None:
+        chances = sample.index_fill(0, labels, 1.0)
+        rows = chances.nonzero()[:, 0]
+        # A token that had one chance in ten stands for ten, which makes the normaliser right on average.
+        weight, bias = weight.index_select(0, rows), bias[rows] - chances[rows].log()
+        labels = torch.searchsorted(rows, labels)
     with torch.autocast(weight.device.type, enabled=False):
-        return _OutputLoss.apply(x, weight, lm_head.bias, labels[scored], smoothing, dtype, torch.is_grad_enabled())
+        return _OutputLoss.apply(x, weight, bias, labels, smoothing, dtype, torch.is_grad_enabled())

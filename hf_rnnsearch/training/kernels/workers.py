@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from ...runtime.cores import quota
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -19,10 +21,15 @@ _team = ContextVar[tuple[int, ThreadPoolExecutor | None]]("team", default=(1, No
 
 
 @contextmanager
-def working() -> Iterator[None]:
-    """Within this, torch has one thread, and `each` has as many workers as torch had threads."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def working(shared: bool = True) -> Iterator[None]:
+    """Within this, torch has one thread, and `each` has as many workers as torch had, up to a container's quota.
+
+    If not `shared`, torch keeps those threads itself.
+    """
+    original = torch.get_num_threads()
+    cores = min(original, quota())
+    threads = cores if shared else 1
+    torch.set_num_threads(1 if shared else cores)
     with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         before = _team.set((threads, pool if threads > 1 else None))
         try:
@@ -30,7 +37,7 @@ def working() -> Iterator[None]:
         finally:
             _team.reset(before)
             pool.shutdown()
-            torch.set_num_threads(threads)
+            torch.set_num_threads(original)
 
 
 def count() -> int:

@@ -12,6 +12,7 @@ import torch
 from accelerate.utils import broadcast_object_list
 from transformers import Seq2SeqTrainingArguments
 
+from ...runtime.cores import quota
 from ...runtime.errors import InputError, summary
 from ..folder import RunFolder
 from ..settings.resolving import LEARNING_RATES, Settings
@@ -49,7 +50,7 @@ def _join_cpu_processes(backend: str | None, seconds: int) -> None:
 
 
 def describe(args: Any) -> str:
-    each = f"{torch.get_num_threads()} CPU thread(s)" if args.device.type == "cpu" else args.device.type
+    each = f"{min(torch.get_num_threads(), quota())} CPU thread(s)" if args.device.type == "cpu" else args.device.type
     return each if args.world_size == 1 else f"{args.world_size} processes with {each} each"
 
 

@@ -13,15 +13,18 @@ from torch.utils.data import DataLoader
 from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer
 
 from ...data.batches import LengthBatches, MixedBatches, PaddedPairs
-from ...data.encoding import lengths_of
+from ...data.encoding import lengths_of, target_counts
 from ...runtime.files import replacing
 from ..folder import BUDGET_FILE, STATE_FILE, RunFolder, write_json
 from ..kernels import workers
 from ..kernels.choosing import is_compiled, kernels_for
+from ..kernels.sampling import SampledSoftmax
 from ..settings.table import METRICS, RunSettings
 from .budget import Budget, deferred_signals, timed_schedule
 from .callbacks import Progress, Supervisor, diverged
 from .validation import Validation
+
+_LEAST_SAVING = 3  # a sampled softmax is used for a vocabulary of so many times its size
 
 
 def _unchanged(batch: Any) -> Any:
@@ -61,13 +64,16 @@ class RNNSearchTrainer(Seq2SeqTrainer):
             for start, end in itertools.pairwise(bounds)
         ]
         self.batches = MixedBatches(parts, settings.corpus_weights) if settings.corpus_weights else parts[0]
-        self._saved_step = 0
+        self._saved_step, self._sampled_softmax = 0, None
+        if 0 < settings.sampled_softmax < (words := self.model.config.vocab_size) / _LEAST_SAVING:
+            counts = target_counts(self.train_dataset, words)
+            self._sampled_softmax = SampledSoftmax(counts, settings.sampled_softmax, args.device)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         shared = (
             self.settings.tuned and self.accelerator.mixed_precision != "fp16" and is_compiled(kernels_for(self.model))
         )
-        with deferred_signals() as self.supervisor.signals, workers.working() if shared else nullcontext():
+        with deferred_signals() as self.supervisor.signals, workers.working(shared):
             try:
                 return super().train(*args, **kwargs)
             finally:
@@ -102,7 +108,8 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         return loss
 
     def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
-        loss = super().training_step(*args, **kwargs)
+        with self._sampled_softmax.step() if self._sampled_softmax else nullcontext():
+            loss = super().training_step(*args, **kwargs)
         self.supervisor.losses += loss
         return loss
 

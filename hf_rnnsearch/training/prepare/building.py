@@ -27,6 +27,7 @@ from ...text.spans import PROTECTED_KINDS
 from ..scoring import Pair, score_each
 from ..settings.resolving import Settings, make_config
 from .adapting import changed_sides, fit_vocabularies
+from .cache import CachedCorpora, counting_seconds
 from .corpora import Corpora, joined, size_of
 from .prepared import ENCODED_PAIRS, FIRST_MODEL, Prepared
 from .terms import teach_terms
@@ -35,7 +36,6 @@ logger = logging.getLogger(__name__)
 
 _HIGH_UNKNOWN_RATE = 0.05
 _SHORTEST_SOURCE_LIMIT = 128
-_COUNTING_SHARE = 0.1  # of `max_minutes`, at most
 
 
 def load_start(settings: Settings) -> Loaded | None:
@@ -52,16 +52,24 @@ def load_start(settings: Settings) -> Loaded | None:
     return model.float(), tokenizer
 
 
-def prepare(settings: Settings, corpora: Corpora, start: Loaded | None, folder: Path, last: Path | None) -> Prepared:
+def prepare(
+    settings: Settings, corpora: CachedCorpora, start: Loaded | None, folder: Path, last: Path | None
+) -> Prepared:
     """Learn the vocabulary, encode the corpus and save the first model in `folder`, unless that has been done.
 
     A run that has a `last` checkpoint keeps its vocabulary, which another version might not learn alike.
     """
-    if (prepared := Prepared.load(folder)) is None:
+    if (prepared := Prepared.load(folder)) is None or not (folder / FIRST_MODEL / "model.safetensors").exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        prepared = _build(settings, corpora, start, folder, load_model(last) if last else None)
-        prepared.save(folder)
+        if not last and corpora.restore(settings, folder) and (prepared := Prepared.load(folder)):
+            tokenizer = RNNSearchTokenizer.from_pretrained(folder / FIRST_MODEL)
+            _save_first_model(_new_model(settings, tokenizer), tokenizer, settings, folder)
+        else:
+            prepared = _build(settings, corpora.parts, start, folder, load_model(last) if last else None)
+            prepared.save(folder)
+            if not last:
+                corpora.store(settings, folder)
     if prepared.too_long:
         logger.warning(f"Left out, over --max_source_length or --max_target_length: {prepared.too_long}")
     if kinds := ", ".join(prepared.rewritten):
@@ -87,7 +95,8 @@ def _build(settings: Settings, found: Corpora, start: Loaded | None, folder: Pat
 
     # 2. The vocabularies and the first model
     if start is None:
-        model, tokenizer = _new_model(settings, joined(corpora), resumed and resumed[1])
+        tokenizer = resumed[1] if resumed else _new_tokenizer(settings, joined(corpora))
+        model = _new_model(settings, tokenizer)
     else:
         held = {part.name: [row[:3] for row in part.corpus.kept()] for part in found.get("validation", ())}
         before = score_each(*start, held, bleu_tokenizer(run.tokenize, settings.model["target_lang"])) if held else {}
@@ -111,17 +120,9 @@ def _build(settings: Settings, found: Corpora, start: Loaded | None, folder: Pat
         from .links import add_links  # Numba is slow to import
 
         logger.info("Counting the links that will guide attention")
-        add_links(folder / ENCODED_PAIRS, model.config, 60 * _COUNTING_SHARE * (run.max_minutes or math.inf))
+        add_links(folder / ENCODED_PAIRS, model.config, counting_seconds(settings))
 
-    # 4. The model's settings for translating
-    _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(folder / ENCODED_PAIRS)), settings)
-    if start is None or "num_beams" in settings.given:
-        model.generation_config.num_beams = run.num_beams
-    if model.generation_config.num_beams == 1:
-        model.generation_config.length_penalty = None
-    model.save_pretrained(folder / FIRST_MODEL)
-    tokenizer.save_pretrained(folder / FIRST_MODEL)
-
+    _save_first_model(model, tokenizer, settings, folder)
     left_out = zip(corpora, seen.too_long, strict=True)
     return Prepared(
         pairs=seen.pairs,
@@ -135,6 +136,17 @@ def _build(settings: Settings, found: Corpora, start: Loaded | None, folder: Pat
         validation=validation,
         test=test,
     )
+
+
+def _save_first_model(model: Any, tokenizer: RNNSearchTokenizer, settings: Settings, folder: Path) -> None:
+    """With its settings for translating."""
+    _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(folder / ENCODED_PAIRS)), settings)
+    if settings.run.model_name_or_path is None or "num_beams" in settings.given:
+        model.generation_config.num_beams = settings.run.num_beams
+    if model.generation_config.num_beams == 1:
+        model.generation_config.length_penalty = None
+    model.save_pretrained(folder / FIRST_MODEL)
+    tokenizer.save_pretrained(folder / FIRST_MODEL)
 
 
 def _masked(
@@ -154,9 +166,9 @@ def _masked(
     return corpora, rules
 
 
-def _new_model(settings: Settings, corpus: Corpus, tokenizer: Any) -> Loaded:
+def _new_tokenizer(settings: Settings, corpus: Corpus) -> RNNSearchTokenizer:
     run = settings.run
-    tokenizer = tokenizer or train_tokenizer(
+    return train_tokenizer(
         (source for source, _ in corpus),
         (target for _, target in corpus),
         run.tokenization,
@@ -166,10 +178,13 @@ def _new_model(settings: Settings, corpus: Corpus, tokenizer: Any) -> Loaded:
         lowercase=run.lowercase,
         case_marks=run.case_marks,
     )
+
+
+def _new_model(settings: Settings, tokenizer: RNNSearchTokenizer) -> Any:
     set_seed(settings.trainer["seed"])
     learned = {"source_vocab_size": len(tokenizer.source), "vocab_size": len(tokenizer)}
-    model_class = import_model_class(run.model_class)
-    return model_class(make_config(model_class, settings.model | learned)), tokenizer
+    model_class = import_model_class(settings.run.model_class)
+    return model_class(make_config(model_class, settings.model | learned))
 
 
 def _rules_for(settings: Settings, found: Corpora, start: Loaded | None, changed: list[bool]) -> TextRules | None:

@@ -1,9 +1,8 @@
 """A run's corpora: each is read once and reported on, and validation pairs are held out if there are none."""
 
 import itertools
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...data.corpus import Corpus, read_corpus, remembered
@@ -15,7 +14,7 @@ from ...publishing.privacy import corpus_files, distinct_names
 from ...runtime.errors import InputError
 from ..settings.resolving import Settings
 
-logger = logging.getLogger(__name__)
+_SAMPLE = 2000  # pairs
 
 
 @dataclass
@@ -25,6 +24,7 @@ class Part:
     name: str
     corpus: Corpus
     report: CorpusReport
+    as_given: CorpusReport | None = None  # if pairs have been held out of it
 
     @classmethod
     def of(cls, name: str, corpus: Corpus) -> "Part":
@@ -32,6 +32,33 @@ class Part:
 
 
 Corpora = dict[str, list[Part]]  # for `train`, and perhaps `validation` and `test`
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that a run needs of its corpora until it encodes them."""
+
+    digests: dict[str, str]  # by which a run that resumes knows them
+    sizes: list[list[int]]  # the pairs, source words and target words of each training corpus
+    sample: list[list[str]]  # of the training pairs, spread evenly
+    reports: list[str]  # for the log
+
+    @classmethod
+    def of(cls, found: Corpora) -> "Summary":
+        training = [part.report for part in found["train"]]
+        reports = [f"Training corpus {part.as_given or part.report}" for part in found["train"]]
+        for role in ("validation", "test"):
+            reports += [
+                f"{role.title()} corpus {each.report.describe(training=training)}" for each in found.get(role, ())
+            ]
+        every = max(1, sum(report.pairs for report in training) // _SAMPLE)
+        pairs = itertools.chain(*(part.corpus for part in found["train"]))
+        return cls(
+            {f"{role} corpus": " ".join(part.report.digest for part in parts) for role, parts in found.items()},
+            [[each.pairs, total_words(each.source_words), total_words(each.target_words)] for each in training],
+            list(map(list, itertools.islice(pairs, 0, None, every))),
+            reports,
+        )
 
 
 def joined(corpora: Sequence[Corpus]) -> Corpus:
@@ -61,24 +88,18 @@ def _open(settings: Settings) -> dict[str, dict[str, Corpus]]:
 
 
 def survey(settings: Settings) -> Corpora:
-    """Read each corpus once, and say what it holds."""
+    """Read each corpus once, to check and count its pairs."""
     run, opened, found = settings.run, _open(settings), Corpora()
     # The small ones first, so that a fault in them is found at once.
     for role, limit in (("test", None), ("validation", run.max_eval_samples), ("train", run.max_train_samples)):
         for name, corpus in opened.get(role, {}).items():
             found.setdefault(role, []).append(part := Part.of(name, remembered(head(corpus, limit))))
             part.report.require_pairs()
-    for part in found["train"]:
-        logger.info(f"Training corpus {part.report}")
     if "validation" not in found and settings.trainer["eval_strategy"] != "no":
         parts, found["train"], found["validation"] = found["train"], [], []
         for part in parts:
             others = [each.report for each in parts if each is not part]
             rest, held = hold_out(part.corpus, part.report, settings.data_seed, others)
-            found["train"].append(Part.of(part.name, rest))
+            found["train"].append(replace(Part.of(part.name, rest), as_given=part.report))
             found["validation"].append(Part.of(part.name, head(held, run.max_eval_samples)))
-    for role in ("validation", "test"):
-        for part in found.get(role, ()):
-            described = part.report.describe(training=[each.report for each in found["train"]])
-            logger.info(f"{role.capitalize()} corpus {described}")
     return found

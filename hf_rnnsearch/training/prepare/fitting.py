@@ -1,6 +1,5 @@
 """The settings that a corpus chooses for itself. docs/little-data.md lists them, and how they were measured."""
 
-import itertools
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -8,15 +7,14 @@ from typing import Any
 
 import regex
 
-from ...data.report import total_words
 from ...engines.loading import Loaded
+from ...runtime.cores import workers
 from ..settings.resolving import Settings, built_in_recipe
 from .adapting import changed_sides
-from .corpora import Part
+from .corpora import Summary
 
 logger = logging.getLogger(__name__)
 
-_SAMPLE = 2000  # pairs, spread evenly
 _MAX_SYMBOLS, _LONGEST_SYMBOL, _USES_A_SYMBOL = 300, 3.0, 5  # that differ; their mean characters; their mean uses
 _LONGEST_WORD = 30  # characters, in the median
 _ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\W*$")
@@ -30,6 +28,9 @@ _FOR_SPELLINGS = {
     "learning_rate": 0.02,
     "metric_for_best_model": "cer",
 }
+_FOR_MANY_WORDS = {"guided_alignment": 0.1, "sampled_softmax": 1000}
+# A worker with fewer tokens spends its time on what does not shrink with its share, such as a gradient for each weight.
+_WORKER_TOKENS, _MAX_GROWTH = 600, 8
 # Adam takes a full step however faint the gradient, and so wears away the words that a new corpus lacks.
 _FOR_ADAPTING = {"adam_epsilon": 3e-4}
 # Epochs, and the size below which a corpus is given more of them, since it takes as many steps to learn anything.
@@ -53,40 +54,29 @@ def _is_words(texts: Sequence[str], may_have_spaces: bool) -> bool:
     return sum(may_have_spaces or len(text.split()) == 1 for text in short) > 0.7 * len(texts)
 
 
-def tokenizations(parts: Sequence[Part], usual: str) -> dict[str, str]:
+def tokenizations(summary: Summary, usual: str) -> dict[str, str]:
     """Symbols are tokens as they stand, and a list of words is read letter by letter."""
-    every = max(1, sum(part.report.pairs for part in parts) // _SAMPLE)
-    sides = list(zip(*itertools.islice(itertools.chain(*(part.corpus for part in parts)), 0, None, every), strict=True))
+    sides = list(zip(*summary.sample, strict=True))
     symbols = list(map(_is_symbols, sides))
-    spelled = [
-        not is_symbols and _is_words(side, any(symbols)) for side, is_symbols in zip(sides, symbols, strict=True)
-    ]
+    spelled = [not symbolic and _is_words(side, any(symbols)) for side, symbolic in zip(sides, symbols, strict=True)]
     if any(spelled) and all(is_symbols or is_words for is_symbols, is_words in zip(symbols, spelled, strict=True)):
         usual = "letter"
     source, target = ("symbol" if is_symbols else usual for is_symbols in symbols)
     return {"tokenization": source} | ({"target_tokenization": target} if target != source else {})
 
 
-def _sizes(parts: Sequence[Part], weights: Sequence[float] | None, spelled: bool) -> tuple[float, float]:
+def _sizes(summary: Summary, weights: Sequence[float] | None, spelled: bool) -> tuple[float, float]:
     """The pairs if they are `spelled`, or else the words: in all, and in an epoch, which weights can shorten."""
-    reports = [part.report for part in parts]
-    sizes = [
-        each.pairs if spelled else max(map(total_words, (each.source_words, each.target_words))) for each in reports
-    ]
+    sizes = [pairs if spelled else max(words) for pairs, *words in summary.sizes]
     weights = weights or sizes
     return sum(sizes), min(size * sum(weights) / weight for size, weight in zip(sizes, weights, strict=True))
 
 
-def for_size(
-    parts: Sequence[Part], weights: Sequence[float] | None, spelled: bool, is_new: bool = True
-) -> dict[str, Any]:
-    """Nothing for a large corpus, which `quick` suits as it is.
-
-    A new model has all its corpora to learn. For one that is continued, only the most repeated is taken to be new.
-    """
-    total, epoch = _sizes(parts, weights, spelled)
+def for_size(summary: Summary, weights: Sequence[float] | None, spelled: bool, is_new: bool = True) -> dict[str, Any]:
+    """A new model has all its corpora to learn. For one that is fine-tuned, only the most repeated is new."""
+    total, epoch = _sizes(summary, weights, spelled)
     if (size := total if is_new else epoch) >= (_MANY_SPELLINGS if spelled else _MANY_WORDS):
-        return {}
+        return {} if spelled else dict(_FOR_MANY_WORDS)
     if size >= _FEW_WORDS:
         return {"guided_alignment": 0.2}
     epochs, usual = _SPELLING_EPOCHS if spelled else _SENTENCE_EPOCHS
@@ -96,15 +86,22 @@ def for_size(
     return stop | _FOR_SPELLINGS | {"weight_decay": round(_SPELLING_DECAY * min(1, usual / size) ** 0.5, 2)}
 
 
-def fitted_recipe(settings: Settings, parts: list[Part], start: Loaded | None) -> dict[str, Any]:
+def _batch_for_machine(tokens: int, on_cpu: bool) -> int:
+    """A timed run on a large corpus is held back by speed, so its batch grows with the workers, and on a GPU."""
+    return min(max(tokens, _WORKER_TOKENS * workers()), _MAX_GROWTH * tokens) if on_cpu else _MAX_GROWTH * tokens
+
+
+def fitted_recipe(settings: Settings, summary: Summary, start: Loaded | None) -> dict[str, Any]:
     """The run's built-in recipe, with what its training corpora choose. `start` is the model that it continues."""
     name = settings.given["recipe"]
     plain = built_in_recipe(name)
     if not settings.given.get("fit_to_corpus", plain["fit_to_corpus"]):
         return plain
     by_letters = "letter" in (settings.given.get("tokenization"), plain["tokenization"])
-    kinds = tokenizations(parts, "letter" if by_letters else plain["tokenization"])
-    fitted = for_size(parts, settings.run.corpus_weights, kinds["tokenization"] in ("letter", "symbol"), not start)
+    kinds = tokenizations(summary, "letter" if by_letters else plain["tokenization"])
+    fitted = for_size(summary, settings.run.corpus_weights, kinds["tokenization"] in ("letter", "symbol"), not start)
+    if "sampled_softmax" in fitted and "max_tokens" in plain and settings.run.max_minutes:
+        fitted["max_tokens"] = _batch_for_machine(plain["max_tokens"], settings.trainer["use_cpu"])
     if "optim" in settings.given:  # for which these were not chosen
         fitted = {key: value for key, value in fitted.items() if key not in ("learning_rate", "weight_decay")}
     if "greater_is_better" in settings.given:

@@ -18,6 +18,8 @@ from ...runtime.files import replacing
 
 logger = logging.getLogger(__name__)
 
+_COUNTED_TOKENS = 3_000_000  # of the sources, for guided attention
+
 
 def _sides(pairs: pyarrow.Table) -> Chunk:
     columns = ("input_ids", "source_length"), ("labels", "target_length")
@@ -52,7 +54,9 @@ def add_links(path: Path, config: Any, seconds: float) -> None:
     """Give that file a column `links`: each target token's source position, or `IGNORED` if it has none."""
     pairs = _read(path)
     sides = _sides(pairs)
-    evidence = Evidence.of(_count(sides, config, seconds))
+    # Every so many pairs. A vocabulary's tokens are few, so a larger sample would find the same links.
+    every = -(-len(sides[0].tokens) // _COUNTED_TOKENS)
+    evidence = Evidence.of(_count(_sides(pairs.take(np.arange(0, len(pairs), every))), config, seconds))
 
     def positions(chunk: Chunk) -> pyarrow.Array:
         pair, source, target = link_chunk(evidence, *chunk, FORWARD, THRESHOLD).T

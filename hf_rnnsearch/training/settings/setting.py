@@ -30,6 +30,7 @@ class Setting:
     of_corpus: bool = False  # a recipe's value is not taken for another training corpus
     fitted: bool = False  # the corpus may choose it, in `prepare/fitting.py`
     of_vocabulary: bool = False  # a continued model brings its own
+    after_preparing: bool = False  # the encoded corpus does not depend on it, so a cached one serves
     free: bool = False  # it does not change what is learned, so a run may resume with another value
 
     @property

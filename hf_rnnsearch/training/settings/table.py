@@ -19,6 +19,7 @@ ALIGNER_MINUTES = 10  # an aligner's default budget
 
 _BUDGET = ("max_minutes", "max_steps", "num_train_epochs")
 _CORPUS: dict[str, Any] = {"of_corpus": True, "free": True}  # a resumed run compares the pairs, and not their files
+_LATER: dict[str, Any] = {"after_preparing": True}
 _BEAMS, _TOKENS, _SEED = between(1, MOST_BEAMS), between(1, MOST_TOKENS), between(0, 2**32 - 1)
 _FRACTION, _LANGUAGE = between(0, 0.99999), matching(r"\w[\w.@-]*", "a code such as en or pt-BR")
 _METRIC = matching(f"(eval_)?({'|'.join(METRICS)})", f"one of {', '.join(METRICS)}")
@@ -32,10 +33,13 @@ class RunSettings:
     train_file: list[str] | None = setting("one file of pairs, or two parallel files; repeat it for more", **_CORPUS)
     validation_file: list[str] | None = setting("the same (default: pairs held out from training)", **_CORPUS)
     test_file: list[str] | None = setting("a corpus on which to score the final model, for its card", **_CORPUS)
-    corpus_weights: list[float] | None = setting("each corpus's share of the batches", None, positive, of_corpus=True)
+    corpus_weights: list[float] | None = setting(
+        "each corpus's share of the batches", None, positive, of_corpus=True, **_LATER
+    )
     dataset_name: str | None = setting("a `datasets` name or folder, instead of --train_file", **_CORPUS)
     dataset_config_name: str | None = setting("that data set's configuration", **_CORPUS)
-    cache_dir: str | None = setting("where `datasets` keeps its downloads", free=True)
+    cache_dir: str | None = setting("for `datasets`, and for large corpora once they are prepared", free=True)
+    cache_corpus: bool = setting("keep a large corpus there, prepared, for the next run", True, free=True)
     source_column: str | None = setting("the source's column: a name, or a number from 1", **_CORPUS)
     target_column: str | None = setting("the target's column", **_CORPUS)
     encoding: str = setting("of text files", "utf-8", **_CORPUS)
@@ -55,25 +59,38 @@ class RunSettings:
     teach_terms: bool = setting("teach the model to place a glossary's terms", False, since=2)
 
     model_name_or_path: str | None = setting("fine-tune this saved model")
-    model_class: str | None = setting("MODULE:CLASS, your own subclass of the model")
+    model_class: str | None = setting("MODULE:CLASS, your own subclass of the model", **_LATER)
     grow_vocabulary: bool = setting("give a fine-tuned model the tokens that the new text needs", False, since=2)
     fit_to_corpus: bool = setting("let the corpus choose tokens, sizes and when to stop", False, since=2)
 
-    max_minutes: float | None = setting("time for the whole run", None, positive, replaces=_BUDGET)
-    max_epochs: float | None = setting("end a timed run early, after so many epochs", None, positive, fitted=True)
+    max_minutes: float | None = setting("time for the whole run", None, positive, replaces=_BUDGET, **_LATER)
+    max_epochs: float | None = setting(
+        "end a timed run early, after so many epochs", None, positive, fitted=True, **_LATER
+    )
     max_tokens: int | None = setting(
         "tokens in each process's batch",
         check=positive,
         replaces=("per_device_train_batch_size", "sort_window"),
         fitted=True,
+        **_LATER,
     )
-    sort_window: int | None = setting("sort pairs by length within so many batches, not all", None, positive)
-    summed_loss: bool = setting("take the gradient of the batch's summed loss, not of its mean", False)
-    dropout_warmup_epochs: float = setting("raise dropout from zero over so many epochs", 0.0, between(0, 10**6))
-    tuned: bool = setting("compute the loss with the fast kernels", True)
+    sort_window: int | None = setting("sort pairs by length within so many batches, not all", None, positive, **_LATER)
+    summed_loss: bool = setting("take the gradient of the batch's summed loss, not of its mean", False, **_LATER)
+    dropout_warmup_epochs: float = setting(
+        "raise dropout from zero over so many epochs", 0.0, between(0, 10**6), **_LATER
+    )
+    sampled_softmax: int = setting(
+        "train the output layer on a batch's own tokens and about so many others; 0 for all",
+        default=0,
+        check=between(0, 10**6),
+        since=3,
+        fitted=True,
+        **_LATER,
+    )
+    tuned: bool = setting("compute the loss with the fast kernels", True, **_LATER)
 
-    num_beams: int = setting("the beam size that is saved with the model", 5, _BEAMS)
-    fit_length_penalty: bool = setting("fit the length penalty when the run ends", False, since=2)
+    num_beams: int = setting("the beam size that is saved with the model", 5, _BEAMS, **_LATER)
+    fit_length_penalty: bool = setting("fit the length penalty when the run ends", False, since=2, **_LATER)
     tokenize: str | None = setting("sacreBLEU's tokenizer (default: 13a, or one that suits the target language)")
 
 

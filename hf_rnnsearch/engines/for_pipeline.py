@@ -1,0 +1,48 @@
+"""Gives the pipeline the command's engine for as long as its model is the one that was saved."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+
+from ..fast_paths import layers_state, report_unused
+from ..model.search import settings_for
+from ..model.torch_engine import TorchEngine
+from ..runtime.errors import InputError
+from ..text.engine import Engine
+from .folder import local_folder, read_saved
+from .in_memory import choose_engine, weights_of
+
+_BATCH_SIZE = 32
+
+_last = WeakKeyDictionary[Any, tuple[str, Engine | None]]()
+
+
+def engine_for_pipeline(model: Any, options: Mapping[str, Any], name: str, precision: str) -> Engine:
+    """`options` are those of `generate()`. The ONNX engine is kept until they, the model or its weights change."""
+    if model.training or torch.is_autocast_enabled(model.device.type) or model.device.type != "cpu":
+        return choose_engine(model, options, "torch" if name == "auto" else name, precision, _BATCH_SIZE, None)
+    sums = [float(weight.detach().sum()) for weight in model.parameters()]
+    state = repr((settings_for(model, options), vars(model.config), name, precision, layers_state(model), sums))
+    if model not in _last or _last[model][0] != state:
+        if (folder := _saved_in(model)) is None and name == "auto" and precision != "int8":
+            name = "torch"
+            report_unused("The ONNX engine", "the model is not as it was saved")
+        engine = choose_engine(model, options, name, precision, _BATCH_SIZE, folder)
+        _last[model] = state, engine if engine.name == "onnx" else None  # the other would keep the model alive
+    return _last[model][1] or TorchEngine(model, options, _BATCH_SIZE, bf16=precision == "bf16")
+
+
+def _saved_in(model: Any) -> Path | None:
+    """The folder that the model was loaded from, if that has the same weights."""
+    try:
+        folder = local_folder(model.name_or_path) if model.name_or_path else None
+    except InputError:
+        return None
+    if not (saved := folder and read_saved(folder)):
+        return None
+    weights = weights_of(model)
+    return folder if all(np.array_equal(array, weights.get(key, ())) for key, array in saved.weights.items()) else None
