@@ -65,6 +65,7 @@ class Ensemble(PreTrainedModel, RNNSearchGenerationMixin):
         input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         decoder_input_ids: Tensor | None = None,
+        decoder_attention_mask: Tensor | None = None,
         encoder_outputs: Any = None,
         output_attentions: bool | None = None,
         **options: Any,
@@ -77,6 +78,7 @@ class Ensemble(PreTrainedModel, RNNSearchGenerationMixin):
             member(
                 encoder_outputs=EncoderOutput(annotated, mask=encoded.mask),
                 decoder_input_ids=decoder_input_ids,
+                decoder_attention_mask=decoder_attention_mask,
                 cache=cache,
                 output_attentions=output_attentions,
                 return_dict=True,

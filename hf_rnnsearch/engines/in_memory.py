@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..fast_paths import Unsupported, has_hooks, report_unused
+from ..fast_paths import Unsupported, has_hooks, report_unused, require_stock_code
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.probe import probe_log_probs
 from ..model.search import settings_for
@@ -57,6 +57,11 @@ def engine_for(
         raise Unsupported("it serves one model alone: no ensemble, wrapper, hook or search of its own")
     if model.device.type != "cpu" or model.dtype != torch.float32:
         raise Unsupported("it needs a model in fp32 on the CPU")
+    for layer in model.children():
+        require_stock_code(layer)
+    require_stock_code(
+        model, ("_run", "start") if hasattr(model, "_original_forward") else ("forward", "_run", "start")
+    )
     settings = settings_for(model, options)
     changed = {name: settings[name] for name in changed_settings(settings) | {"max_length"} & settings.keys()}
     weights = weights_of(model)

@@ -69,7 +69,9 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
                 setattr(model.generation_config, token, getattr(config, token))
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise ValueError("some weights are not finite")
-        if contradicts_probe(model) and not _saved_by_stock_network(model):
+        if contradicts_probe(model) and not (
+            model_class is RNNSearchForConditionalGeneration and _saved_by_stock_network(model)
+        ):
             raise ValueError(
                 "it was saved by another network than this code and its config.json make. Use the code that saved it, "
                 'or to run it all the same, remove "probe" from config.json'
@@ -137,8 +139,8 @@ def load_matching(names: Sequence[str | os.PathLike[str]]) -> Iterator[Loaded]:
             "source": (tokenizer.source, model.config.source_vocab_size),
             "target": (tokenizer, model.config.vocab_size),
         }
-        for side, tokens in sides.items() if len(names) > 1 else ():
-            if first.setdefault(side, vocabulary := _vocabulary(*tokens)) != vocabulary:
+        for side, tokens in sides.items():
+            if len(names) > 1 and first.setdefault(side, vocabulary := _vocabulary(*tokens)) != vocabulary:
                 raise InputError(
                     f"{names[0]} and {name} have different {side} vocabularies, so they cannot be combined. "
                     "Train them on the same pairs, with the same vocabulary settings, and with the same "

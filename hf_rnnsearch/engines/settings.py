@@ -32,7 +32,7 @@ class SearchSettings:
         if missing := {"decoder_start_token_id", "eos_token_id"} - settings.keys():
             raise Unsupported(f"it needs {min(missing)}")
         counts = {name: value for name, value in settings.items() if name.startswith(("num_", "min_", "max_"))}
-        if not all(isinstance(count, int) and count >= name.startswith("num_") for name, count in counts.items()):
+        if not all(isinstance(count, int) and count >= (1 if "num_" in name else 0) for name, count in counts.items()):
             raise Unsupported("a length or a number of beams is not valid")
         beams, stopping = counts.get("num_beams", 1), settings.get("early_stopping", False)
         max_length = counts.get("max_new_tokens", counts["max_length"] - 1 if "max_length" in counts else None)

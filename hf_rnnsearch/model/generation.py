@@ -111,6 +111,9 @@ class RNNSearchGenerationMixin(GenerationMixin):
 
         if (prompts := kwargs.get("decoder_input_ids")) is not None:
             kwargs |= self._started(prompts, kwargs.pop("decoder_attention_mask", None))
+            counts_prefix = {"max_length", "min_length"} & {name for name, value in settings.items() if value}
+            if "decoder_attention_mask" in kwargs and (name := min(counts_prefix, default=None)):
+                raise ValueError(f"{name} would count the padding of the prefixes. Use {name[:3]}_new_tokens instead.")
         if (streamer := kwargs.get("streamer")) is not None and hasattr(streamer, "tokenizer"):
             kwargs["streamer"] = WholeWords(streamer)
 
@@ -142,7 +145,7 @@ class RNNSearchGenerationMixin(GenerationMixin):
     def _started(self, prompts: Tensor, mask: Tensor | None) -> dict[str, Tensor]:
         """Forced prefixes, padded on either side, as arguments of `generate()` in which each has its start token."""
         start = self.config.decoder_start_token_id
-        mask = prompts != self.config.pad_token_id if mask is None else mask.bool()
+        mask = (prompts != self.config.pad_token_id) | (prompts == start) if mask is None else mask.bool()
         has_start = (mask & (prompts == start)).any(1, keepdim=True)
         # Unless some row begins with a start token, `generate()` would give one to all, also to those that have theirs.
         if not (has_start.all() and (prompts[:, 0] == start).any()):

@@ -89,25 +89,30 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         cache = past_key_values if cache is None else cache
         if cache is not None and not hasattr(cache, "source"):
             raise ValueError(f"RNNsearch cannot use a {type(cache).__name__}. Pass only a cache that it returned.")
-        count: Tensor | int = 1
+        config, mask = self.config, decoder_attention_mask
         if labels is not None:
-            labels = labels.masked_fill(labels == self.config.pad_token_id, IGNORED)  # as the tokenizer pads them
+            labels = labels.masked_fill(labels == config.pad_token_id, IGNORED)  # as the tokenizer pads them
             if decoder_input_ids is None and decoder_inputs_embeds is None:
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
-            count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
+                mask = after_left_padding(labels, IGNORED) if mask is None else mask
         elif loss_only:
             raise ValueError("loss_only needs labels.")
         if (decoder_input_ids is None) == (decoder_inputs_embeds is None):
             raise ValueError("Give labels, or exactly one of decoder_input_ids and decoder_inputs_embeds.")
-        if decoder_attention_mask is None and decoder_input_ids is not None and cache is None:
-            decoder_attention_mask = after_left_padding(decoder_input_ids, self.config.pad_token_id)
+        can_tell_padding = cache is None and config.pad_token_id != config.decoder_start_token_id
+        if mask is None and decoder_input_ids is not None and can_tell_padding:
+            mask = after_left_padding(decoder_input_ids, config.pad_token_id)
+        count: Tensor | int = 1
+        if labels is not None:
+            labels = labels if mask is None else labels.masked_fill(mask[:, -labels.shape[1] :] == 0, IGNORED)
+            count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
 
         batch: dict[str, Any] = {
             "input_ids": input_ids,
             "attention_mask": attention_mask,
             "inputs_embeds": inputs_embeds,
             "decoder_input_ids": decoder_input_ids,
-            "decoder_attention_mask": decoder_attention_mask,
+            "decoder_attention_mask": mask,
             "decoder_inputs_embeds": decoder_inputs_embeds,
             "labels": labels,
             "links": links if self.config.guided_alignment else None,
@@ -155,8 +160,6 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         words = self.decoder.embedding(decoder_input_ids) if decoder_inputs_embeds is None else decoder_inputs_embeds
         words = self.decoder.dropout(words)
         mask = None if decoder_attention_mask is None else decoder_attention_mask[:, -words.shape[1] :].bool()
-        if labels is not None and mask is not None:
-            labels = labels.masked_fill(~mask, IGNORED)
         if labels is not None and loss_only:  # a kernel can stop where each target ends
             mask = up_to_last(labels != IGNORED) if mask is None else mask & up_to_last(labels != IGNORED)
 

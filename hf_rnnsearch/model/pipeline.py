@@ -138,8 +138,9 @@ class RNNSearchTranslationPipeline(Pipeline):
         for one in outputs["translations"]:
             wanted = {"score": (scores, one.score), "links": (links, one.links), "notices": (notices, one.notices)}
             results.append({"translation_text": one.text} | {k: value for k, (asked, value) in wanted.items() if asked})
-        for notice in () if notices else outputs["translations"][0].notices:
-            logger.warning(f"In {results[0]['translation_text'][:40]!r}: {notice.message}")
+        if not notices:
+            for notice in outputs["translations"][0].notices:
+                logger.warning(f"In {results[0]['translation_text'][:40]!r}: {notice.message}")
         return results
 
     def _ensure_tensor_on_device(self, inputs: Any, device: Any) -> Any:

@@ -8,7 +8,7 @@ import torch
 
 # These are part of the stored format. The ids are below 16, and are taken modulo a smaller vocabulary's size.
 PROBE_TOKENS = 16
-PROBE_SOURCES = [[5, 12, 7, 15, 9, 4, 2], [14, 6, 2, 0, 0, 0, 0]]
+PROBE_SOURCES = [[*(4 + n * n // 3 % 12 for n in range(71)), 2], [14, 6, 2, *[0] * 69]]  # long, in case length matters
 PROBE_LABELS = [[13, 4, 10, 7, 2], [8, 15, 5, 11, 2]]
 PROBE_TOLERANCE = 2e-3
 

@@ -35,7 +35,8 @@ def generate(model: Any, input_ids: Tensor, mask: Tensor, options: Mapping[str, 
     else:
         steps = zip(output.scores, tokens[:, prompt - 1 :].T, strict=True)
         scores, penalty = torch.cat([x.log_softmax(1).gather(1, word[:, None]) for x, word in steps], 1), 0.0
-        scores *= not settings.get("do_sample")  # samples keep their order
+        if settings.get("do_sample"):  # samples keep their order
+            scores.zero_()
     weights, scores, masks = _attention(output, prompt, mask.shape[1]), scores.cpu(), mask.cpu()
 
     ends = set(torch.as_tensor(settings.get("eos_token_id", [])).flatten().tolist())

@@ -30,8 +30,14 @@ def saving_class(stock: type, name: Any, options: dict[str, Any]) -> Any:
     reference = saved.get("auto_map", {}).get("AutoModelForSeq2SeqLM", "")
     if options.get("trust_remote_code") and reference.endswith(f".{names[0]}"):
         return get_class_from_dynamic_module(reference, name, **hub_options)
-    if found := [subclass for subclass in _descendants(stock) if subclass.__name__ in names]:
-        return found[-1]  # the latest, since a notebook may define it several times
+    # Of one module's, the latest, since a notebook may define it several times.
+    found = {each.__module__.rpartition(".")[2]: each for each in _descendants(stock) if each.__name__ in names}
+    if (module := reference.rpartition(".")[0]) in found:
+        return found[module]
+    if len(found) > 1:
+        raise ValueError(f"Several imported classes are called {names[0]}. Call from_pretrained on the right one.")
+    if found:
+        return found.popitem()[1]
     raise ValueError(
         f"It was saved by the class {names[0]}, whose network may differ from {stock.__name__}'s. "
         f"Import the module that defines {names[0]} first, or give a command --model_class MODULE:{names[0]}."

@@ -37,7 +37,7 @@ class TorchEngine:
         return min(self.batch_size, _BATCH_LOGITS // (steps * (self.model.config.vocab_size + source)))
 
     def search(self, sources: Sequence[list[int]], every_beam: bool) -> list[list[Candidate]]:
-        options = self.options | {"num_return_sequences": max(self.returned, self.beams * every_beam)}
+        options = self.options | {"num_return_sequences": max(self.returned, self.beams if every_beam else 1)}
         found: dict[int, list[Candidate]] = {}
         for batch in batches(list(map(len, sources)), lambda length: self._max_rows(length, self.beams * length)):
             ids = padded([sources[index] for index in batch], self.model)

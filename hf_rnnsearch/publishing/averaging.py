@@ -20,7 +20,7 @@ _RELATED = 0.3
 
 
 def average_models(models: Sequence[str | os.PathLike[str]], output_dir: str | os.PathLike[str]) -> None:
-    """Save the mean of the weights of `models`, which should be checkpoints of one run, as a model of its own."""
+    """Save the mean of the weights of `models`, which should be checkpoints of one run, as a model of its value."""
     if isinstance(models, str | os.PathLike) or len(models) < 2:
         raise InputError("Give at least two models to average, such as runs/en-fr/checkpoint-*.")
     require_empty(folder := Path(output_dir))

@@ -75,8 +75,8 @@ class OnnxEngine:
         """Call `run(indices, padded length)` for each batch, and put the results in order."""
         order, count = sorted(range(len(lengths)), key=lengths.__getitem__), workers()
         widths = [padded_length(lengths[index]) for index in order]
-        most = min(self.batch_size, _BATCH_ROWS // beams)
-        jobs = list(batches(widths, lambda width: min(most, _BATCH_WEIGHTS // (beams * width**2)), alike=True))
+        max_rows = min(self.batch_size, _BATCH_ROWS // beams)
+        jobs = list(batches(widths, lambda width: min(max_rows, _BATCH_WEIGHTS // (beams * width**2)), alike=True))
 
         def work(job: list[int]) -> list[_Found]:
             return run([order[place] for place in job], widths[job[0]])
@@ -88,8 +88,8 @@ class OnnxEngine:
                 results = list(pool.map(work, jobs))
         found = {
             order[place]: one
-            for job, own in zip(jobs, results, strict=True)
-            for place, one in zip(job, own, strict=True)
+            for job, batch_results in zip(jobs, results, strict=True)
+            for place, one in zip(job, batch_results, strict=True)
         }
         return [found[index] for index in range(len(lengths))]
 

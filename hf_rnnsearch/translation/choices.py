@@ -30,9 +30,9 @@ class Choices:
 
     def __post_init__(self) -> None:
         bounds = {"num_beams": MOST_BEAMS, "batch_size": 2**16, "max_source_length": MOST_TOKENS}
-        for name, most in (bounds | {"max_new_tokens": 10 * MOST_TOKENS}).items():
-            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
-                raise InputError(f"{name} must be from 1 to {most:,}; got {value}.")
+        for name, limit in (bounds | {"max_new_tokens": 10 * MOST_TOKENS}).items():
+            if (value := getattr(self, name)) is not None and not 1 <= value <= limit:
+                raise InputError(f"{name} must be from 1 to {limit:,}; got {value}.")
         if (penalty := self.length_penalty) is not None and not (math.isfinite(penalty) and abs(penalty) <= 5):
             raise InputError(f"length_penalty must be from -5 to 5; got {penalty}.")
         for name, allowed in (("precision", get_args(PrecisionChoice)), ("engine", get_args(EngineChoice))):

@@ -33,7 +33,7 @@ class Translator(LineTranslator):
         tokenizer: Its tokenizer.
         num_beams: The beam's width; 1 is greedy search. By default, the model's own setting.
         batch_size: The most sentences to search at once.
-        split: Whether to translate each sentence of a line on its searcher.
+        split: Whether to translate each sentence of a line on its own.
         max_source_length: Longer sentences are translated in parts. By default, `tokenizer.model_max_length`.
         precision: Of the matrix products. `"auto"` takes the fastest. `"int8"` also uses a saved model's shortlist.
         length_penalty: As in `generate()`.

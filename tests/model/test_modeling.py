@@ -168,3 +168,12 @@ def test_labels_may_be_padded_on_the_left(loss_only):
     model, ids = random_model(), random_ids([4, 2, 3])
     left, right = (random_ids([2, 6, 4], pad=-100, left=side) for side in (True, False))
     torch.testing.assert_close(model(ids, labels=left, loss_only=loss_only).loss, model(ids, labels=right).loss)
+
+
+def test_the_loss_is_the_mean_over_the_labels_that_count_whatever_the_start_token():
+    model, ids, labels = random_model(decoder_start_token_id=0), random_ids([4, 2]), random_ids([4, 4])
+    output = model(ids, labels=labels)
+    torch.testing.assert_close(output.loss, torch.nn.functional.cross_entropy(output.logits.mT, labels))
+    mask = torch.tensor([[1, 1, 0, 0], [1, 1, 1, 1]])
+    hidden = model(ids, labels=labels.masked_fill(mask == 0, -100)).loss
+    torch.testing.assert_close(model(ids, labels=labels, decoder_attention_mask=mask).loss, hidden)

@@ -133,6 +133,11 @@ class Sharper(AdditiveAttention):
         return super().forward(state, source._replace(keys=2 * source.keys))
 
 
+class OnlyWhenVeryLong(AdditiveAttention):
+    def forward(self, state, source):
+        return super().forward(state, source._replace(mask=source.mask & (source.mask.cumsum(-1) < 500)))
+
+
 class WithDropout(AdditiveAttention):
     def forward(self, state, source):
         step = super().forward(state, source)
@@ -168,7 +173,7 @@ CHANGES = {
     with_another_readout: (True, True, True),
     with_weight_norm: (True, True, True),
     with_a_query_of_another_size: (True, False, True),
-    **dict.fromkeys(map(with_attention, (Sharper, WithDropout, WithGate)), (True, False, True)),
+    **dict.fromkeys(map(with_attention, (Sharper, OnlyWhenVeryLong, WithDropout, WithGate)), (True, False, True)),
 }
 
 
@@ -185,12 +190,28 @@ def test_a_changed_model_keeps_just_the_kernels_that_still_compute_it(change, ca
     assert torch.get_rng_state().equal(before)
 
 
+@pytest.mark.parametrize("edit", ["window", "dropout"])
+def test_an_edit_to_the_stock_attention_is_found_by_its_numbers(edit, monkeypatch):
+    real = AdditiveAttention.forward
+
+    def forward(self, state, source):
+        if edit == "window":
+            return real(self, state, source._replace(mask=source.mask & (source.mask.cumsum(-1) < 50)))
+        return real(self, (torch.nn.functional.dropout(state[0], 0.1, self.training),), source)._replace(state=state)
+
+    monkeypatch.setattr(AdditiveAttention, "forward", forward)
+    model = random_model(dtype=torch.float32, scale=0.3, **COMPILED)
+    assert tuple(map(bool, kernels_for(model))) == (True, False, True)
+    assert choose_engine(model, {}, "auto", "fp32", 8, None).name == ("torch" if edit == "window" else "onnx")
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_changed_model_is_never_searched_as_the_stock_one(change):
     model = change(random_model(dtype=torch.float32, **COMPILED))
     for weight in (weight for weight in model.parameters() if not weight.any()):
         weight.data.fill_(0.5)
     engine = choose_engine(model.eval(), {"num_beams": 2}, "auto", "fp32", 8, None)
+    assert engine.name == "torch"
     expected = model.generate(input_ids=IDS[:1], num_beams=2)[0, 1:].tolist()
     assert engine.search(IDS[:1].tolist(), False)[0][0].ids == expected
 

@@ -200,6 +200,8 @@ def test_fine_tuning_never_ends_worse_than_it_began(budget, trained, tmp_path, c
     run = (
         {"model_name_or_path": trained, "learning_rate": 3.0, "warmup_steps": 0, "adam_epsilon": 1e-8} | files | budget
     )
-    assert train(output_dir=tmp_path / "run", **run)["kept_step"] == 0
+    result = train(output_dir=tmp_path / "run", num_beams=2, **run)
+    assert (result["kept_step"], result["validation"]["chrf"] > 90) == (0, True)
+    assert Translator.from_pretrained(tmp_path / "run").num_beams == 2
     assert (tmp_path / "run" / "model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
     assert "saved as it began" in caplog.text and ("Time was short" in caplog.text) == ("max_minutes" in budget)

@@ -1,6 +1,8 @@
 """Chooses the weights to keep, fits what depends on them, and saves the model with its recipe and card."""
 
 import logging
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from ...data.layout import Row
 from ...engines.folder import local_folder
 from ...engines.in_memory import weights_of
 from ...engines.loading import load_model
-from ...engines.shortlist import load_shortlist
+from ...engines.shortlist import Shortlist, load_shortlist
 from ...evaluation.metrics import score_translations
 from ...evaluation.scoring import evaluate_model
 from ...publishing.card import model_card
@@ -19,8 +21,9 @@ from ...runtime.errors import InputError
 from ...views.plots import save_learning_curves
 from ..folder import STATE_FILE, RunFolder
 from ..loop.running import Trained
-from ..prepare.prepared import Prepared
-from ..scoring import fast_translator, score_each
+from ..prepare.building import set_num_beams
+from ..prepare.prepared import ORIGINAL_MODEL, Prepared
+from ..scoring import Scores, fast_translator, mean_score, score_each
 from ..settings.recipes import recipe_text
 from ..settings.resolving import Settings
 from ..settings.table import METRICS
@@ -44,10 +47,9 @@ def finish(settings: Settings, prepared: Prepared, trained: Trained, folder: Run
         result |= {"before": prepared.before, "after": score_each(model, tokenizer, prepared.validation, tokenize)}
         report_change(prepared.before, result["after"], not prepared.new_language)
 
-    origin = settings.run.model_name_or_path
-    if origin and keeps_best and not prepared.new_language and has_got_worse(result, trained):
-        (model, tokenizer), step = load_model(origin), 0
-        shortlist = load_shortlist(local_folder(origin), weights_of(model.float()))
+    if keeps_best and not prepared.new_language and has_got_worse(result, trained):
+        (model, tokenizer, shortlist), step = _original(settings, folder), 0
+        result |= {"after": prepared.before, "validation": _scores_before(prepared.before, tokenize)}
     else:
         result |= _validation_scores(trained, step, settings.trainer["generation_num_beams"])
         result |= fit_length_penalty(model, tokenizer, trained)
@@ -81,6 +83,26 @@ def _best(trained: Trained, folder: RunFolder) -> tuple[Any, Any, int]:
         except InputError as error:
             logger.warning(f"The last weights are kept, and not the best. {error}")
     return trained.model, trained.tokenizer, trained.state.global_step
+
+
+def _original(settings: Settings, folder: RunFolder) -> tuple[Any, Any, Shortlist | None]:
+    """The model that a fine-tuning run began with, and its shortlist, with the run's settings for translating."""
+    name, copy = str(settings.run.model_name_or_path), folder.prepared / ORIGINAL_MODEL
+    model, tokenizer = load_model(copy if copy.exists() else name)  # an older run has no copy
+    model.config.max_length_ratio = settings.given.get("max_length_ratio", model.config.max_length_ratio)
+    if "num_beams" in settings.given:
+        set_num_beams(model, settings.run.num_beams)
+    with suppress(InputError):  # it may have gone
+        return model, tokenizer, load_shortlist(local_folder(name), weights_of(model))
+    return model, tokenizer, None
+
+
+def _scores_before(before: Scores, tokenize: str) -> dict[str, Any]:
+    """In the form of `_validation_scores`."""
+    signatures = score_translations(["a"], ["a"], tokenize)
+    means = {name: mean_score(before, name) for name in METRICS if all(name in each for each in before.values())}
+    absent = dict.fromkeys(signatures.keys() & METRICS.keys(), math.nan)  # an older run kept only BLEU and chrF
+    return signatures | absent | means | {"pairs": sum(each["pairs"] for each in before.values()), "num_beams": 1}
 
 
 def _validation_scores(trained: Trained, step: int, num_beams: int) -> dict[str, Any]:

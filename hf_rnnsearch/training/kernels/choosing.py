@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
-from ...fast_paths import Unsupported, has_hooks, layers_state, report_unused
+from ...fast_paths import Unsupported, has_hooks, layers_state, report_unused, require_stock_code
+from ...model.cells import Cell
 from ...model.loop_kernels import PLAIN, Kernels, using
 from ...model.padding import IGNORED
 from ...model.probe import PROBE_LABELS, PROBE_SOURCES
@@ -55,6 +56,19 @@ def _candidates(model: Any) -> Kernels:
     from .scan import compiled_scan
 
     return Kernels(compiled_scan, compiled_decoder_loop if model.decoder.attention else None, fused_output_loss)
+
+
+def _require_stock_loops(model: Any, kernels: Kernels) -> None:
+    """Check the code that these kernels would pass over. The deferring ones run the model's own."""
+    if kernels.output_loss:
+        require_stock_code(model.lm_head)
+    if kernels.scan not in (None, deferred_scan):
+        for cell in (layer for layer in model.encoder.modules() if isinstance(layer, Cell)):
+            require_stock_code(cell)
+    if kernels.decoder_loop not in (None, deferred_decoder_loop):
+        require_stock_code(model.decoder, ("step", "_attend", "_update"))
+        require_stock_code(model.decoder.cell)
+        require_stock_code(model.decoder.attention)
 
 
 def _proven(model: Any, candidates: Kernels) -> Kernels:
@@ -123,6 +137,7 @@ def _loss_and_gradients(model: Any, kernels: Kernels | None) -> dict[str, Tensor
 def _difference(model: Any, kernels: Kernels, expected: dict[str, Tensor]) -> str | None:
     """How the kernels differ from the plain model, if they do."""
     try:
+        _require_stock_loops(model, kernels)
         found = _loss_and_gradients(model, kernels)
     except (Unsupported, AttributeError, TypeError, ValueError, IndexError, RuntimeError) as error:
         return f"it does not fit this network: {error}"

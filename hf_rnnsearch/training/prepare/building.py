@@ -29,7 +29,7 @@ from ..settings.resolving import Settings, make_config
 from .adapting import changed_sides, fit_vocabularies
 from .cache import CachedCorpora, counting_seconds
 from .corpora import Corpora, joined, size_of
-from .prepared import ENCODED_PAIRS, FIRST_MODEL, Prepared
+from .prepared import ENCODED_PAIRS, FIRST_MODEL, ORIGINAL_MODEL, Prepared
 from .terms import teach_terms
 
 logger = logging.getLogger(__name__)
@@ -100,6 +100,8 @@ def _build(settings: Settings, found: Corpora, start: Loaded | None, folder: Pat
     else:
         held = {part.name: [row[:3] for row in part.corpus.kept()] for part in found.get("validation", ())}
         before = score_each(*start, held, bleu_tokenizer(run.tokenize, settings.model["target_lang"])) if held else {}
+        for part in start:
+            part.save_pretrained(folder / ORIGINAL_MODEL)
         model, tokenizer = resumed or start
         fixed = model.config.architecture_fields()
         model.config.update({name: value for name, value in settings.model.items() if name not in fixed})
@@ -142,11 +144,15 @@ def _save_first_model(model: Any, tokenizer: RNNSearchTokenizer, settings: Setti
     """With its settings for translating."""
     _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(folder / ENCODED_PAIRS)), settings)
     if settings.run.model_name_or_path is None or "num_beams" in settings.given:
-        model.generation_config.num_beams = settings.run.num_beams
-    if model.generation_config.num_beams == 1:
-        model.generation_config.length_penalty = None
+        set_num_beams(model, settings.run.num_beams)
     model.save_pretrained(folder / FIRST_MODEL)
     tokenizer.save_pretrained(folder / FIRST_MODEL)
+
+
+def set_num_beams(model: Any, num_beams: int) -> None:
+    model.generation_config.num_beams = num_beams
+    if num_beams == 1:  # Transformers refuses to save one with a penalty
+        model.generation_config.length_penalty = None
 
 
 def _masked(

@@ -10,6 +10,7 @@ from ..scoring import Pair, Scores
 
 # In the run's folder `prepared`, beside the files that `Prepared.save` writes.
 FIRST_MODEL, ENCODED_PAIRS = "model", "train.arrow"
+ORIGINAL_MODEL = "original"  # of a fine-tuning run, before its vocabularies grew
 _NOTES = "notes.json"
 
 
