@@ -53,7 +53,7 @@ class RNNSearchConfig(PreTrainedConfig):
     readout_size: int = 500
     cell: Literal["gru", "paper_gru", "lstm"] = "gru"
     readout: Literal["tanh", "maxout"] = "tanh"
-    attention: Literal["additive", "none"] = "additive"
+    attention: Literal["additive", "dot", "none"] = "additive"
     bidirectional: bool = True
     step_order: Literal["attend_first", "update_first"] = "attend_first"
     initialization: Literal["default", "paper"] = "default"

@@ -1,6 +1,6 @@
 """Stages 2 to 7: first state, energies, weights, context, state and readout (the paper's section 3.1)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -52,11 +52,27 @@ class AdditiveAttention(nn.Module):
     def forward(self, state: State, source: Source) -> Step:
         # 3. Energies: e_ij = v_aᵀ tanh(W_a s + U_a h_j)
         energies = self.energy(torch.tanh(self.query(state[0]).unsqueeze(-2) + source.keys)).squeeze(-1)
-        # 4. Weights: α_ij = softmax over j of e_ij, exactly 0 on padding
-        weights = energies.masked_fill(~source.mask, -torch.inf).softmax(-1)
-        # 5. Context: c_i = Σ_j α_ij h_j
-        context = (weights[:, None] @ source.annotations).squeeze(1)
-        return Step(state, context, energies, weights)
+        return attend(energies, state, source)
+
+
+class DotAttention(nn.Module):
+    """The bilinear score of Luong, Pham and Manning (2015), which they call "general". `key` is W_a."""
+
+    def __init__(self, config: RNNSearchConfig) -> None:
+        super().__init__()
+        self.key = nn.Linear(config.annotation_size, config.hidden_size, bias=False)
+
+    def forward(self, state: State, source: Source) -> Step:
+        # 3. Energies: e_ij = sᵀ W_a h_j
+        return attend((source.keys @ state[0].unsqueeze(-1)).squeeze(-1), state, source)
+
+
+def attend(energies: Tensor, state: State, source: Source) -> Step:
+    # 4. Weights: α_ij = softmax over j of e_ij, exactly 0 on padding
+    weights = energies.masked_fill(~source.mask, -torch.inf).softmax(-1)
+    # 5. Context: c_i = Σ_j α_ij h_j
+    context = (weights[:, None] @ source.annotations).squeeze(1)
+    return Step(state, context, energies, weights)
 
 
 class Decoder(nn.Module):
@@ -67,7 +83,8 @@ class Decoder(nn.Module):
         self.config = config
         self.embedding = nn.Embedding(config.vocab_size, config.embedding_size)
         self.first_state = nn.Linear(config.encoder_hidden_size, config.hidden_size, bias=False)
-        self.attention = None if config.attention == "none" else AdditiveAttention(config)
+        attention_class = DotAttention if config.attention == "dot" else AdditiveAttention
+        self.attention: Any = None if config.attention == "none" else attention_class(config)
         self.cell = CELLS[config.cell](config.embedding_size + config.context_size, config.hidden_size)
         self.readout = nn.Linear(
             config.embedding_size + config.hidden_size + config.context_size,

@@ -53,8 +53,11 @@ class Reference:
         def attend(s):
             if c.attention == "none":
                 return None, forward[-1]
-            Wa, Ua, va = (p[f"decoder.attention.{name}.weight"] for name in ("query", "key", "energy"))
-            alpha = softmax(np.array([va[0] @ np.tanh(Wa @ s + Ua @ hj) for hj in h]))
+            if c.attention == "dot":
+                alpha = softmax(np.array([s @ p["decoder.attention.key.weight"] @ hj for hj in h]))
+            else:
+                Wa, Ua, va = (p[f"decoder.attention.{name}.weight"] for name in ("query", "key", "energy"))
+                alpha = softmax(np.array([va[0] @ np.tanh(Wa @ s + Ua @ hj) for hj in h]))
             return alpha, sum(a * hj for a, hj in zip(alpha, h, strict=True))
 
         s = np.tanh(p["decoder.first_state.weight"] @ seed)

@@ -24,7 +24,7 @@ class Attention(NamedTuple):
 
     annotations: np.ndarray  # [B, S, C]
     keys: np.ndarray  # [B, S, A]
-    v: np.ndarray  # [A]
+    v: np.ndarray  # [A], or empty for dot attention
     queries: np.ndarray  # [N, A]
     weights: np.ndarray  # [N, S]
     contexts: np.ndarray  # [B + N, C]
@@ -57,6 +57,8 @@ def _attend(loop: Loop, found: Attention, states: np.ndarray, t: int) -> None:
             energy = loop.offsets[sentence, j]
             for n in range(len(v)):
                 energy += v[n] * tanh(query[n] + keys[j, n])
+            for n in range(len(query) - len(v)):  # dot attention
+                energy += query[n] * keys[j, n]
             weights[j] = energy
         softmax(weights)
         for j in range(len(weights)):
@@ -91,6 +93,9 @@ def _attend_back(loop: Loop, found: Attention, d: Attention, d_states: np.ndarra
                 d_sum = d_energy * v[n] * (ONE - layer[n] * layer[n])
                 d_keys[j, n] += d_sum
                 d_query[n] += d_sum
+            for n in range(len(query) - len(v)):
+                d_keys[j, n] += d_energy * query[n]
+                d_query[n] += d_energy * keys[j, n]
     add_product(d.queries[first : first + rows], loop.query, d_states[asking : asking + rows])
 
 
@@ -132,7 +137,7 @@ class _Decode(torch.autograd.Function):
         gates, first, annotations, keys, v, *matrices = (each.detach() for each in inputs[:-1])
         (batch, width, size), tokens = annotations.shape, len(gates)
         given = annotations.contiguous().numpy(), keys.contiguous().numpy(), v.contiguous().numpy()
-        made = _zeros(tokens, len(v)), _zeros(tokens, width), _zeros(batch + tokens, size)
+        made = _zeros(tokens, keys.shape[2]), _zeros(tokens, width), _zeros(batch + tokens, size)
         ctx.found, ctx.saved = Attention(*given, *made), Activations.start(decoder.cell, first, gates)
         offsets = torch.zeros(mask.shape).masked_fill_(~mask, _PADDING_ENERGY)
         lag = int(decoder.config.step_order == "update_first")
@@ -164,12 +169,16 @@ class _Decode(torch.autograd.Function):
 def compiled_decoder_loop(decoder: Any, words: Tensor, first: Step, source: Any, mask: Tensor) -> Steps:
     packing, cell, attention, width = Packing.of(mask), decoder.cell, decoder.attention, words.shape[-1]
     gates = functional.linear(packing.pack(words), cell.input.weight[:, :width], cell.input.bias)
-    state, v = first.state[0][packing.order], attention.energy.weight[0]
-    matrices = attention.query.weight, cell.input.weight[:, width:], cell.recurrent.weight
+    state = first.state[0][packing.order]
+    if decoder.config.attention == "dot":  # whose query is the state itself
+        query, v = torch.eye(state.shape[1]), torch.zeros(0)
+    else:
+        query, v = attention.query.weight, attention.energy.weight[0]
+    matrices = query, cell.input.weight[:, width:], cell.recurrent.weight
     require_shapes(
-        (source.keys, (len(words), source.mask.shape[1], len(v))),
+        (source.keys, (len(words), source.mask.shape[1], len(query))),
         (source.annotations, (*source.mask.shape, matrices[1].shape[1])),
-        (matrices[0], (len(v), state.shape[1])),
+        (query, (len(v) or len(query), state.shape[1])),
     )
     inputs = (each.float() for each in (gates, state, source.annotations, source.keys))
     found = _Decode.apply(decoder, packing, source.mask, *inputs, v, *matrices, cell.recurrent.bias)

@@ -109,7 +109,7 @@ class _ModelSettings:
     readout_size: int = setting("width of the readout (default: that of the embeddings)")
     cell: str = setting("gru as in torch.nn.GRU, paper_gru or lstm")
     readout: str = setting("tanh, or the paper's maxout")
-    attention: str = setting("additive, or none for the paper's RNNencdec")
+    attention: str = setting("additive, dot for Luong's bilinear score, or none for the paper's RNNencdec")
     bidirectional: bool = setting("whether the encoder also reads right to left")
     step_order: str = setting("attend_first as the paper is written, or update_first as its authors' code runs")
     initialization: str = setting("default or paper")
