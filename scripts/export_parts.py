@@ -10,6 +10,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import onnx
@@ -30,15 +31,15 @@ _B, _K, _S = 3, 5, 7
 _AXES = {_B: "B", _K: "K", _S: "S"}
 # No size equals one of the axes above, so that an axis is known by its length.
 _SIZES = dict.fromkeys(["embedding_size", "encoder_hidden_size", "hidden_size", "attention_size", "readout_size"], 8)
-# The options that choose among the equations.
-STRUCTURE = {name: each for name, each in RNNSearchConfig.choices().items() if name != "initialization"} | {
-    "bidirectional": (True, False)
-}
+# The options that choose among the equations. A deeper encoder runs on torch.
+_OPTIONS: dict[str, Any] = RNNSearchConfig.choices() | {"bidirectional": (True, False), "encoder_layers": range(1, 7)}
+del _OPTIONS["initialization"]
 # The options on which a part does not depend. The conformance tests fail if one is listed wrongly.
 _IGNORED = {
-    "cell": {"readout", "attention", "bidirectional", "step_order"},
-    "start": {"readout", "step_order"},
-    "step": {"bidirectional"},
+    "cell": {"readout", "attention", "bidirectional", "step_order", "encoder_layers"},
+    "encode": {"cell", "readout", "attention", "step_order"},
+    "start": {"readout", "step_order", "encoder_layers"},
+    "step": {"bidirectional", "encoder_layers"},
 }
 
 
@@ -79,10 +80,15 @@ def cell(model: Any, values: Values) -> Values:
     return _named(unless_padding(values["real"], model.encoder.forward_cell(values["word"], state), state))
 
 
-def start(model: Any, values: Values) -> Values:
-    """Stages 1 and 2. Each result gains an axis for the beams."""
+def encode(model: Any, values: Values) -> Values:
+    """Stage 1."""
     encoded = model.encoder(values["input_ids"])
-    source, first = model.decoder.start(encoded.last_hidden_state, encoded.mask)
+    return {"annotations": encoded.last_hidden_state, "mask": encoded.mask}
+
+
+def start(model: Any, values: Values) -> Values:
+    """Stage 2. Each result gains an axis for the beams."""
+    source, first = model.decoder.start(values["annotations"], values["mask"])
     found = {f"source.{name}": value for name, value in source._asdict().items() if value is not None}
     found |= _named(first.state) | {"beam.context": first.context}
     return {name: value[:, None] for name, value in found.items()}
@@ -100,11 +106,12 @@ def step(model: Any, values: Values) -> Values:
 
 def _examples(model: Any) -> dict[Callable[[Any, Values], Values], Values]:
     ids = {"input_ids": torch.ones(_B, _S, dtype=torch.long)}
-    first = {n: x.repeat(1, _K, 1) if n.startswith("beam.") else x for n, x in start(model, ids).items()}
+    first = {n: x.repeat(1, _K, 1) if n.startswith("beam.") else x for n, x in start(model, encode(model, ids)).items()}
     word = {"word": torch.zeros(_B, 8), "real": torch.ones(_B, 1, dtype=torch.bool)}
     return {
         cell: word | _named(model.encoder.forward_cell.start(torch.zeros(_B, 8))),
-        start: ids,
+        encode: ids,
+        start: encode(model, ids),
         step: first | {"words": torch.ones(_B, _K, dtype=torch.long)},
     }
 
@@ -145,18 +152,15 @@ def _attributes(node: Any) -> dict[str, Any]:
 
 def parts() -> Iterator[dict[str, Any]]:
     """Each part, for each combination of the options on which it depends."""
-    done = []
-    for values in itertools.product(*STRUCTURE.values()):
-        options = dict(zip(STRUCTURE, values, strict=True))
-        config = RNNSearchConfig(source_vocab_size=8, vocab_size=8, **_SIZES | options)
-        model = RNNSearchForConditionalGeneration(config).eval().requires_grad_(False)
-        examples = {part: (example, list(part(model, example))) for part, example in _examples(model).items()}
-        _without_weights(model)
-        for part, (example, results) in examples.items():
-            relevant = {name: value for name, value in options.items() if name not in _IGNORED[part.__name__]}
-            if (key := {"part": part.__name__, "options": relevant}) not in done:
-                done.append(key)
-                yield key | _export(lambda values: part(model, values), example, results)  # noqa: B023
+    for part in (cell, encode, start, step):
+        relevant = {name: choices for name, choices in _OPTIONS.items() if name not in _IGNORED[part.__name__]}
+        for values in itertools.product(*relevant.values()):
+            options = dict(zip(relevant, values, strict=True))
+            config = RNNSearchConfig(source_vocab_size=8, vocab_size=8, **_SIZES | options)
+            model = RNNSearchForConditionalGeneration(config).eval().requires_grad_(False)
+            results = list(part(model, example := _examples(model)[part]))
+            _without_weights(model)
+            yield {"part": part.__name__, "options": options} | _export(partial(part, model), example, results)
 
 
 def header() -> dict[str, Any]:

@@ -56,9 +56,15 @@ class Network:
         config, weights = self.config, self._weights
         if config["pad_token_id"] != 0:
             raise Unsupported("it pads with 0, and pad_token_id is another")
-        if len(self._parts) < 3:
+        if len(self._parts) < 4:
             raise Unsupported("no graph has been exported for this config")
-        if {*self._names("start"), *self._names("step"), "lm_head.weight", "lm_head.bias"} != weights.keys():
+        if {
+            *self._names("encode"),
+            *self._names("start"),
+            *self._names("step"),
+            "lm_head.weight",
+            "lm_head.bias",
+        } != weights.keys():
             raise Unsupported("the model has other layers than the exported graph")
         for size, (layer, axis) in _SIZES.items():
             if f"{layer}.weight" in weights and weights[f"{layer}.weight"].shape[axis] != config[size]:
@@ -94,6 +100,10 @@ class Network:
             else:
                 values.update(zip(outputs, graph.call(op, *inputs, outputs=len(outputs), **attributes), strict=True))
         return {role: values[name] for role, name in exported["outputs"].items()}
+
+    def start(self, graph: Graph, input_ids: str) -> Values:
+        """Add all that comes before the first step."""
+        return self.run(graph, "start", self.run(graph, "encode", {"input_ids": input_ids}))
 
     def _embedding(self, graph: Graph, layer: str, ids: str) -> str:
         table = self._weights[f"{layer}.weight"]

@@ -31,5 +31,5 @@ def may_be_edited() -> bool:
 
 
 def parts_for(config: Mapping[str, Any]) -> dict[str, Part]:
-    """The parts `cell`, `start` and `step`, as far as they were exported for this config's options."""
+    """The parts `cell`, `encode`, `start` and `step`, as far as they were exported for this config's options."""
     return {part["part"]: part for part in exported()["parts"] if part["options"].items() <= config.items()}

@@ -8,7 +8,7 @@ from .settings import START
 def score_graph(network: Network) -> bytes:
     graph, axes = Graph(), ["sentences", "target", "source"]
     ids, labels = graph.input("input_ids", INT64, axes[::2]), graph.input("labels", INT64, axes[:2])
-    first, output_layer = network.run(graph, "start", {"input_ids": ids}), network.matrix(graph, "lm_head")
+    first, output_layer = network.start(graph, ids), network.matrix(graph, "lm_head")
     state = {name: value for name, value in first.items() if name.startswith("beam.")}
     state["words"] = graph.Expand(START, graph.Concat(graph.Shape(ids, end=1), [1], axis=0))
 

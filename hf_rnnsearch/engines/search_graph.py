@@ -24,7 +24,7 @@ class _Search:
         g = self.graph
         ids = g.input("input_ids", INT64, ["sentences", "source"])
         self.count, self.limits = g.Shape(ids, end=1), self._limits(ids)
-        self.first = network.run(g, "start", {"input_ids": ids})
+        self.first = network.start(g, ids)
 
         # The words to choose from are in rising order, so the end token, which is always one, keeps its id.
         self.choices, self.barred = self._shortlisted(ids, shortlist) if shortlist else ("", "")

@@ -21,6 +21,7 @@ _SIZES = (
     "vocab_size",
     "embedding_size",
     "encoder_hidden_size",
+    "encoder_layers",
     "hidden_size",
     "attention_size",
     "readout_size",
@@ -48,6 +49,7 @@ class RNNSearchConfig(PreTrainedConfig):
     vocab_size: int = 30000
     embedding_size: int = 620
     encoder_hidden_size: int = 1000
+    encoder_layers: int = 1
     hidden_size: int = 1000
     attention_size: int = 1000
     readout_size: int = 500

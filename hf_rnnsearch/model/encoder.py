@@ -1,6 +1,7 @@
 """Stage 1: the annotations (the paper's section 3.2)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,16 @@ class EncoderOutput(BaseModelOutput):
     mask: Tensor | None = None
 
 
+class EncoderLayer(nn.Module):
+    """The cells of a layer above the first."""
+
+    def __init__(self, config: RNNSearchConfig) -> None:
+        super().__init__()
+        sizes = config.annotation_size, config.encoder_hidden_size
+        self.forward_cell = CELLS[config.cell](*sizes)
+        self.backward_cell = CELLS[config.cell](*sizes) if config.bidirectional else None
+
+
 class Encoder(nn.Module):
     """Two independent RNNs over one source embedding."""
 
@@ -31,6 +42,7 @@ class Encoder(nn.Module):
         self.embedding = nn.Embedding(config.source_vocab_size, config.embedding_size)
         self.forward_cell = CELLS[config.cell](*sizes)
         self.backward_cell = CELLS[config.cell](*sizes) if config.bidirectional else None
+        self.layers = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers - 1))
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(
@@ -53,14 +65,20 @@ class Encoder(nn.Module):
         words = self.dropout(words)
 
         # 1. Annotations: h_j = [forward h_j ; backward h_j]
-        annotations = self.scan(self.forward_cell, words, mask)
-        if self.backward_cell is not None:
-            backward = self.scan(self.backward_cell, words.flip(1), mask.flip(1)).flip(1)
-            annotations = torch.cat([annotations, backward], -1)
+        annotations = self._annotate(self, words, mask)
+        for below, layer in enumerate(self.layers, 1):
+            # The residual sum is divided by its number of terms, so that it stays within ±1 as int8 needs.
+            annotations = (below * annotations + self._annotate(layer, self.dropout(annotations), mask)) / (below + 1)
 
         annotations = self.dropout(annotations * mask[..., None])  # padding is annotated with zeros
         hidden_states = (words, annotations) if output_hidden_states else None
         return EncoderOutput(last_hidden_state=annotations, hidden_states=hidden_states, mask=mask)
+
+    def _annotate(self, layer: Any, inputs: Tensor, mask: Tensor) -> Tensor:
+        states = self.scan(layer.forward_cell, inputs, mask)
+        if layer.backward_cell is None:
+            return states
+        return torch.cat([states, self.scan(layer.backward_cell, inputs.flip(1), mask.flip(1)).flip(1)], -1)
 
     def scan(self, cell: Cell, words: Tensor, mask: Tensor) -> Tensor:
         """The states [B, S, H] of `cell`, run left to right from zeros. Those at padding have no meaning."""

@@ -35,20 +35,27 @@ class Reference:
         z = sigmoid(xz + sz)
         return (1 - z) * s + z * np.tanh(xn + self.p[f"{name}.recurrent_proposal.weight"] @ (sigmoid(xr + sr) * s)), m
 
-    def read(self, name, words):
+    def read(self, name, inputs):
         s = m = np.zeros(self.c.encoder_hidden_size)
-        for word in words:
-            s, m = self.f(name, self.p["encoder.embedding.weight"][word], s, m)
+        for x in inputs:
+            s, m = self.f(name, x, s, m)
             yield s
+
+    def layer(self, name, inputs):
+        forward = np.array(list(self.read(f"{name}.forward_cell", inputs)))
+        if not self.c.bidirectional:
+            return forward
+        return np.hstack([forward, np.array(list(self.read(f"{name}.backward_cell", inputs[::-1])))[::-1]])
 
     def run(self, source, steps, reference=None):
         """h, and each step's α and p(y). With no reference, the model's own last word is fed back."""
         c, p = self.c, self.p
-        h = forward = np.array(list(self.read("encoder.forward_cell", source)))
-        seed = forward[-1]
-        if c.bidirectional:
-            backward = np.array(list(self.read("encoder.backward_cell", source[::-1])))[::-1]
-            h, seed = np.hstack([forward, backward]), backward[0]
+        layers = [self.layer("encoder", p[f"{'de' if c.shared_vocabulary else 'en'}coder.embedding.weight"][source])]
+        for n in range(c.encoder_layers - 1):
+            layers.append(self.layer(f"encoder.layers.{n}", np.mean(layers, 0)))
+        h = np.mean(layers, 0)
+        forward, backward = np.split(h, [c.encoder_hidden_size], 1)
+        seed = backward[0] if c.bidirectional else forward[-1]
 
         def attend(s):
             if c.attention == "none":

@@ -104,6 +104,7 @@ class _ModelSettings:
     vocab_size: int = setting("target tokens, at most")
     embedding_size: int = setting("width of both embeddings")
     encoder_hidden_size: int = setting("width of the encoder's state in one direction")
+    encoder_layers: int = setting("layers of the encoder, with residual connections")
     hidden_size: int = setting("width of the decoder's state", fitted=True)
     attention_size: int = setting("width of the layer that computes the energies", fitted=True)
     readout_size: int = setting("width of the readout (default: that of the embeddings)")
