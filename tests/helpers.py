@@ -26,9 +26,14 @@ SIZES = {
 }
 STRUCTURE = {name: each for name, each in RNNSearchConfig.choices().items() if name != "initialization"}
 STRUCTURE["bidirectional"] = (True, False)
-_CHOICES = STRUCTURE | {"tie_word_embeddings": [False, True]}
-EVERY_COMBINATION = [dict(zip(_CHOICES, values, strict=True)) for values in itertools.product(*_CHOICES.values())]
-EVERY_OPTION = [{}, *({name: value} for name, values in _CHOICES.items() for value in values[1:])]
+# These act outside the time loops, so each combination of the others takes them at random.
+OUTSIDE_LOOPS = {"tie_word_embeddings": [False, True], "shared_vocabulary": [False, True], "encoder_layers": [1, 2, 3]}
+EVERY_COMBINATION = [
+    dict(zip(STRUCTURE, values, strict=True))
+    | {name: random.Random(f"{values}{name}").choice(choices) for name, choices in OUTSIDE_LOOPS.items()}
+    for values in itertools.product(*STRUCTURE.values())
+]
+EVERY_OPTION = [{}, *({name: x} for name, values in (STRUCTURE | OUTSIDE_LOOPS).items() for x in values[1:])]
 
 
 def option_id(options):
@@ -39,6 +44,8 @@ def random_model(seed=0, dtype=torch.float64, scale=0.7, **options):
     """Weights, biases included, large enough that every term matters."""
     if options.get("tie_word_embeddings"):
         options["readout_size"] = options.get("embedding_size", SIZES["embedding_size"])
+    if options.get("shared_vocabulary"):
+        options["source_vocab_size"] = options.get("vocab_size", SIZES["vocab_size"])
     model = RNNSearchForConditionalGeneration(RNNSearchConfig(**SIZES | options)).to(dtype).eval()
     generator = torch.Generator().manual_seed(seed)
     with torch.no_grad():

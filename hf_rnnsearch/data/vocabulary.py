@@ -53,6 +53,7 @@ def train_tokenizer(
     min_frequency: int | None = None,
     lowercase: bool = False,
     case_marks: bool = False,
+    shared_vocabulary: bool = False,
 ) -> RNNSearchTokenizer:
     """Learn a source and a target vocabulary, reading each side once.
 
@@ -68,23 +69,27 @@ def train_tokenizer(
             Without it, a corpus of a million words or more is sampled, which is faster.
         lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
+        shared_vocabulary: Whether to learn one vocabulary from both sides, of the target's kind and size.
     """
     kinds = tokenization, target_tokenization or tokenization
     for kind in kinds:
         if kind not in get_args(Tokenization):
             raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
     chosen: list[Tokenization] = [kinds[0], "char" if kinds[1] == "letter" else kinds[1]]
-    sides, samples = list[Tokenizer](), []
-    for texts, option, size in (
-        (iter(sources), "source_vocab_size", source_vocab_size),
-        (iter(targets), "vocab_size", vocab_size),
-    ):
-        kind = chosen[len(sides)]
-        texts = (whole_text(text, f"Sentence {number}") for number, text in enumerate(texts, 1))
-        samples.append(sample := list(itertools.islice(texts, _SAMPLE)))
+    sides = [(whole_text(text, f"Sentence {n}") for n, text in enumerate(side, 1)) for side in (sources, targets)]
+    samples = [list(itertools.islice(side, _SAMPLE)) for side in sides]
+    texts = [itertools.chain(sample, rest) for sample, rest in zip(samples, sides, strict=True)]
+
+    def learn(texts: Iterable[str], sample: list[str], option: str, size: int, kind: Tokenization) -> Tokenizer:
         marks = case_marks and not lowercase and kind == "bpe" and _is_mostly_lower_case("".join(sample))
-        sides.append(_train(itertools.chain(sample, texts), option, size, kind, min_frequency, lowercase, marks))
-    tokenizer = RNNSearchTokenizer(source_tokenizer_object=sides[0], tokenizer_object=sides[1])
+        return _train(iter(texts), option, size, kind, min_frequency, lowercase, marks)
+
+    if shared_vocabulary:
+        source = target = learn(itertools.chain(*texts), samples[0] + samples[1], "vocab_size", vocab_size, chosen[1])
+    else:
+        source = learn(texts[0], samples[0], "source_vocab_size", source_vocab_size, chosen[0])
+        target = learn(texts[1], samples[1], "vocab_size", vocab_size, chosen[1])
+    tokenizer = RNNSearchTokenizer(source_tokenizer_object=source, tokenizer_object=target)
     tokenizer.text_rules = learn_kinds(list(zip(*samples, strict=False)))
     return tokenizer
 

@@ -135,6 +135,8 @@ def read_saved(folder: Path) -> Saved | None:
         weights = {
             name: x.astype(np.float32, copy=False) for name, x in load_file(folder / "model.safetensors").items()
         }
+        if config["shared_vocabulary"]:  # a tied weight is in the file only once
+            weights["encoder.embedding.weight"] = weights["decoder.embedding.weight"]
         settings = {name: value for name, value in settings.items() if value is not None}
         saved = Saved(config, settings, weights, (source, target), rules, int(tokenizer["model_max_length"]), files)
     except Exception:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other

@@ -116,10 +116,11 @@ def _load_adapted(folder: Path) -> Loaded:
             raise ValueError("base_model_name_or_path in adapter_config.json must name a whole model")
         model, tokenizer = load_model(base)
         adapted = PeftModel.from_pretrained(model, str(folder))
-        if model.config.tie_word_embeddings:  # an adapter on one of the two must not be merged into the other
-            lm_head = getattr(model.lm_head, "base_layer", model.lm_head)
-            lm_head.weight = torch.nn.Parameter(lm_head.weight.detach().clone())
-            model.config.tie_word_embeddings = False
+        for name in model.get_expanded_tied_weights_keys():  # an adapter on one must not be merged into the others
+            layer = model.get_submodule(name.removesuffix(".weight"))
+            layer = getattr(layer, "base_layer", layer)
+            layer.weight = torch.nn.Parameter(layer.weight.detach().clone())
+        model.untie_weights()
         return adapted.merge_and_unload(), tokenizer
     except Exception as error:  # a damaged file, or a kind of adapter that cannot be merged
         raise cannot_load("the adapter", folder, error) from error

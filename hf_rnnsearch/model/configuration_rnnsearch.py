@@ -60,6 +60,7 @@ class RNNSearchConfig(PreTrainedConfig):
     step_order: Literal["attend_first", "update_first"] = "attend_first"
     initialization: Literal["default", "paper"] = "default"
     tie_word_embeddings: bool = False
+    shared_vocabulary: bool = False
     dropout: float = 0.0
     guided_alignment: float = 0.0
     max_length_ratio: float = 3.0
@@ -124,6 +125,11 @@ class RNNSearchConfig(PreTrainedConfig):
             raise ValueError("guided_alignment needs a model with attention; set it to 0.")
         if not 0 < self.max_length_ratio < math.inf:
             raise ValueError(f"max_length_ratio must be positive; got {self.max_length_ratio}.")
+        if self.shared_vocabulary and self.source_vocab_size != self.vocab_size:
+            raise ValueError(
+                "shared_vocabulary needs source_vocab_size equal to vocab_size; "
+                f"got {self.source_vocab_size} and {self.vocab_size}."
+            )
         if self.tie_word_embeddings and self.readout_size != self.embedding_size:
             raise ValueError(
                 "tie_word_embeddings needs readout_size equal to embedding_size; "

@@ -34,7 +34,6 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
     config_class = RNNSearchConfig
     encoder_class: ClassVar[type[Encoder]] = Encoder
     decoder_class: ClassVar[type[Decoder]] = Decoder
-    _tied_weights_keys: ClassVar = {"lm_head.weight": "decoder.embedding.weight"}
     _no_split_modules: ClassVar = ["RNNSearchForConditionalGeneration"]
     accepts_loss_kwargs = True
     # hf-rnnsearch sets this to its `fast_loss(model, loss_of, batch)`. A model that runs by its saved code has none.
@@ -46,7 +45,19 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         self.encoder = self.encoder_class(config)
         self.decoder = self.decoder_class(config)
         self.lm_head = nn.Linear(config.readout_size, config.vocab_size)
+        tied = {"lm_head.weight": config.tie_word_embeddings, "encoder.embedding.weight": config.shared_vocabulary}
+        self._tied_weights_keys = {name: "decoder.embedding.weight" for name, is_tied in tied.items() if is_tied}
         self.post_init()
+
+    def untie_weights(self) -> None:
+        """Stop tying weights, once each has been given a copy of its own."""
+        self.config.tie_word_embeddings = self.config.shared_vocabulary = False
+        self._tied_weights_keys, self.all_tied_weights_keys = {}, {}
+
+    def get_expanded_tied_weights_keys(self, all_submodels: bool = False) -> dict[str, str]:
+        """The stock method ties nothing without `tie_word_embeddings`, which a shared vocabulary does not need."""
+        tied = self._tied_weights_keys.items()
+        return {name: other for name, other in tied if self.config.tie_word_embeddings or name != "lm_head.weight"}
 
     def forward(
         self,
@@ -244,13 +255,15 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         """Resize one vocabulary: by default the target's, which `len(tokenizer)` counts."""
         if side not in ("source", "target"):
             raise ValueError(f"side must be 'source' or 'target'; got {side!r}.")
-        owner = self.encoder if side == "source" else self.decoder
-        size = new_num_tokens or owner.embedding.num_embeddings
-        size += -size % (pad_to_multiple_of or 1)
-        if side == "target":
-            self.lm_head = self._get_resized_lm_head(self.lm_head, size, mean_resizing=mean_resizing)
-        owner.embedding = self._get_resized_embeddings(owner.embedding, size, mean_resizing=mean_resizing)
-        setattr(self.config, "source_vocab_size" if side == "source" else "vocab_size", size)
+        sides = ("source", "target") if self.config.shared_vocabulary else (side,)
+        for each in sides:
+            owner = self.encoder if each == "source" else self.decoder
+            size = new_num_tokens or owner.embedding.num_embeddings
+            size += -size % (pad_to_multiple_of or 1)
+            if each == "target":
+                self.lm_head = self._get_resized_lm_head(self.lm_head, size, mean_resizing=mean_resizing)
+            owner.embedding = self._get_resized_embeddings(owner.embedding, size, mean_resizing=mean_resizing)
+            setattr(self.config, "source_vocab_size" if each == "source" else "vocab_size", size)
         self.tie_weights()
         return owner.embedding
 

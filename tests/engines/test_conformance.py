@@ -19,6 +19,7 @@ from tests.helpers import (
     END,
     EVERY_COMBINATION,
     EVERY_OPTION,
+    OUTSIDE_LOOPS,
     SIZES,
     STRUCTURE,
     model_for,
@@ -67,7 +68,7 @@ def test_this_suite_varies_every_field_of_the_config():
     no_effect = {"initialization", "dropout", "guided_alignment", "source_lang", "target_lang", "format_version"}
     no_effect.add("probe")
     tokens = {"pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"}  # fixed at 0 to 2
-    assert own - no_effect - tokens == {*SIZES, *STRUCTURE, "tie_word_embeddings", "max_length_ratio"}
+    assert own - no_effect - tokens == {*SIZES, *STRUCTURE, *OUTSIDE_LOOPS, "max_length_ratio"}
 
 
 @pytest.mark.parametrize("options", EVERY_COMBINATION, ids=option_id)

@@ -238,3 +238,20 @@ def test_the_card(settings, tmp_path):
     assert not [path for path in settings["output_dir"].rglob("*.*") if b"hf_secret" in path.read_bytes()]
     assert ModelCard(model_card(random_model(source_lang="src", target_lang="bam"), "name")).data.language == ["bm"]
     assert "<b>" not in model_card(random_model(source_lang="<b>"), "name")
+
+
+@pytest.mark.parametrize("readout_size", [16, 24], ids=["tied output", "untied output"])
+def test_a_shared_vocabulary_is_one_embedding_through_saving_and_fine_tuning(readout_size, settings, tmp_path):
+    options = {"shared_vocabulary": True, "attention": "dot", "encoder_layers": 2, "readout_size": readout_size}
+    train(**settings | options | {"max_steps": 2})
+    new = write_tsv(
+        tmp_path / "new.tsv", [(f"{source} seven", f"{target} семь") for source, target in number_pairs(99)]
+    )
+    run = {"train_file": new, "output_dir": tmp_path / "more", "max_steps": 2, "load_best_model_at_end": False}
+    train(model_name_or_path=settings["output_dir"], **run)
+    for folder, word in ((settings["output_dir"], "▁шесть"), (tmp_path / "more", "▁seven")):
+        translator = Translator.from_pretrained(folder)
+        model, tokenizer = translator.model, translator.tokenizer
+        assert translator.engine == "onnx" and model.encoder.embedding.weight is model.decoder.embedding.weight
+        assert (model.lm_head.weight is model.decoder.embedding.weight) == (readout_size == 16)
+        assert tokenizer.get_vocab() == tokenizer.source.get_vocab() and word in tokenizer.get_vocab()

@@ -1,5 +1,6 @@
 """Fits a trained model's vocabularies to a new corpus. A new token starts from what its old pieces knew."""
 
+import itertools
 import logging
 from typing import Any
 
@@ -67,9 +68,13 @@ def fit_vocabularies(
 ) -> RNNSearchTokenizer:
     """Grow each side, or learn it anew if its language has `changed`. The model is changed to match."""
     sides = []
+    is_shared = model.config.shared_vocabulary  # then it only grows, since it serves the other side too
     for index, (side, vocabulary) in enumerate((("source", tokenizer.source), ("target", tokenizer))):
-        old, texts = vocabulary.backend_tokenizer, (pair[index] for pair in corpus)
-        new = relearned(old, texts) if changed[index] else grown(old, texts)
+        if is_shared and side == "source":
+            continue
+        old = vocabulary.backend_tokenizer
+        texts = itertools.chain.from_iterable(corpus) if is_shared else (pair[index] for pair in corpus)
+        new = relearned(old, texts) if changed[index] and not is_shared else grown(old, texts)
         pieces = _pieces(old, new)
         if added := sum(not isinstance(each, int) for each in pieces):
             logger.info(
@@ -78,7 +83,7 @@ def fit_vocabularies(
         _carry_over(model, side, pieces)
         sides.append(new)
     fitted = RNNSearchTokenizer(
-        source_tokenizer_object=sides[0], tokenizer_object=sides[1], model_max_length=tokenizer.model_max_length
+        source_tokenizer_object=sides[0], tokenizer_object=sides[-1], model_max_length=tokenizer.model_max_length
     )
     fitted.text_rules = tokenizer.text_rules
     return fitted

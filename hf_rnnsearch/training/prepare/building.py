@@ -183,6 +183,7 @@ def _new_tokenizer(settings: Settings, corpus: Corpus) -> RNNSearchTokenizer:
         min_frequency=run.min_frequency,
         lowercase=run.lowercase,
         case_marks=run.case_marks,
+        shared_vocabulary=settings.model["shared_vocabulary"],
     )
 
 

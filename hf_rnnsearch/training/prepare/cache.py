@@ -84,7 +84,7 @@ class CachedCorpora:
             return None
         skipped = having("free") | having("after_preparing")
         run = {name: value for name, value in vars(settings.run).items() if name not in skipped}
-        sizes = settings.model["source_vocab_size"], settings.model["vocab_size"]
+        sizes = [settings.model[name] for name in ("source_vocab_size", "vocab_size", "shared_vocabulary")]
         return _key(
             self._corpus_key, run, sizes, counting_seconds(settings) if settings.model.get("guided_alignment") else None
         )

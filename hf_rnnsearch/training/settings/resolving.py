@@ -82,6 +82,8 @@ class Settings:
         )
         bleu_tokenizer(run.get("tokenize"), None)
         if "model_name_or_path" not in run:
+            if model.get("shared_vocabulary") and "source_vocab_size" not in flags:
+                model["source_vocab_size"] = model["vocab_size"]
             model.setdefault("readout_size", model["embedding_size"])
             model.setdefault("tie_word_embeddings", model["readout_size"] == model["embedding_size"])
             config = make_config(import_model_class(flags.get("model_class")), model)

@@ -115,6 +115,7 @@ class _ModelSettings:
     step_order: str = setting("attend_first as the paper is written, or update_first as its authors' code runs")
     initialization: str = setting("default or paper")
     tie_word_embeddings: bool = setting("share the target embedding with the output layer")
+    shared_vocabulary: bool = setting("one vocabulary and one embedding for both sides, of --vocab_size tokens")
     dropout: float = setting("rate on both embeddings, the annotations and the readout")
     guided_alignment: float = setting("weight of a loss that draws attention to counted word links", fitted=True)
     max_length_ratio: float = setting("an output's most tokens for each source token (default: by the corpus)")
