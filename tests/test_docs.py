@@ -42,7 +42,7 @@ def test_the_command_reference_has_every_flag(command, name):
     own += "".join(text for title, text in sections.items() if f"(#{title.lower().replace(' ', '-')})" in own)
     flags = set(re.findall(r"(?m)^  (--\w+)", command(name, "--help")[1]))
     assert flags
-    assert name == "train" or flags <= set(re.findall(r"--\w+", own))  # it has the Trainer's many flags too
+    assert flags <= set(re.findall(r"--\w+", own))
     assert set(re.findall(r"--\w+", "".join(re.findall(r"(?m)^\|[^|]*", own)))) <= flags
 
 

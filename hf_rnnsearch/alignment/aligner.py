@@ -25,7 +25,7 @@ from . import hmm
 from .evidence import Evidence, probabilities
 from .joining import THRESHOLD, join
 from .methods import AGREE, FORWARD, INTERSECT, method_number
-from .table import MOST_ALIGNED, TABLE_FILE, LinkTable, opened_counts
+from .table import MAX_ALIGNED, TABLE_FILE, LinkTable, opened_counts
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Direction:
         targets = [TokenizedText.encode(self.tokenizer, target, target=True) for _, target in pairs]
         tokens = [id for sentence in (*sources, *targets) for id in sentence.ids]
         lengths = np.array([[len(sentence.ids) for sentence in side] for side in (sources, targets)], dtype=np.int64)
-        fitting = np.flatnonzero(lengths.max(0) - 1 <= MOST_ALIGNED)
+        fitting = np.flatnonzero(lengths.max(0) - 1 <= MAX_ALIGNED)
         found: list[Tensor | None] = [None] * len(pairs)
         for batch in LengthBatches((lengths[0, fitting], lengths[1, fitting]), _BATCH_TOKENS, True, 0):
             indices = fitting[batch].tolist()
@@ -165,7 +165,7 @@ class Aligner:
             # A no-break space separates words here, though the tokenizer would keep it as a character.
             spaced = {number: (" ".join(s.split()), " ".join(t.split())) for number, (s, t) in chunk.items()}
             filled = {n: pair for n, pair in spaced.items() if all(whole_text(side, f"Pair {n}") for side in pair)}
-            whole = {number: pair for number, pair in filled.items() if not is_surely_over(MOST_ALIGNED, *pair)}
+            whole = {number: pair for number, pair in filled.items() if not is_surely_over(MAX_ALIGNED, *pair)}
             there, unknown = self._forward.weights(list(whole.values()))
             turned = [(target, source) for source, target in whole.values()]
             back, unknown_back = self._reverse.weights(turned) if self._reverse else (there, unknown)
@@ -177,7 +177,7 @@ class Aligner:
                 if forward is not None and reverse is not None:
                     links[number] = self._join(forward, reverse, method)
             for number in sorted(filled.keys() - links.keys()):
-                logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} tokens and gets no links. Split it.")
+                logger.warning(f"Pair {number} has over {MAX_ALIGNED:,} tokens and gets no links. Split it.")
             yield from (links.get(number, []) for number in chunk)
 
     def _join(self, forward: Tensor, reverse: Tensor, method: int) -> list[Link]:

@@ -16,7 +16,7 @@ from .counting import CHUNK_CELLS, count_links
 from .evidence import Evidence
 from .joining import THRESHOLD, by_pair, link_chunk
 from .methods import method_number
-from .table import MOST_ALIGNED, LinkTable, Side, opened_counts
+from .table import MAX_ALIGNED, LinkTable, Side, opened_counts
 from .words import Collector, Words
 
 logger = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ _SIDES = "source_words", "target_words"
 
 def _split(source: str, target: str) -> list[list[str]] | None:
     """Each side's words, or None for a pair that is too long."""
-    sides = [source.split(maxsplit=MOST_ALIGNED), target.split(maxsplit=MOST_ALIGNED)]
-    return None if max(map(len, sides)) > MOST_ALIGNED else sides
+    sides = [source.split(maxsplit=MAX_ALIGNED), target.split(maxsplit=MAX_ALIGNED)]
+    return None if max(map(len, sides)) > MAX_ALIGNED else sides
 
 
 class CountAligner:
@@ -51,7 +51,7 @@ class CountAligner:
             collectors[0].add(sides[0])
             collectors[1].add(sides[1])
         if too_long:
-            logger.warning(f"{corpus.name}: not counted, over {MOST_ALIGNED:,} words: {list_lines(too_long)}.")
+            logger.warning(f"{corpus.name}: not counted, over {MAX_ALIGNED:,} words: {list_lines(too_long)}.")
         words, (sources, targets) = zip(*(collector.finish() for collector in collectors), strict=True)
         del collectors
         if not (pairs := len(sources.starts) - 1):
@@ -106,7 +106,7 @@ def _chunks(pairs: Iterable[tuple[str, str]]) -> Iterator[list[list[list[str]]]]
     chunk, cells = [], 0
     for number, (source, target) in enumerate(checked(pairs), 1):
         if (sides := _split(source, target)) is None:
-            logger.warning(f"Pair {number} has over {MOST_ALIGNED:,} words and gets no links. Split it.")
+            logger.warning(f"Pair {number} has over {MAX_ALIGNED:,} words and gets no links. Split it.")
             sides = [[], []]
         chunk.append(sides)
         if (cells := cells + (len(sides[0]) + 1) * (len(sides[1]) + 1)) >= CHUNK_CELLS:

@@ -17,7 +17,7 @@ from ..runtime.files import replacing
 TABLE_FILE = "alignment.safetensors"  # in a model's folder
 TABLE_FORMAT = 1
 REACH = 12  # longer jumps, in each direction, share one weight
-MOST_ALIGNED = 2048  # tokens on a side
+MAX_ALIGNED = 2048  # tokens on a side
 
 Tensors = dict[str, np.ndarray]
 

@@ -63,6 +63,7 @@ class DotAttention(nn.Module):
         self.key = nn.Linear(config.annotation_size, config.hidden_size, bias=False)
 
     def forward(self, state: State, source: Source) -> Step:
+        assert source.keys is not None
         # 3. Energies: e_ij = sᵀ W_a h_j
         return attend((source.keys @ state[0].unsqueeze(-1)).squeeze(-1), state, source)
 

@@ -112,7 +112,8 @@ class RNNSearchGenerationMixin(GenerationMixin):
         if (prompts := kwargs.get("decoder_input_ids")) is not None:
             kwargs |= self._started(prompts, kwargs.pop("decoder_attention_mask", None))
             counts_prefix = [name for name in ("max_length", "min_length") if settings.get(name)]
-            if "decoder_attention_mask" in kwargs and (name := min(counts_prefix, default=None)):
+            if "decoder_attention_mask" in kwargs and counts_prefix:
+                name = counts_prefix[0]
                 raise ValueError(f"{name} would count the padding of the prefixes. Use {name[:3]}_new_tokens instead.")
         if (streamer := kwargs.get("streamer")) is not None and hasattr(streamer, "tokenizer"):
             kwargs["streamer"] = WholeWords(streamer)

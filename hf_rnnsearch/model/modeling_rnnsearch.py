@@ -52,7 +52,8 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
     def untie_weights(self) -> None:
         """Stop tying weights, once each has been given a copy of its own."""
         self.config.tie_word_embeddings = self.config.shared_vocabulary = False
-        self._tied_weights_keys, self.all_tied_weights_keys = {}, {}
+        self._tied_weights_keys.clear()
+        self.all_tied_weights_keys.clear()
 
     def get_expanded_tied_weights_keys(self, all_submodels: bool = False) -> dict[str, str]:
         """The stock method ties nothing without `tie_word_embeddings`, which a shared vocabulary does not need."""

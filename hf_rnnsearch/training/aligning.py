@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..alignment.aligner import Aligner
-from ..alignment.table import MOST_ALIGNED, TABLE_FILE
+from ..alignment.table import MAX_ALIGNED, TABLE_FILE
 from ..data.corpus import Corpus, Pairs, as_corpus, read_corpus
 from ..data.encoding import encode_corpus
 from ..data.languages import UNNAMED
@@ -98,8 +98,8 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             max_steps=max(_MIN_STEPS, words // _WORDS_A_STEP),
             source_vocab_size=sizes[::order][0],
             vocab_size=sizes[::order][1],
-            max_source_length=MOST_ALIGNED,
-            max_target_length=MOST_ALIGNED,
+            max_source_length=MAX_ALIGNED,
+            max_target_length=MAX_ALIGNED,
             lowercase=True,
             **lacking_in(1),
             eval_strategy="no",
@@ -138,6 +138,6 @@ def _count(files: list[Path], folder: RunFolder, seconds: float) -> None:
         if table and tokens == vocabularies:
             table = table.turned()
         else:
-            encode_corpus(read_corpus(files[::order]), tokenizer, path, (MOST_ALIGNED, MOST_ALIGNED))
+            encode_corpus(read_corpus(files[::order]), tokenizer, path, (MAX_ALIGNED, MAX_ALIGNED))
             vocabularies, table = tokens, count_encoded(path, model.config, deadline - time.monotonic())
         table.save(folder.path / name / TABLE_FILE)

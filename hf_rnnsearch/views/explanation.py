@@ -21,7 +21,7 @@ from .trace import Trace, trace
 
 logger = logging.getLogger(__name__)
 
-MOST_EXPLAINED = 200  # tokens in a sentence
+MAX_EXPLAINED = 200  # tokens in a sentence
 
 
 class Explanation:
@@ -90,7 +90,7 @@ def explain(translator: Translator, text: str, target: str | None = None) -> Exp
 
     sentence = line.sentences[0]
     outputs = [TokenizedText.spell(each.candidate.ids, each.texts) for each in sentence.hypotheses]
-    if (length := len(outputs[0].ids)) > 4 * MOST_EXPLAINED:
+    if (length := len(outputs[0].ids)) > 4 * MAX_EXPLAINED:
         raise InputError(f"The translation has {length:,} tokens, which is too many for a page. Shorten the text.")
 
     def traced(output: TokenizedText) -> Trace:
@@ -130,5 +130,5 @@ def _refuse_blank(text: str, name: str) -> None:
 
 
 def _refuse_long(text: TokenizedText, name: str) -> None:
-    if (length := len(text.ids) - 1) > MOST_EXPLAINED:
-        raise InputError(f"The {name} has {length:,} tokens, and a page can explain {MOST_EXPLAINED}. Shorten it.")
+    if (length := len(text.ids) - 1) > MAX_EXPLAINED:
+        raise InputError(f"The {name} has {length:,} tokens, and a page can explain {MAX_EXPLAINED}. Shorten it.")

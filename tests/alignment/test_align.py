@@ -92,7 +92,7 @@ def test_links_stay_inside_any_pair(task):
 
 
 def test_output_stays_in_step_with_blank_and_overlong_pairs(command, task, tmp_path, monkeypatch):
-    monkeypatch.setattr(aligning, "MOST_ALIGNED", 40)
+    monkeypatch.setattr(aligning, "MAX_ALIGNED", 40)
     monkeypatch.setattr(aligning, "_CHUNK", 3)
     source, target, _ = known_links(1)[0]
     lines = [f"{source} ||| {target}", "", f"{source} |||", f" ||| {target}", f"{'x ' * 50}||| y", "|||"]

@@ -80,7 +80,9 @@ def fused_output_loss(
     lm_head: nn.Linear, readout: Tensor, labels: Tensor, smoothing: float, sample: Tensor | None = None
 ) -> Tensor:
     """With a `sample` from `SampledSoftmax.draw`, the softmax is over those tokens and the labels alone."""
-    weight, bias, dtype = lm_head.weight, lm_head.bias, product_dtype(lm_head.weight)
+    weight: Tensor = lm_head.weight
+    bias: Tensor = lm_head.bias
+    dtype = product_dtype(weight)
     scored = (labels.flatten() != IGNORED).nonzero()[:, 0]
     x, labels = readout.flatten(0, 1).index_select(0, scored).to(weight.dtype), labels.flatten()[scored]
     if sample is not None:

@@ -8,7 +8,7 @@ from transformers import TrainerCallback
 
 from ...runtime.errors import InputError
 from ...text.tokens import TokenizedText
-from ...views.explanation import MOST_EXPLAINED
+from ...views.explanation import MAX_EXPLAINED
 from ...views.plots import save_heatmap
 from ...views.trace import trace
 from .validation import Validation
@@ -26,7 +26,7 @@ class Heatmaps(TrainerCallback):
             (TokenizedText.encode(tokenizer, source), TokenizedText.encode(tokenizer, target, target=True))
             for _, source, target in validation.pairs[:_SAMPLE]
         ]
-        pairs = [pair for pair in pairs if max(len(side.ids) for side in pair) <= MOST_EXPLAINED]
+        pairs = [pair for pair in pairs if max(len(side.ids) for side in pair) <= MAX_EXPLAINED]
         self.tokenizer = tokenizer
         self.pair = min(pairs, key=lambda pair: abs(len(pair[0].ids) - _READABLE_TOKENS), default=None)
 

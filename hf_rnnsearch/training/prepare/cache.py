@@ -35,7 +35,7 @@ def _key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-def _digest(path: str | Path) -> str:
+def _digest(path: Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -67,7 +67,7 @@ class CachedCorpora:
             settings.model["source_lang"],
             settings.model["target_lang"],
         )
-        return _key(list(map(_digest, [*paths, *code])), reading, held_out, others)
+        return _key(list(map(_digest, [*map(Path, paths), *code])), reading, held_out, others)
 
     @cached_property
     def summary(self) -> Summary:
