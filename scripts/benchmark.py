@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from hf_rnnsearch.views.tables import table
 
 PEER, TRANSFORMER = "OpenNMT-py", "CTranslate2, Transformer, int8"
 PARTS = ("training", "decoding", "paper", "scaling")
-_BF16 = "tuned, bf16"
+_BF16 = "kernels, bf16"
 _LONGEST_RACE = 30  # minutes
 
 Laps = Sequence[dict[str, Any]]
@@ -54,18 +54,18 @@ class Benchmark:
     def _worker(self, module: str, job: str, **options: Any) -> Worker:
         return Worker(module, self.folder / "workers.log", job=job, **options)
 
-    def _matched(self, job: str, paths: dict[str, dict[str, Any]], **common: Any) -> dict[str, Worker]:
+    def _matched(self, job: str, paths: dict[str, dict[str, Any]], peer: Mapping[str, Any] = {}) -> dict[str, Worker]:
         assert self._operations  # the workers read the files that computing it writes
-        common |= {"folder": self.folder, "device": self.device}
+        common = {"folder": self.folder, "device": self.device}
         workers = {name: self._worker("matched", job, **options, **common) for name, options in paths.items()}
         if self.options.opennmt_python:
-            workers[PEER] = self._worker("peer", job, python=self.options.opennmt_python, **common)
+            workers[PEER] = self._worker("peer", job, python=self.options.opennmt_python, **common, **peer)
         return workers
 
     def models(self) -> None:
         """Train the models to decode with, side by side and untimed, unless the work folder has them."""
         files = {"ours": workload.FACTS, PEER: "opennmt.pt"}
-        workers = self._matched("train", {"ours": {}}, steps=self.options.steps)
+        workers = self._matched("train", {"ours": {"bleu": self.options.bleu}}, peer={"steps": self.options.steps})
         missing = [worker for name, worker in workers.items() if not (self.folder / files[name]).exists()]
         for worker in missing:
             worker.start(threads=max(1, torch.get_num_threads() // len(missing)))
@@ -74,7 +74,7 @@ class Benchmark:
             worker.stop()
 
     def training(self) -> None:
-        paths: dict[str, dict[str, Any]] = {"plain": {"tuned": False}, "tuned, fp32": {}}
+        paths: dict[str, dict[str, Any]] = {"plain": {"tuned": False}, "kernels, fp32": {}}
         workers = self._matched("train", paths | ({_BF16: {"bf16": True}} if self.bf16 else {}))
         peaks = {
             f"{bf16}": self._worker("matched", "multiply", device=self.device, bf16=bf16) for bf16 in {False, self.bf16}
@@ -198,7 +198,10 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=PARTS, choices=(*PARTS, "race", "preparation", "models"))
     parser.add_argument("--goal", type=float, default=50, help="the BLEU that ends the race")
     parser.add_argument("--rounds", type=int, default=6, help="turns that each path takes at training")
-    parser.add_argument("--steps", type=int, default=500, help="that the models to decode with are trained for")
+    parser.add_argument("--steps", type=int, default=500, help="that OpenNMT-py's model to decode with is trained for")
+    parser.add_argument(
+        "--bleu", type=float, default=36.4, help="what that model reaches; ours is trained until it does"
+    )
     parser.add_argument("--work_dir", type=Path, default=Path("runs/benchmark"), help="keeps them: one for each corpus")
     options = parser.parse_args()
     if options.device == "cuda" and not torch.cuda.is_available():

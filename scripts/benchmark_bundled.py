@@ -1,4 +1,4 @@
-"""Time this checkout beside another, each with its own bundled model and the command's default precision."""
+"""Time this checkout beside another, each with its each bundled model and the command's default precision."""
 
 import argparse
 import tempfile
@@ -12,6 +12,7 @@ from hf_rnnsearch import read_corpus
 from hf_rnnsearch.views.tables import table
 
 COMMANDS = (["translate", "Where is the station?"], ["--help"])
+ENTRANCES = ("The command's settings", "`Translator.from_pretrained`", "The pipeline")
 
 
 def compare(other: Path, sentences: list[str], folder: Path, log: Path) -> str:
@@ -25,11 +26,16 @@ def compare(other: Path, sentences: list[str], folder: Path, log: Path) -> str:
     for arguments in COMMANDS:
         new, old = map(rate, laps(5, job="command", arguments=arguments))
         rows.append([f"`rnnsearch {arguments[0]}`, seconds", f"{1 / old:.2f}", f"{1 / new:.2f}", f"{new / old:.1f}×"])
+    Path(folder, "test.src").write_text("".join(f"{line}\n" for line in sentences), encoding="utf-8")
+    entered = laps(2 * len(ENTRANCES), job="entrances", folder=folder)
+    for index, name in enumerate(ENTRANCES):
+        new, old = (rate(each[index :: len(ENTRANCES)]) for each in entered)
+        rows.append([f"{name}, sentences/s", f"{old:,.0f}", f"{new:,.0f}", f"{new / old:.1f}×"])
     # Each round then takes every sentence.
     Path(folder, "test.src").write_text("".join(f"{line}\n" * rounds for line in sentences), encoding="utf-8")
     decoded = laps(rounds * len(workload.DECODING), job="decode", folder=folder)
     for index, name in enumerate(workload.DECODING):
-        new, old = (rate(own[index * rounds :][:rounds]) for own in decoded)
+        new, old = (rate(each[index * rounds :][:rounds]) for each in decoded)
         rows.append([f"{name}, sentences/s", f"{old:,.0f}", f"{new:,.0f}", f"{new / old:.1f}×"])
     return table(["", "The other", "This", "Faster"], rows)
 

@@ -1,6 +1,7 @@
 """Time the default recipe beside another checkout's: the way to step 1, and steps on an idle and on a busy machine."""
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,7 @@ def compare(other: Path, rounds: int, log: Path, **settings: Any) -> str:
 
     def rates(count: int) -> list[float]:
         laps = [[worker.turn() for worker in workers] for _ in range(count)]
-        return [rate(own) for own in zip(*laps, strict=True)]
+        return [rate(each) for each in zip(*laps, strict=True)]
 
     for worker in workers:
         worker.start().report()
@@ -34,11 +35,11 @@ def compare(other: Path, rounds: int, log: Path, **settings: Any) -> str:
     for worker in workers:
         worker.stop()
     rows = [
-        ["From the files to step 1, seconds", *(f"{1 / own:.0f}" for own in starts), f"{starts[1] / starts[0]:.2f}×"],
-        ["Target tokens/s", *(f"{own:,.0f}" for own in idle), f"{idle[1] / idle[0]:.2f}×"],
+        ["From the files to step 1, seconds", *(f"{1 / each:.0f}" for each in starts), f"{starts[1] / starts[0]:.2f}×"],
+        ["Target tokens/s", *(f"{each:,.0f}" for each in idle), f"{idle[1] / idle[0]:.2f}×"],
         [
             "The same, beside one busy process",
-            *(f"{own:,.0f} ({own / alone:.0%})" for own, alone in zip(busy, idle, strict=True)),
+            *(f"{each:,.0f} ({each / alone:.0%})" for each, alone in zip(busy, idle, strict=True)),
             f"{busy[1] / busy[0]:.2f}×",
         ],
     ]
@@ -52,6 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("--validation_file", nargs="+", metavar="CORPUS")
     parser.add_argument("--source_lang", required=True)
     parser.add_argument("--target_lang", required=True)
+    parser.add_argument("--settings", type=json.loads, default={}, help="more settings of `train` for both, as JSON")
     parser.add_argument("--rounds", type=int, default=12, help="turns that each checkout takes on the idle machine")
     parser.add_argument("--log", type=Path, default=Path("runs/benchmark-training.log"), help="of the workers")
     options = vars(parser.parse_args())
@@ -59,4 +61,4 @@ if __name__ == "__main__":
         parser.error("give a checkout, with its hf_rnnsearch folder, and at least two rounds")
     options["log"].parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        print(compare(other, folder=scratch, **options))
+        print(compare(other, folder=scratch, **options.pop("settings"), **options))

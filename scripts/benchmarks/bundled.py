@@ -1,7 +1,9 @@
 """The bundled model of whichever checkout is on the path. It uses only what every release has."""
 
+import itertools
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 from hf_rnnsearch import Translator, bundled_model
@@ -19,6 +21,21 @@ def decode(folder: str) -> None:
     workload.time_decoding(folder, translator)
 
 
+def entrances(folder: str) -> None:
+    """A lap for each way in, with its default arguments: the command's settings, `Translator` and the pipeline."""
+    from transformers import pipeline
+
+    lines, model = Path(folder, "test.src").read_text(encoding="utf-8").splitlines(), bundled_model()
+    translators = Translator.from_pretrained(model, precision="auto"), Translator.from_pretrained(model)
+    ways = [*(translator.translate for translator in translators), pipeline("translation", model=model)]
+    for translate in ways:
+        translate(lines[:8])
+    clock = Clock()
+    clock.lap()
+    for translate in itertools.cycle(ways):
+        clock.lap(len(translate(lines)))
+
+
 def command(arguments: list[str]) -> None:
     """A lap is one whole process."""
     clock = Clock()
@@ -29,4 +46,4 @@ def command(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     tune_process()
-    serve(decode, command)
+    serve(decode, entrances, command)

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import sacrebleu
 import torch
 from transformers import Seq2SeqTrainingArguments, TrainerCallback, set_seed
 
@@ -26,6 +27,8 @@ from hf_rnnsearch.training.settings.table import RunSettings
 
 from . import workload
 from .turns import Clock, serve
+
+_MIN_STEPS, _CHECKED_STEPS = 600, 40
 
 
 def matched_config(source_words: int = workload.VOCABULARY, words: int = workload.VOCABULARY) -> RNNSearchConfig:
@@ -66,11 +69,13 @@ def untokenize(tokens: str) -> str:
     return tokens.replace("<unk>", "▁<unk>").replace(" ", "").replace("▁", " ").strip()
 
 
-def train(folder: str, device: str, tuned: bool = True, bf16: bool = False, steps: int | None = None) -> None:
-    """Report laps, or with `steps` train for so many and save the model."""
+def train(folder: str, device: str, tuned: bool = True, bf16: bool = False, bleu: float | None = None) -> None:
+    """Report laps, or else train until the decoded sentences have this `bleu`, and save the model."""
     tokenizer, clock, tokens = RNNSearchTokenizer.from_pretrained(f"{folder}/tokenizer"), Clock(), []
     set_seed(1)
     model = RNNSearchForConditionalGeneration(matched_config(len(tokenizer.source), len(tokenizer)))
+
+    model.config.max_length_ratio = 1.25  # OpenNMT-py's default
 
     class CountingTrainer(RNNSearchTrainer):
         def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
@@ -78,17 +83,19 @@ def train(folder: str, device: str, tuned: bool = True, bf16: bool = False, step
             return super().training_step(model, inputs, num_items_in_batch)
 
     class Laps(TrainerCallback):
-        def on_step_end(self, *_: Any, **__: Any) -> None:
-            if steps is None and len(tokens) == workload.STEPS_PER_LAP:
+        def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+            if bleu is None and len(tokens) == workload.STEPS_PER_LAP:
                 clock.lap(sum(tokens))
                 tokens.clear()
+            elif bleu and state.global_step >= _MIN_STEPS and state.global_step % _CHECKED_STEPS == 0:
+                control.should_training_stop = _bleu(model, tokenizer, Path(folder)) >= bleu
 
     arguments = Seq2SeqTrainingArguments(
         f"{folder}/trainer",
         per_device_train_batch_size=workload.PAIRS,
         learning_rate=workload.LEARNING_RATE,
         lr_scheduler_type="constant",
-        max_steps=steps or 10**6,
+        max_steps=10**6,
         save_strategy="no",
         use_cpu=device == "cpu",
         bf16=bf16,
@@ -107,9 +114,17 @@ def train(folder: str, device: str, tuned: bool = True, bf16: bool = False, step
     clock.lap()
 
 
+def _bleu(model: Any, tokenizer: Any, folder: Path) -> float:
+    sources, targets = (
+        Path(folder, f"test.{side}").read_text(encoding="utf-8").splitlines() for side in ("src", "tgt")
+    )
+    translator = Translator(model, tokenizer, num_beams=5, split=False, precision="int8")
+    outputs = translator.translate(map(untokenize, sources))
+    return sacrebleu.corpus_bleu(outputs, [list(map(untokenize, targets))], tokenize="none", force=True).score
+
+
 def _save(model: Any, tokenizer: Any, dataset: Any, folder: Path) -> None:
     """The model, once with a shortlist and once without, and what the Transformer is matched to."""
-    model.config.max_length_ratio = 1.25  # OpenNMT-py's default
     for name in ("model", "unlisted"):
         tokenizer.save_pretrained(folder / name)
         model.save_pretrained(folder / name)
@@ -126,7 +141,9 @@ def _save(model: Any, tokenizer: Any, dataset: Any, folder: Path) -> None:
 def decode(folder: str, device: str, model: str = "model", **options: Any) -> None:
     def translator(beam: int, batch: int) -> Any:
         search = {"num_beams": beam, "batch_size": batch, "split": False}
-        loaded = Translator.from_pretrained(f"{folder}/{model}", device=device, **search, **options)
+        loaded = Translator.from_pretrained(
+            f"{folder}/{model}", device=device, **{"precision": "fp32", **search, **options}
+        )
 
         def translate(lines: list[str]) -> list[str]:
             return loaded.translate(map(untokenize, lines))
