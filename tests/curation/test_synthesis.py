@@ -1,4 +1,6 @@
+import math
 import os
+import random
 import subprocess
 import sys
 
@@ -8,8 +10,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
 
 from hf_rnnsearch import InputError, Translator, read_corpus, synthesize
-from hf_rnnsearch.curation import synthesis
-from tests.helpers import WORDS, number_pairs
+from hf_rnnsearch.curation import synthesis, teachers
+from hf_rnnsearch.curation.selection import most_instructive
+from tests.helpers import WORDS, number_pairs, write_tsv
 
 
 @pytest.fixture
@@ -51,7 +54,8 @@ def test_a_stopped_run_ends_as_a_whole_one_does(trained, text, tmp_path, monkeyp
     assert (list(read_corpus(tmp_path / "a.jsonl")), len(calls)) == (pairs, 5)
 
 
-def test_a_teacher_of_transformers_reads_its_prefix(tmp_path, caplog):
+@pytest.mark.parametrize("has_extra", [False, True])
+def test_a_teacher_of_transformers_reads_its_prefix(has_extra, tmp_path, caplog, monkeypatch):
     """A T5 that has learned to answer "a" after one prefix, and "b" after another."""
     words = Tokenizer(
         models.WordLevel({word: n for n, word in enumerate(["<pad>", "</s>", "<unk>", *"abxyz"])}, "<unk>")
@@ -79,11 +83,15 @@ def test_a_teacher_of_transformers_reads_its_prefix(tmp_path, caplog):
         optimizer.step()
     model.save_pretrained(tmp_path)
 
+    caplog.set_level("INFO")
+    if not has_extra:
+        monkeypatch.setattr(teachers, "find_spec", lambda _: None)
     (text := tmp_path / "text.txt").write_text("z\n" + "z " * 20)
     for options, target in (({"prefix": "x "}, "a"), ({"source_lang": "en", "target_lang": "fr"}, "b")):
         assert synthesize(tmp_path, text, tmp_path / "a.tsv", **options) == 1
         assert (tmp_path / "a.tsv").read_text() == f"z\t{target}\n"
     assert "no whole translation: 1 (line 2)" in caplog.text
+    assert ("The teacher runs on torch" in caplog.text) != has_extra
     text.write_text("z " * 20)
     with pytest.raises(InputError, match="nothing is written"):
         synthesize(tmp_path, text, tmp_path / "a.tsv", prefix="x ")
@@ -112,3 +120,31 @@ def test_t5_small(tmp_path):
 def test_a_teacher_that_does_not_fit_is_refused(options, error, trained, text, tmp_path):
     with pytest.raises(InputError, match=error):
         synthesize(trained, text, tmp_path / "a.tsv", **options)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_chosen_text_is_the_best_that_is_left(seed):
+    rng = random.Random(seed)
+    texts, known = ([" ".join(rng.choices("abcdefghijkl", k=rng.randint(1, 5))) for _ in range(n)] for n in (40, 6))
+
+    def worth(text, seen):
+        def having(word, among):
+            return sum(word in other.split() for other in among)
+
+        values = (math.log(having(word, set(texts))) / (1 + having(word, seen)) for word in set(text.split()))
+        return sum(values) / (len(text.split()) + 8)
+
+    chosen = [texts[index] for index in most_instructive(texts, known, 99)]
+    assert sorted(chosen) == sorted(set(texts))
+    for place, text in enumerate(chosen):
+        seen = known + chosen[:place]
+        assert worth(text, seen) == pytest.approx(max(worth(other, seen) for other in chosen[place:]))
+
+
+def test_the_lines_with_words_that_the_pairs_lack_are_translated(command, trained, tmp_path):
+    (text := tmp_path / "text.txt").write_text("one two\ntwo one\nfive six\nsix five\ntwo one one\n")
+    known = write_tsv(tmp_path / "known.tsv", [("one two", "два один")] * 9)
+    flags = "--model", trained, "--input", text, "--output", tmp_path / "a.tsv", "--train_file", known
+    assert command("synthesize", *flags, "--max_lines", 2)[0] == 0
+    assert list(read_corpus(tmp_path / "a.tsv")) == [("five six", "шесть пять"), ("six five", "пять шесть")]
+    assert "Give --max_lines too" in command("synthesize", *flags)[2]
