@@ -38,12 +38,12 @@ def test_links_lead_somewhere(page):
 def test_the_command_reference_has_every_flag(command, name):
     page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     sections = dict(re.findall(r"(?ms)^## ([^\n]+)\n(.*?)(?=^## |\Z)", page))
-    own = sections[name]
-    own += "".join(text for title, text in sections.items() if f"(#{title.lower().replace(' ', '-')})" in own)
+    section = sections[name]
+    section += "".join(text for title, text in sections.items() if f"(#{title.lower().replace(' ', '-')})" in section)
     flags = set(re.findall(r"(?m)^  (--\w+)", command(name, "--help")[1]))
     assert flags
-    assert flags <= set(re.findall(r"--\w+", own))
-    assert set(re.findall(r"--\w+", "".join(re.findall(r"(?m)^\|[^|]*", own)))) <= flags
+    assert flags <= set(re.findall(r"--\w+", section))
+    assert set(re.findall(r"--\w+", "".join(re.findall(r"(?m)^\|[^|]*", section)))) <= flags
 
 
 def arguments(function):
