@@ -13,7 +13,7 @@ from ..runtime.errors import InputError, list_lines
 from ..runtime.files import check_output
 from ..runtime.streams import write_lines
 from ..training.settings.table import ALIGNER_MINUTES
-from .options import CORPUS, ONE_MODEL, Once, add_layout_options, layout_options
+from .options import CORPUS, ONE_MODEL, Once, add_class_option, add_layout_options, layout_options
 
 if TYPE_CHECKING:
     from ..alignment.aligner import Aligner
@@ -50,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--reverse_model", action=Once, help="one for the other direction, to join the two")
     parser.add_argument("--attention_only", action="store_true", help="do not use the models' link counts")
     add_layout_options(parser)
+    add_class_option(parser)
 
 
 def _check(arguments: Namespace) -> None:

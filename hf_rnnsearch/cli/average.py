@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("models", nargs="*", metavar="MODEL", help="checkpoints of one run, or other saved models")
     parser.add_argument("--model", nargs="+", action="extend", default=[], help="the same, as other commands take it")
     parser.add_argument("--output_dir", type=Path, required=True, help="a new or empty folder")
+    add_class_option(parser)
 
 
 def run(arguments: Namespace) -> None:

@@ -63,13 +63,17 @@ class Once(Action):
 ONE_MODEL: dict[str, Any] = {"action": Once, "help": "a saved model's folder, or a Hub id"}
 
 
+def add_class_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--model_class", metavar="MODULE:CLASS", help="your own subclass, if one saved the model")
+
+
 def add_model_options(parser: ArgumentParser, engines: bool = True, **model: Any) -> None:
     """`model` holds any changes to the flag `--model`. Unless it is `required`, the bundled model stands in."""
     model = {"action": "append", "help": f"{ONE_MODEL['help']}; repeat it for an ensemble"} | model
     if not model.get("required"):
         model["help"] += " (default: the bundled English to French model)"
     parser.add_argument("--model", **model)
-    parser.add_argument("--model_class", metavar="MODULE:CLASS", help="your own subclass, if one saved the model")
+    add_class_option(parser)
     if engines:
         parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
         parser.add_argument(

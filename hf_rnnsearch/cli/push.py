@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import Once
+from .options import Once, add_class_option
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--hub_private_repo", action="store_true", default=None, help="create the repository as private"
     )
+    add_class_option(parser)
 
 
 def run(arguments: Namespace) -> None:

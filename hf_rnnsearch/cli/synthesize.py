@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import CORPUS, Once, chosen_model
+from .options import CORPUS, Once, add_class_option, chosen_model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--batch_size", type=int, default=64, help="sentences translated at once (default: 64)")
     parser.add_argument("--seed", type=int, default=0, help="for the sampling of --reverse (default: 0)")
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
+    add_class_option(parser)
 
 
 def run(arguments: Namespace) -> None:

@@ -106,7 +106,9 @@ def load_saved(saved: Saved, name: Name) -> Loaded:
 def _load_adapted(folder: Path) -> Loaded:
     """The adapter's model, with the adapter merged into its weights."""
     if not is_peft_available():
-        raise InputError(f"{folder} holds an adapter, which needs PEFT. Run: pip install peft")
+        raise InputError(
+            f"{folder} holds an adapter, which needs PEFT. Install the extra lora, or run: pip install peft"
+        )
     from peft import PeftConfig, PeftModel
 
     try:

@@ -48,7 +48,9 @@ def _candidates(model: Any) -> Kernels:
         return PLAIN
     if max(config.encoder_hidden_size, config.hidden_size) > _MAX_WIDTH:
         return Kernels(deferred_scan, deferred_decoder_loop, fused_output_loss)
-    widths = config.encoder_hidden_size, config.hidden_size, config.attention_size
+    widths = [config.encoder_hidden_size, config.hidden_size]
+    if config.attention == "additive":
+        widths.append(config.attention_size)
     fits = config.cell != "paper_gru" and not any(width % _MULTIPLE for width in widths)
     if not (fits and weight.is_cpu and weight.dtype == torch.float32):
         return Kernels(output_loss=fused_output_loss)

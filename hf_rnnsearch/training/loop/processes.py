@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import torch
 from accelerate.utils import broadcast_object_list
 from transformers import Seq2SeqTrainingArguments
+from transformers.integrations import get_reporting_integration_callbacks
 
 from ...runtime.cores import quota
 from ...runtime.errors import InputError, summary
@@ -35,6 +36,8 @@ def training_arguments(settings: Settings) -> Seq2SeqTrainingArguments:
             _join_cpu_processes(chosen.get("ddp_backend"), chosen["ddp_timeout"])
         args = Seq2SeqTrainingArguments(**chosen)
         stock_schedule(args, 100)
+        for callback in get_reporting_integration_callbacks(args.report_to):
+            callback()  # fails now, and not after preparing, if its library is missing
     except (ValueError, TypeError, RuntimeError, ImportError) as error:
         raise InputError(summary(error)) from error
     if (count := args.n_gpu) > 1:  # the Trainer would copy the model to each at every step, by `DataParallel`

@@ -100,8 +100,6 @@ def fitted_recipe(settings: Settings, summary: Summary, start: Loaded | None) ->
     by_letters = "letter" in (settings.given.get("tokenization"), plain["tokenization"])
     kinds = tokenizations(summary, "letter" if by_letters else plain["tokenization"])
     fitted = for_size(summary, settings.run.corpus_weights, kinds["tokenization"] in ("letter", "symbol"), not start)
-    if "sampled_softmax" in fitted and "max_tokens" in plain and settings.run.max_minutes:
-        fitted["max_tokens"] = _batch_for_machine(plain["max_tokens"], settings.trainer["use_cpu"])
     if "optim" in settings.given:  # for which these were not chosen
         fitted = {key: value for key, value in fitted.items() if key not in ("learning_rate", "weight_decay")}
     if "greater_is_better" in settings.given:
@@ -111,6 +109,8 @@ def fitted_recipe(settings: Settings, summary: Summary, start: Loaded | None) ->
         recipe |= {} if any(changed_sides(start[0].config, settings.model)) else _FOR_ADAPTING
     else:
         recipe = built_in_recipe(name, fitted) | kinds
+        if "sampled_softmax" in fitted and "max_tokens" in recipe and settings.run.max_minutes:
+            recipe["max_tokens"] = _batch_for_machine(recipe["max_tokens"], settings.trainer["use_cpu"])
     used = settings.over(recipe).used()
     chosen = (f"{key} {value}" for key, value in recipe.items() if plain.get(key) != value == used.get(key))
     if listed := ", ".join(chosen):
