@@ -1,7 +1,7 @@
 """Counts, in a sample of pairs, what translations keep of their sources."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 
 import regex
 
@@ -38,7 +38,7 @@ class Habits:
         self.seen, self.kept, self.stops = Counter[str](), Counter[str](), Counter[str]()
         # Of each spelling: all uses, those where a capital is not merely style, and those that the target copies.
         self.uses, self.telling, self.copied = Counter[str](), Counter[str](), Counter[str]()
-        self.separators: dict[str, Counter[str]] = {}
+        self.separators = defaultdict[str, Counter[str]](Counter)
         self.translated_leads = Counter[str]()  # first words that the target does not copy
 
     def note(self, kind: str, kept: bool) -> None:
@@ -72,12 +72,9 @@ class Habits:
         if copy is None or is_label(span, source, after_name=True):  # "2.5" counts only with a unit
             return
         for name, pattern in _SEPARATORS.items():
-            marks = {"source": pattern.fullmatch(span.text), "target": pattern.fullmatch(copy.text)}
-            for side, mark in marks.items():
-                if all(marks.values()):
-                    self.separators.setdefault(f"{side}_{name}", Counter())[
-                        "\u00a0" if mark[1].isspace() else mark[1]
-                    ] += 1
+            if (read := pattern.fullmatch(span.text)) and (written := pattern.fullmatch(copy.text)):
+                for side, mark in (("source", read[1]), ("target", written[1])):
+                    self.separators[f"{side}_{name}"]["\u00a0" if mark.isspace() else mark] += 1
 
     def usual_separators(self) -> dict[str, str]:
         """As `TextRules.separators`."""

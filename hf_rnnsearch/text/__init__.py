@@ -4,33 +4,10 @@ It is copied into every saved model, where this file becomes `text_layer.py`. So
 as `from .module import name`, and needs nothing that Transformers does not install.
 """
 
+# ruff: noqa: F401
 from .engine import LENGTH_MARGIN, Candidate, Engine, Scored, batches
 from .layer import Line, TextLayer, score
 from .marks import apply_case_marks, without_slots
 from .notices import NO_ATTENTION, Notice, Tally, Translation
 from .rules import RULES_FILE, TextRules, needs_rules
 from .tokens import Link, TokenizedText, token_texts, word_spans
-
-__all__ = [
-    "LENGTH_MARGIN",
-    "NO_ATTENTION",
-    "RULES_FILE",
-    "Candidate",
-    "Engine",
-    "Line",
-    "Link",
-    "Notice",
-    "Scored",
-    "Tally",
-    "TextLayer",
-    "TextRules",
-    "TokenizedText",
-    "Translation",
-    "apply_case_marks",
-    "batches",
-    "needs_rules",
-    "score",
-    "token_texts",
-    "without_slots",
-    "word_spans",
-]

@@ -1,6 +1,7 @@
 """Chooses among a sentence's candidates."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -10,21 +11,13 @@ from .engine import Candidate
 from .hypotheses import Hypothesis, Sentence
 from .rules import TextRules
 
-_READS_THE_SAME = {"’": "'", "‘": "'", "“": '"', "”": '"', **dict.fromkeys(INVISIBLE, "")}
-_SPACED_MARKS = {f" {mark}": mark for mark in "?!:;»"} | {"« ": "«"}
+_READS_THE_SAME = str.maketrans("’‘“”", "''\"\"", INVISIBLE)
+_SPACE_BY_MARK = re.compile(r" (?=[?!:;»])|(?<=«) ")
 
 
 def text_key(text: str) -> str:
     """The same for texts that differ only in their spaces or their kind of apostrophe."""
-    text = unicodedata.normalize("NFC", text)
-    for character, plain in _READS_THE_SAME.items():
-        if character in text:
-            text = text.replace(character, plain)
-    text = " ".join(text.split())
-    for spaced, mark in _SPACED_MARKS.items():
-        if spaced in text:
-            text = text.replace(spaced, mark)
-    return text
+    return _SPACE_BY_MARK.sub("", " ".join(unicodedata.normalize("NFC", text).translate(_READS_THE_SAME).split()))
 
 
 def _joint_score(candidates: Sequence[Candidate]) -> float:
@@ -38,10 +31,6 @@ def _joint_score(candidates: Sequence[Candidate]) -> float:
     return (top + math.log(sum([math.exp(each - top) for each in sums]))) / first.scale
 
 
-def _by_score(sentence: Sentence) -> list[Hypothesis]:
-    return sorted(sentence.hypotheses, key=lambda hypothesis: -hypothesis.candidate.score)
-
-
 def rank(sentence: Sentence, rules: TextRules) -> None:
     """Put first the candidates that keep the spans, and mark those that read as a better one does.
 
@@ -50,7 +39,8 @@ def rank(sentence: Sentence, rules: TextRules) -> None:
     """
     if len(sentence.hypotheses) == 1:
         return
-    hypotheses, groups, alike = _by_score(sentence), dict[str, list[Candidate]](), {}
+    hypotheses = sorted(sentence.hypotheses, key=lambda hypothesis: -hypothesis.candidate.score)
+    groups, alike = dict[str, list[Candidate]](), {}
     for hypothesis in hypotheses:
         alike[hypothesis] = group = groups.setdefault(text_key(hypothesis.text), [])
         hypothesis.is_repeat = bool(group)
@@ -71,13 +61,12 @@ def rank(sentence: Sentence, rules: TextRules) -> None:
 
 def choose_best(sentence: Sentence, rules: TextRules) -> None:
     """As `rank`, for the first place alone. No other is checked if the search's best is sound and stays ahead."""
-    if len(sentence.hypotheses) == 1:
-        return
-    best, *others = hypotheses = _by_score(sentence)
-    if best.output.harm or (rules.from_training and (is_short(best, rules) or _is_overtaken(best, others))):
+    sentence.hypotheses.sort(key=lambda hypothesis: -hypothesis.candidate.score)
+    best, *others = sentence.hypotheses
+    if others and (
+        best.output.harm or (rules.from_training and (is_short(best, rules) or _is_overtaken(best, others)))
+    ):
         rank(sentence, rules)
-    else:
-        sentence.hypotheses = hypotheses
 
 
 def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis]) -> bool:
@@ -86,7 +75,7 @@ def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis]) -> bool:
     rest = sum([math.exp(each.score * each.scale) for each in candidates])
     if rest and all(math.log(rest) / each.scale < score for each in candidates):
         return False
-    if len({other.checksum for other in others}) == len(others):
+    if len({other.target.checksum(other.candidate.ids) for other in others}) == len(others):
         return False
     groups: dict[str, list[Candidate]] = {}
     for other in others:

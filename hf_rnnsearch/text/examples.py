@@ -1,31 +1,8 @@
 """Masks a source together with its given translation, as for training and scoring."""
 
-from collections.abc import Iterator
-
-import regex
-
-from .characters import LETTER
 from .masking import Masked, Masker
-from .numerals import same_numbers
 from .pairs import find_brackets
-from .spans import Span
-
-_IN_WORD = regex.compile(rf"{LETTER}|[\d_]", regex.V1)
-
-
-def _copies(span: Span, text: str) -> Iterator[tuple[int, int]]:
-    """Where `text` has the span, and not as part of a longer word or number."""
-    if span.kind == "number":
-        yield from same_numbers(span.text, text, span.is_day)
-        return
-    is_word = span.kind in ("name", "unknown", "code", "kept")
-    place = text.find(span.text)
-    while place >= 0:
-        end = place + len(span.text)
-        joins_before = _IN_WORD.match(span.text) and _IN_WORD.match(text[place - 1 : place])
-        if not (is_word and (joins_before or (_IN_WORD.match(span.text[-1]) and _IN_WORD.match(text, end)))):
-            yield place, end
-        place = text.find(span.text, place + 1)
+from .spans import Span, find_copy
 
 
 def _precedence(span: Span) -> tuple[int, int]:
@@ -43,7 +20,7 @@ def counterparts(spans: list[Span], target: str) -> dict[Span, Span]:
             copies = ((other.start, other.end) for other in find_brackets(rest) if other.text == span.text)
             place = next(copies, None)
         else:
-            place = next(_copies(span, rest), None)
+            place = find_copy(span, rest)
         if place:
             start, end = place
             found[span] = Span(start, end, span.kind, target[start:end])

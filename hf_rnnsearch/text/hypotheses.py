@@ -1,6 +1,7 @@
 """One sentence on its way through the network and back."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from .masking import Masked
 from .placing import Attention, Fragment, best_stretch, text_of
 from .restoring import Output
 from .rules import TextRules
-from .signs import syntax_in
+from .signs import SYNTAX
 from .spans import Span, blanked
 from .splitting import is_unspaced
 from .tokens import END, UNKNOWN, TokenizedText, Vocabulary, word_spans
@@ -28,7 +29,7 @@ class Sentence:
     def __init__(self, start: int, masked: Masked, vocabulary: Vocabulary, stop: str, bracketed: bool) -> None:
         self.start, self.end, self.masked, self.bracketed = start, start + len(masked.text), masked, bracketed
         self.source: TokenizedText = vocabulary.encode(masked.seen() + stop)
-        self.symbols = syntax_in(blanked(masked.text, masked.spans))  # that no span protects
+        self.symbols = SYNTAX.findall(blanked(masked.text, masked.spans))  # that no span protects
         self._vocabulary = vocabulary
         self.continues = False  # whether it is a later part of a long sentence
         self.is_answered = False  # by the glossary or the memory, so that the network is not asked
@@ -38,9 +39,14 @@ class Sentence:
     def answer(self, translation: str, rules: TextRules) -> "Sentence":
         """Give it a hypothesis that the user wrote."""
         weights = np.full((1, len(self.source.ids)), 1 / len(self.source.ids))
-        hypothesis = Hypothesis(self, Candidate([END], 0.0, weights=weights, is_exact=True), self._vocabulary, rules)
-        hypothesis.give(translation)
-        self.hypotheses, self.is_answered = [hypothesis], True
+        candidate, output = (
+            Candidate([END], 0.0, weights=weights, is_exact=True),
+            Output(self.masked, [translation], rules),
+        )
+        self.hypotheses = [
+            Hypothesis(self, candidate, self._vocabulary, rules, finished=True, _texts=[], _output=output)
+        ]
+        self.is_answered = True
         return self
 
     def at(self, rank: int) -> "Hypothesis":
@@ -59,52 +65,39 @@ class Sentence:
         return np.array([self.origins[max(end - 1, 0)] for _, end in self.source.spans[:-1]], dtype=int)
 
 
+@dataclass(eq=False, repr=False)
 class Hypothesis:
     """One candidate for a sentence, as text. It is spelled out and checked only when that is asked for."""
 
-    def __init__(
-        self,
-        sentence: Sentence,
-        candidate: Candidate,
-        target: Vocabulary,
-        rules: TextRules,
-        copies_unknown: bool = False,
-    ) -> None:
-        self.sentence, self.candidate = sentence, candidate
-        self._target, self._rules, self._copies_unknown = target, rules, copies_unknown
-        self.log_probability = 0.0  # once it has been scored
-        self.is_repeat = False  # whether a better one reads the same
-        self.is_short: bool | None = None  # once that has been asked
-        self.finished = False
-        self._texts: list[str] | None = None
-        self._output: Output | None = None
-
-    def give(self, translation: str) -> None:
-        """Take a text that needs no check, in place of the network's."""
-        self._texts, self._output, self.finished = [], Output(self.sentence.masked, [translation], self._rules), True
+    sentence: Sentence
+    candidate: Candidate
+    target: Vocabulary
+    rules: TextRules
+    copies_unknown: bool = False
+    log_probability: float = 0.0  # once it has been scored
+    is_repeat: bool = False  # whether a better one reads the same
+    finished: bool = False
+    _texts: list[str] | None = None
+    _output: Output | None = None
 
     @property
     def texts(self) -> list[str]:
         """What each of its tokens adds to the text."""
         if self._texts is None:
-            self._texts = self._target.texts(self.candidate.ids)
-            if self._copies_unknown and UNKNOWN in self.candidate.ids:
-                self._replace_unknown(self._target.by_words, "unknown" in self._rules.kept)
+            self._texts = self.target.texts(self.candidate.ids)
+            if self.copies_unknown and UNKNOWN in self.candidate.ids:
+                self._replace_unknown(self.target.by_words, "unknown" in self.rules.kept)
         return self._texts
 
     @property
     def output(self) -> Output:
         if self._output is None:
             sentence, ids = self.sentence, self.candidate.ids
-            self._output = output = Output(sentence.masked, self.texts, self._rules)
+            self._output = output = Output(sentence.masked, self.texts, self.rules)
             output.check(sentence.bracketed, sentence.symbols)
-            if UNKNOWN in ids and not (self._target.by_words or output.missing or self.texts[ids.index(UNKNOWN)]):
+            if UNKNOWN in ids and not (self.target.by_words or output.missing or self.texts[ids.index(UNKNOWN)]):
                 output.faults.append("<unk>")
         return self._output
-
-    @property
-    def checksum(self) -> int:
-        return self._target.checksum(self.candidate.ids)
 
     @property
     def is_cut(self) -> bool:
@@ -145,7 +138,7 @@ class Hypothesis:
     def finish(self, capitals: bool, by_characters: bool) -> None:
         """Give the output its spans, and the source's form. `capitals` is whether the target has any."""
         masked, output = self.sentence.masked, self.output
-        if "no_stop" in self._rules.kept and ((pause := _final_pause(masked)) or masked.open_ended):
+        if "no_stop" in self.rules.kept and ((pause := _final_pause(masked)) or masked.open_ended):
             tail = "".join("X" if fragment.span else fragment.text for fragment in output.fragments[-3:])
             if (stop := _ADDED_STOP.search(tail)) and len(output.fragments) > len(stop[0]):
                 del output.fragments[-len(stop[0]) :]
@@ -155,14 +148,11 @@ class Hypothesis:
             output.repair(self.attention, by_characters)
         if masked.spans:
             _fit_translations(output.fragments, masked)
-        if capitals and (masked.casing.capitals or masked.casing.stressed):
-            shouted = [(0, len(output.fragments))] if masked.casing.capitals else []
-            shouted += [
-                best_stretch(output.fragments, word.start, word.end, self.attention) for word in masked.casing.stressed
-            ]
-            for start, end in shouted:
-                for fragment in (fragment for fragment in output.fragments[start:end] if not fragment.span):
-                    fragment.text = fragment.text.upper()
+        if capitals and masked.casing.capitals:
+            _shout(output.fragments)
+        for word in masked.casing.stressed:
+            if capitals:
+                _shout(output.fragments[slice(*best_stretch(output.fragments, word.start, word.end, self.attention))])
         output.finish()
         self.finished = True
 
@@ -182,6 +172,11 @@ class Hypothesis:
                 yield start, int(np.bincount(attended, self.attention.weights[steps].sum(0)).argmax())
 
 
+def _shout(fragments: Sequence[Fragment]) -> None:
+    for fragment in fragments:
+        fragment.text = fragment.text if fragment.span else fragment.text.upper()
+
+
 def cased_term(term: Span, masked: Masked, first: bool) -> str:
     """A translation in small letters takes the capitals of its sentence. Any other stays as it is given."""
     if (translation := term.written) == term.text:
@@ -196,13 +191,11 @@ def _fit_translations(fragments: list[Fragment], masked: Masked) -> None:
     """Give each term its capitals, and the French `1er` the gender of the article before it."""
     first = True
     for place, fragment in enumerate(fragments):
-        if fragment.span and fragment.span.kind == "term":
-            fragment.text = cased_term(fragment.span, masked, first)
-        elif (
-            fragment.span and fragment.text == "1er" and _FEMININE.search(text_of(fragments[max(0, place - 7) : place]))
-        ):
+        if (span := fragment.span) and span.kind == "term":
+            fragment.text = cased_term(span, masked, first)
+        elif fragment.text == "1er" and _FEMININE.search(text_of(fragments[max(0, place - 7) : place])):
             fragment.text = "1re"
-        first &= fragment.span.role in ("open", "mark") if fragment.span else not fragment.text.isalnum()
+        first &= span.role in ("open", "mark") if span else not fragment.text.isalnum()
 
 
 def _final_pause(masked: Masked) -> str:

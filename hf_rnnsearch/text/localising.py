@@ -1,7 +1,6 @@
 """Writes a number in the target language's convention, with the same value: `1,500.5` is `1 500,5` in French."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import regex
 
@@ -42,11 +41,12 @@ _ORDINALS = _by_language(
     }
 )
 _CURRENCY_LAST = _by_language(
-    {"yes": "bg ca cs da de el es et fi fr hr hu is it lt lv pl ro ru sk sl sr sv uk vi pt-pt"}
+    {"last": "bg ca cs da de el es et fi fr hr hu is it lt lv pl ro ru sk sl sr sv uk vi pt-pt"}
 )
+_ALSO_24_HOURS = ("de", "it", "es", "ja", "zh")  # beside the languages with a decimal comma
 
 _ENGLISH = ("st", "nd", "rd", "th")
-_AMOUNT = regex.compile(r"[0-9.][0-9.,'’\p{Zs}]*(?<=[0-9])")
+_AMOUNT = regex.compile(r"\.?[0-9]++(?:[.,'’\p{Zs}][0-9]++)*+")
 _PRICE = regex.compile(r"(?P<sign>[-+−]?)(?P<currency>\p{Sc})(?P<amount>[0-9][0-9.,\p{Zs}]*)")
 _IP_ADDRESS = regex.compile(r"(?:[12]?\d?\d\.){3}[12]?\d?\d")
 _ARGUMENT = regex.compile(r"\$\d")  # as in a shell
@@ -69,26 +69,20 @@ _MEASURE_AFTER = regex.compile(
 )
 
 
-class _Separators(NamedTuple):
-    decimal: str
-    thousands: str
-
-
 def _entry(table: dict[str, str], language: str) -> str:
     """That of the region if it has one, and else of the language."""
     return table.get(language) or table.get(language.partition("-")[0], "")
 
 
-def _separators(language: str, learned_decimal: str, learned_thousands: str) -> _Separators | None:
-    """Those of the language, unless its corpus has others."""
-    usual = _entry(SEPARATORS, language)
+def _separators(language: str, learned: dict[str, str], side: str) -> str:
+    """The decimal mark and that of thousands: the language's, unless its corpus has others. Nothing if neither says."""
+    usual, learned_thousands = _entry(SEPARATORS, language), learned.get(f"{side}_thousands")
     decimal, thousands = usual[:1], usual[1:]
     if learned_thousands and not (learned_thousands.isspace() and thousands.isspace()):
         thousands = learned_thousands
         decimal = {",": ".", ".": ","}.get(thousands, decimal)
-    if not (decimal := learned_decimal or decimal):
-        return None
-    return _Separators(decimal, _NO_BREAK if thousands in ("", decimal) else thousands)
+    decimal = learned.get(f"{side}_decimal", decimal)
+    return decimal and decimal + (_NO_BREAK if thousands in ("", decimal) else thousands)
 
 
 def is_label(span: Span, sentence: str, after_name: bool = False) -> bool:
@@ -124,11 +118,9 @@ class Localiser:
         self._language, self._locale = target.partition("-")[0], target
         self._source_language = source.partition("-")[0]
         self._keeps_currency = "currency" in rules.kept
-        self._source = _separators(source, learned.get("source_decimal", ""), learned.get("source_thousands", ""))
-        self._target = _separators(target, learned.get("target_decimal", ""), learned.get("target_thousands", ""))
-        self._translates = self._language != self._source_language
+        self._source, self._target = _separators(source, learned, "source"), _separators(target, learned, "target")
         if self._source:  # any mark but the decimal one may part thousands
-            decimal = regex.escape(self._source.decimal)
+            decimal = regex.escape(self._source[0])
             self._quantity = regex.compile(
                 rf"(?P<groups>[1-9]\d{{0,2}})(?:[^\d{decimal}](?P<groups>\d{{3}}))++(?:{decimal}(?P<fraction>\d++))?"
                 rf"|(?P<groups>0|[1-9]\d*+|){decimal}(?P<fraction>\d++)"
@@ -149,7 +141,7 @@ class Localiser:
 
     def localise(self, sentence: str, spans: Sequence[Span], has_words: bool = True) -> None:
         """`spans` are all those of the sentence, in order."""
-        names = [span for span in spans if span.kind in ("name", "code") and span.role == "word"]
+        name_ends = {span.end for span in spans if span.kind in ("name", "code") and span.role == "word"}
         for previous, span in zip([None, *spans], spans, strict=False):
             if span.kind != "number":
                 continue
@@ -157,22 +149,19 @@ class Localiser:
             if ordinal or span.text == "1":
                 span.is_day = bool(_follows_month(span, sentence) or _MONTH_AFTER.match(sentence, span.end))
             if ordinal or span.is_day:
-                written = self._ordinal(ordinal["digits"] if ordinal else span.text, span)
+                span.translation = self._ordinal(ordinal["digits"] if ordinal else span.text, span)
             elif span.text.isdigit():
                 continue
             elif time := CLOCK_12.fullmatch(span.text):
-                written = self._times(time, span, previous, sentence)
+                span.translation = self._times(time, span, previous, sentence)
+            elif span.role == "time" or is_label(span, sentence, span.start - 1 in name_ends or not has_words):
+                span.translation = span.text
             else:
-                after_name = any(name.end + 1 == span.start for name in names)
-                is_kept = span.role == "time" or is_label(span, sentence, after_name or not has_words)
-                written = (
-                    span.text if is_kept else self._amounts(span.text, bool(BEFORE_SCALE.match(sentence, span.end)))
-                )
-            span.translation = written
+                span.translation = self._amounts(span.text, bool(BEFORE_SCALE.match(sentence, span.end)))
 
     def _ordinal(self, digits: str, span: Span) -> str:
         form, last = _entry(_ORDINALS, self._locale), int(digits[-2:])
-        if not self._translates or (span.text == digits and self._language != "fr"):
+        if self._language == self._source_language or (span.text == digits and self._language != "fr"):
             return ""
         if self._language == "fr" and digits == "1":
             form = "{}er"
@@ -186,14 +175,7 @@ class Localiser:
 
     def _times(self, time: regex.Match[str], span: Span, previous: Span | None, sentence: str) -> str:
         """By the 24-hour clock, as is an hour that leads up to it: "3-5 pm", or "from 3 to 5 pm"."""
-        has_24_hours = _entry(SEPARATORS, self._locale).startswith(",") or self._language in (
-            "de",
-            "it",
-            "es",
-            "ja",
-            "zh",
-        )
-        if not has_24_hours:
+        if not (_entry(SEPARATORS, self._locale).startswith(",") or self._language in _ALSO_24_HOURS):
             return ""
         hour, minutes = clock_time(time["last"])
         hour = hour % 12 + (12 if time["meridiem"] in "pP" else 0)
@@ -222,19 +204,18 @@ class Localiser:
         source, target = self._source, self._target
         if not source or not target or source == target or ":" in text or text[0] == "#" or _IP_ADDRESS.fullmatch(text):
             return ""
-        written, end = "", 0
-        for amount in _AMOUNT.finditer(text.replace(", ", "; ")):
-            if amount[0].isdigit():
-                continue
-            if not (parts := self._quantity.fullmatch(amount[0])):
-                return ""
-            whole = target.thousands.join(parts.captures("groups")) or "0"
-            written += (
-                text[end : amount.start()] + whole + (target.decimal + parts["fraction"] if parts["fraction"] else "")
-            )
-            end = amount.end()
-        written += text[end:]
-        moves_currency = _entry(_CURRENCY_LAST, self._locale) and target.decimal == "," and not is_scaled
+        amounts = {amount: self._quantity.fullmatch(amount) for amount in _AMOUNT.findall(text) if not amount.isdigit()}
+        if not all(amounts.values()):
+            return ""
+
+        def rewritten(amount: regex.Match[str]) -> str:
+            if not (parts := amounts.get(amount[0])):
+                return amount[0]
+            whole = target[1].join(parts.captures("groups")) or "0"
+            return whole + target[0] + parts["fraction"] if parts["fraction"] else whole
+
+        written = _AMOUNT.sub(rewritten, text)
+        moves_currency = _entry(_CURRENCY_LAST, self._locale) and target[0] == "," and not is_scaled
         if moves_currency and (price := _PRICE.fullmatch(written)) and not _ARGUMENT.fullmatch(text):
             return f"{price['sign']}{price['amount']}{_NO_BREAK}{price['currency']}"
         return written

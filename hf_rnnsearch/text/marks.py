@@ -33,31 +33,25 @@ _LABELS = {ord(slot): f"<{role}{n}>" for role, slots in SLOTS.items() for n, slo
 _LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>"}
 
 
-def _raised(letters: int, mark: str) -> int:
-    """How many of the letters before a mark become capitals."""
-    return {CAPITALS: letters, CAPITAL: min(letters, 1), SMALL: 0}[mark]
-
-
-def _cased(letters: str, mark: str) -> str:
-    count = _raised(len(letters), mark)
-    return letters[:count].upper() + letters[count:]
+def _cased(match: regex.Match[str]) -> list[str]:
+    """What each of the letters before a mark becomes, and then the mark."""
+    letters, mark = match.groups()
+    raised = {CAPITALS: len(letters), CAPITAL: 1, SMALL: 0}[mark]
+    return [*map(str.upper, letters[:raised]), *letters[raised:], ""]
 
 
 def cased_characters(text: str) -> list[str]:
     """What each character of `text` becomes when its case marks are applied. A mark becomes nothing."""
     characters = list(text)
     for match in _MARKED.finditer(text):
-        start, end = match.span(1)
-        for place in range(start, start + _raised(end - start, match[2])):
-            characters[place] = text[place].upper()
-        characters[end] = ""
+        characters[match.start() : match.end()] = _cased(match)
     return characters
 
 
 def apply_case_marks(text: str) -> str:
     if CAPITAL not in text and CAPITALS not in text and SMALL not in text:
         return text
-    return _MARKED.sub(lambda match: _cased(match[1], match[2]), text)
+    return _MARKED.sub(lambda match: "".join(_cased(match)), text)
 
 
 def without_slots(text: str) -> str:

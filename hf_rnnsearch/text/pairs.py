@@ -1,7 +1,7 @@
 """Pairs of tags, brackets and quotation marks."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import regex
 
@@ -30,7 +30,7 @@ def is_single_quote(span: Span) -> bool:
 
 
 def is_quote(span: Span) -> bool:
-    return span.text not in _BRACKETS and span.text not in _BRACKETS.values()
+    return span.text not in (*_BRACKETS, *_BRACKETS.values())
 
 
 def _closes(span: Span, earlier: Span) -> bool:
@@ -61,20 +61,3 @@ def pair_up(spans: Iterable[Span], text: str) -> None:
                 break
         if not span.partner and _opens(span, text):
             stack.append(span)
-
-
-def nested_alike(source: Sequence[Span], output: Sequence[Span]) -> bool:
-    """Whether `output`, the same spans in another order, nests as `source` does. Only whole pairs may change places."""
-
-    def parents(spans: Sequence[Span]) -> dict[Span, Span | None] | None:
-        stack: list[Span] = []
-        found = {}
-        for span in spans:
-            if span.role == "open":
-                found[span] = stack[-1] if stack else None
-                stack.append(span)
-            elif not stack or stack.pop() is not span.partner:
-                return None
-        return found
-
-    return list(source) == list(output) or (parents(output) or False) == parents(source)

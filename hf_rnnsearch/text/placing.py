@@ -12,6 +12,11 @@ from .spans import SILENT_ROLES, Span
 
 _INSIDE_WORD = regex.compile(rf"{LETTER}|[\p{{N}}'’-]", regex.V1)
 _CLOSING = regex.compile(r"[\s\p{Term}…]")
+_ENDING = regex.compile(rf"(?r){_CLOSING.pattern}*+")
+# In an outline that has a NUL for each span. A space is one boundary, at its start.
+_BOUNDARY = regex.compile(
+    rf"(?=\0)|(?<=['’])|(?<!\s)(?:(?<!{_INSIDE_WORD.pattern})|(?!{_INSIDE_WORD.pattern}))", regex.V1
+)
 _QUOTE = regex.compile(r"\p{Quotation_Mark}")
 _NEIGHBOUR_GAIN = 1.5  # for a place beside the punctuation that the span has beside it, in tokens of attention
 _OUTSIDE_COST = 0.7  # of attention outside a pair, for a token inside it
@@ -58,29 +63,17 @@ class Attention:
 
 def _boundaries(fragments: Sequence[Fragment], within_words: bool) -> list[int]:
     """Places between fragments that split no word, short of the final punctuation."""
-    end = len(fragments)
-    while end and not fragments[end - 1].span and _CLOSING.match(fragments[end - 1].text):
-        end -= 1
-
-    def splits(before: Fragment, after: Fragment) -> bool:
-        if within_words or before.span or after.span:
-            return False
-        if before.text.isspace():  # a space is one boundary, at its start
-            return True
-        return bool(_INSIDE_WORD.match(before.text) and _INSIDE_WORD.match(after.text) and before.text not in "'’")
-
-    return [
-        place for place in range(end + 1) if place in (0, end) or not splits(fragments[place - 1], fragments[place])
-    ]
+    outline = "".join(["\0" if fragment.span else fragment.text[0] for fragment in fragments])
+    end = _ENDING.match(outline).start()
+    if within_words:
+        return list(range(end + 1))
+    return sorted({0, end, *(match.start() for match in _BOUNDARY.finditer(outline, 0, end))})
 
 
 def best_place(fragments: Sequence[Fragment], span: Span, source: str, attention: Attention, within_words: bool) -> int:
     """The boundary that best parts what came before the span in the source from what came after."""
-    places, before, after = (
-        _boundaries(fragments, within_words),
-        source[: span.start].rstrip(),
-        source[span.end :].lstrip(),
-    )
+    places = _boundaries(fragments, within_words)
+    before, after = source[: span.start].rstrip(), source[span.end :].lstrip()
     if not before:
         return 0
     if all(map(_CLOSING.match, after)):
@@ -89,11 +82,10 @@ def best_place(fragments: Sequence[Fragment], span: Span, source: str, attention
     totals = np.concatenate([[0], gains.cumsum()])
 
     def merit(place: int) -> float:
-        left = next(
-            (fragment for fragment in reversed(fragments[max(0, place - 2) : place]) if fragment.text.strip()),
-            Fragment(" "),
+        left, right = (
+            _first_visible(fragments[max(0, place - 2) : place][::-1]),
+            _first_visible(fragments[place : place + 2]),
         )
-        right = next((fragment for fragment in fragments[place : place + 2] if fragment.text.strip()), Fragment(" "))
         # All tags begin and end alike, so only the very one is a neighbour.
         total = totals[place]
         if left.span.end == len(before) if left.span else _is_like(left.text, before[-1]):
@@ -105,6 +97,10 @@ def best_place(fragments: Sequence[Fragment], span: Span, source: str, attention
         return total
 
     return max(places, key=merit)
+
+
+def _first_visible(fragments: Sequence[Fragment]) -> Fragment:
+    return next((fragment for fragment in fragments if fragment.text.strip()), Fragment(" "))
 
 
 def _is_like(one: str, other: str) -> bool:
@@ -169,16 +165,11 @@ def insert(fragments: list[Fragment], place: int, span: Span, source: str) -> No
     if span.partner or (at_space and before.isspace() and after.isalnum()):
         fragments.insert(place + 1 if at_space and span.role != "close" else place, Fragment(span.written, span=span))
         return
-    unspaced = len(fragments) > 1 and not any(
-        _INSIDE_WORD.match(fragment.text) for fragment in fragments if not fragment.span
-    )
-    left = place > 0 and before.isspace() and not unspaced
-    right = not at_space and place < len(fragments) and after.isspace() and not _CLOSING.match(fragments[place].text)
-    if right and not unspaced:
-        fragments.insert(place, Fragment(" "))
-    fragments.insert(place, Fragment(span.written, span=span))
-    if left:
-        fragments.insert(place, Fragment(" "))
+    is_spaced = len(fragments) < 2 or any(_INSIDE_WORD.match(each.text) for each in fragments if not each.span)
+    goes_on = place < len(fragments) and not _CLOSING.match(fragments[place].text)
+    left = [Fragment(" ")] if is_spaced and place > 0 and before.isspace() else []
+    right = [Fragment(" ")] if is_spaced and goes_on and after.isspace() else []
+    fragments[place:place] = [*left, Fragment(span.written, span=span), *right]
 
 
 def substitute(fragments: list[Fragment], span: Span, attention: Attention) -> bool:
@@ -187,10 +178,8 @@ def substitute(fragments: list[Fragment], span: Span, attention: Attention) -> b
     if start < end and fragments[start].text.isspace():
         start += 1
     words = fragments[start:end]
-    if (
-        any(fragment.span for fragment in words)
-        or attention.share(words, span.start, span.end).sum() < _MIN_SUBSTITUTED
-    ):
+    share = attention.share(words, span.start, span.end).sum()
+    if share < _MIN_SUBSTITUTED or any(fragment.span for fragment in words):
         return False
     fragments[start:end] = [Fragment(span.written, words[0].step, span)]
     return True

@@ -1,26 +1,23 @@
 """Puts a sentence's spans into one output of the network: each exactly once, and nothing like them besides."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 import regex
 
-from .characters import LETTER
 from .marks import ALL_SLOTS, apply_case_marks, cased_characters, readable
 from .masking import Masked
-from .numerals import CURRENCY_NAMES, IN_WORDS, same_numbers
-from .pairs import find_brackets, is_quote, is_single_quote, nested_alike, pair_up
+from .numerals import CURRENCY_NAMES, IN_WORDS
+from .pairs import find_brackets, is_quote, is_single_quote, pair_up
 from .placing import Attention, Fragment, best_place, best_stretch, insert, remove, stripped, substitute, text_of
 from .rules import TextRules
-from .signs import Sign, dropped_symbols, find_signs, may_have_signs
-from .spacing import IN_WORD, spaced
-from .spans import Span, blanked
-from .terms import pattern_of
+from .signs import MAY_HAVE_SIGN, find_signs
+from .spacing import spaced
+from .spans import IN_WORD, SPELLED_KINDS, Span, blanked, find_copy
 
-_SPELLED = ("name", "code", "kept", "unknown")  # the kinds that have no sign in an output
 _SLOTS = frozenset(ALL_SLOTS)
-_LETTER = regex.compile(LETTER, regex.V1)
-_DATE = regex.compile(r"\d\d?, \d{4}\b")
-_LIST_COMMA, _LIST_WORD = regex.compile(r"[,;]\s"), regex.compile(r",?\s\p{L}{1,3}\s")
+_LIST = regex.compile(r"\0++(?:[,;]\s\0++)*+(?:,?\s\p{L}{1,3}\s\0++)?")
+_ITEM, _DATE = regex.compile(r"\d\S*"), regex.compile(r"\d\d?, \d{4}\b")
 
 
 class Output:
@@ -71,17 +68,16 @@ class Output:
     def check(self, bracketed: bool, symbols: list[str]) -> None:
         """`bracketed` is whether the line has brackets, and `symbols` are those of the source that are in no span."""
         if symbols and "code" in self.rules.kept:
-            self.dropped = dropped_symbols(symbols, self.text)
-        if not (self.masked.spans or bracketed or may_have_signs(self.text)):
+            self.dropped = list(Counter(symbols) - Counter(self.text))
+        if not (self.masked.spans or bracketed or MAY_HAVE_SIGN.search(self.text)):
             return
         self._claim()
         self.lost = [span for span in self.missing if self.masked.shown[span] and not self.masked.has_stand_in(span)]
         self.faults += [span.text for span in self.lost]
         self._replace_numbers()
         self._remove_strays()
+        self._put_in_order()
         self._check_contents()
-        if self._put_in_order():
-            self._check_contents()
         if bracketed and "bracket" in self.rules.kept:
             self._check_brackets()
         amounts = [span for span in self.masked.spans if span.currency]
@@ -109,7 +105,7 @@ class Output:
             remove(fragments, place, place + 1)
         for span in masked.spans:
             # A short name may be a word of the other language too.
-            alone = span.kind in _SPELLED and len(span.text) > 3 and masked.text.count(span.text) == 1
+            alone = span.kind in SPELLED_KINDS and len(span.text) > 3 and masked.text.count(span.text) == 1
             while alone and (copy := self._find_copy(span)):
                 self.faults.append(span.text)
                 remove(fragments, *copy)
@@ -120,35 +116,18 @@ class Output:
             return
         fragments = self.fragments
         places = {fragment.span: place for place, fragment in enumerate(fragments) if fragment.span}
-        loose = [span for span in places if not span.partner]
         for first in openings:
             assert first.partner is not None
-            start, end = places.get(first), places.get(first.partner)
-            if start is not None and end is not None:
-                has_words = any(fragment.is_word for fragment in fragments[start + 1 : end])
-                same = all(first.holds(span) == (start < places[span] < end) for span in loose)
-                if same and (has_words or not self.masked.words_within(first)):
+            if first in places and first.partner in places and _holds_the_same(first, places):
+                inside = fragments[places[first] : places[first.partner]]
+                if any(fragment.is_word for fragment in inside) or not self.masked.words_within(first):
                     continue
             self.missing += (halves := [span for span in (first, first.partner) if span in places])
             self.faults += [span.text for span in halves]
         fragments[:] = [fragment for fragment in fragments if not (fragment.span and fragment.span in self.missing)]
 
     def _find_copy(self, span: Span) -> tuple[int, int] | None:
-        """Where the network wrote the span out. It may write a number in its language's way."""
-        text = self._unclaimed()
-        if span.kind == "number":
-            return next(same_numbers(span.text, text, span.is_day), None)
-        if span.kind == "term":
-            match = regex.search(pattern_of(span.written), text, regex.V1)
-            return match.span() if match else None
-        start = text.find(span.text)
-        while start >= 0:
-            end = start + len(span.text)
-            is_in_word = _LETTER.match(text[start - 1 : start]) or _LETTER.match(text, end)
-            if not is_in_word or span.kind not in _SPELLED or self._touches(span):
-                return start, end
-            start = text.find(span.text, start + 1)
-        return None
+        return find_copy(span, self._unclaimed(), span.kind != "term" and span.touches_word(self.masked.text))
 
     def _claim_copy(self, span: Span) -> bool:
         if copy := self._find_copy(span):
@@ -160,54 +139,47 @@ class Output:
             ]
         return copy is not None
 
-    def _touches(self, span: Span) -> bool:
-        text = self.masked.text
-        return bool(IN_WORD.match(text[span.start - 1 : span.start]) or IN_WORD.match(text, span.end))
-
-    def _strays(self) -> list[Sign]:
-        """What looks like a span in the network's own text, by fragment."""
-        return find_signs(self._unclaimed(), self.rules.kept)
-
     def _replace_numbers(self) -> None:
         """A number that was copied wrongly shows where the right one belongs."""
         lost = [span for span in self.lost if span.kind == "number"]
-        wrong = [span for span in self._strays() if span.kind == "number"] if lost else []
-        for span, stray in reversed(list(zip(lost, wrong, strict=False))):
-            self.fragments[stray.start : stray.end] = [Fragment(span.written, self.fragments[stray.start].step, span)]
+        signs = find_signs(self._unclaimed(), self.rules.kept) if lost else []
+        wrong = [sign.span() for sign in signs if sign.lastgroup == "number"]
+        for span, (start, end) in reversed(list(zip(lost, wrong, strict=False))):
+            self.fragments[start:end] = [Fragment(span.written, self.fragments[start].step, span)]
             self.missing.remove(span)
-        self.lost = [span for span in self.lost if span in self.missing]
+            self.lost.remove(span)
 
-    def _is_allowed(self, stray: Sign) -> bool:
+    def _is_allowed(self, stray: regex.Match[str]) -> bool:
         """A corpus may write "seven" as 7. The escapes of tokenised text are only text, and `<unk>` is no tag."""
-        if any(span.text == stray.text for span in self.masked.spans):
+        source, spans = self.masked.text, self.masked.spans
+        if any(span.text == stray[0] for span in spans):
             return False
-        if stray.kind != "number":
-            return stray.text in ("&apos;", "&quot;", "<unk>") or stray.text in blanked(
-                self.masked.text, self.masked.spans
-            )
-        may_add = self.rules.adds_numbers or IN_WORDS.search(self.masked.text) is not None
-        return may_add and not self.faults and not (self.missing and self._has_number())
-
-    def _has_number(self) -> bool:
-        return any(map(str.isdigit, self.masked.text))
+        if stray.lastgroup != "number":
+            return stray[0] in ("&apos;", "&quot;", "<unk>") or stray[0] in blanked(source, spans)
+        may_add = self.rules.adds_numbers or IN_WORDS.search(source) is not None
+        return may_add and not self.faults and not (self.missing and any(map(str.isdigit, source)))
 
     def _remove_strays(self) -> None:
-        while strays := [stray for stray in self._strays() if not self._is_allowed(stray)]:
+        """Take out what looks like a span in the network's own text."""
+        while True:
+            signs = find_signs(self._unclaimed(), self.rules.kept)
+            if not (strays := [sign for sign in signs if not self._is_allowed(sign)]):
+                break
             for stray in reversed(strays):
-                self.faults.append(stray.text.replace("\0", ""))
-                remove(self.fragments, stray.start, stray.end)
-        if self.rules.adds_numbers and not self.rules.from_training and self._has_number():
-            self.added = [stray.text for stray in self._strays() if stray.kind == "number"]
+                self.faults.append(stray[0].replace("\0", ""))
+                remove(self.fragments, *stray.span())
+        if self.rules.adds_numbers and not self.rules.from_training and any(map(str.isdigit, self.masked.text)):
+            self.added = [sign[0] for sign in signs if sign.lastgroup == "number"]
 
     def _check_brackets(self) -> None:
         """If the network's brackets or quotation marks do not pair, or are gone, the source's replace them."""
-        text = self._unclaimed("X")
+        source, text = self.masked.text, self._unclaimed("X")
         theirs = [span for span in find_brackets(text) if not is_single_quote(span)]
         pair_up(theirs, text)
         for quotes in (False, True):
             written, given = ([s for s in side if is_quote(s) == quotes] for side in (theirs, self.masked.brackets))
             # Brackets within a word, as in "file(s)", need not come back.
-            opening = [span for span in given if span.role == "open" and not self._follows_letter(span)]
+            opening = [span for span in given if span.role == "open" and not IN_WORD.match(source[: span.start][-1:])]
             if all(span.partner for span in written) and (written or not opening):
                 continue
             self.faults += [span.text for span in given or written]
@@ -217,25 +189,18 @@ class Output:
         for place in reversed([place for place, fragment in enumerate(self.fragments) if not fragment.text]):
             remove(self.fragments, place, place + 1)
 
-    def _follows_letter(self, span: Span) -> bool:
-        return bool(IN_WORD.match(self.masked.text[span.start - 1 : span.start]))
-
-    def _put_in_order(self) -> bool:
-        """Deal the spans, in the source's order, to the places that the network chose. True if any moved."""
-        placed, faults = [fragment for fragment in self.fragments if fragment.span], len(self.faults)
+    def _put_in_order(self) -> None:
+        """Deal the spans, in the source's order, to the places that the network chose."""
+        placed = {fragment.span: fragment for fragment in self.fragments if fragment.span}
         if len(placed) < 2:
-            return False
-        nesting = [fragment for fragment in placed if fragment.span and _nests(fragment.span)]
-        unnumbered = [fragment for fragment in placed if fragment.span and fragment.span.unnumbered]
-        lists = [[fragment for fragment in placed if fragment.span in each] for each in _number_lists(self.masked)]
-        for fragments in (nesting, unnumbered, *lists):
-            spans = [fragment.span for fragment in fragments if fragment.span]
-            ordered = sorted(spans, key=lambda span: span.start)
-            if spans != ordered and not (fragments is nesting and nested_alike(ordered, spans)):
-                self.faults += [span.text for span, other in zip(spans, ordered, strict=True) if span is not other]
-                for fragment, span in zip(fragments, ordered, strict=True):
-                    fragment.text, fragment.span = span.written, span
-        return len(self.faults) > faults
+            return
+        nesting = [span for span in placed if _nests(span)]
+        groups = [[] if _nests_as_in_source(nesting) else nesting, [span for span in placed if span.unnumbered]]
+        for spans in (*groups, *_number_lists(self.masked, placed)):
+            for span, due in zip(spans, sorted(spans, key=lambda span: span.start), strict=True):
+                if span is not due:
+                    placed[span].text, placed[span].span = due.written, due
+                    self.faults.append(span.text)
 
     def repair(self, attention: Attention, by_characters: bool) -> None:
         """Place the `missing` spans by attention: first the words, and then the pairs around them."""
@@ -245,7 +210,7 @@ class Output:
             if is_translated and self.masked.is_spelled(span) and substitute(fragments, span, attention):
                 continue
             if span.partner is None:
-                within_words = by_characters and self._touches(span)
+                within_words = by_characters and span.touches_word(source)
                 insert(fragments, best_place(fragments, span, source, attention, within_words), span, source)
             elif span.role == "open":
                 words = self.masked.words_within(span)
@@ -259,28 +224,35 @@ class Output:
 
     def finish(self) -> None:
         if self._as_written is None:
-            for fragment in self._fragments:
-                if fragment.span and fragment.span in self._unnamed:
-                    fragment.text = fragment.span.currency + fragment.text
-            has_spans = any(fragment.span for fragment in self._fragments)
-            self._fragments = stripped(spaced(self._fragments, self.masked.text) if has_spans else self._fragments)
+            placed = {fragment.span: fragment for fragment in self._fragments if fragment.span}
+            for span in self._unnamed:
+                placed[span].text = span.currency + placed[span].text
+            self._fragments = stripped(spaced(self._fragments, self.masked.text) if placed else self._fragments)
 
 
 def _nests(span: Span) -> bool:
     return span.kind == "bracket" or (span.kind == "tag" and span.side != "void")
 
 
-def _number_lists(masked: Masked) -> Iterator[list[Span]]:
+def _nests_as_in_source(spans: list[Span]) -> bool:
+    """Whether each pair is whole, and holds just the tags and brackets that it did. Then pairs may change places."""
+    places = {span: place for place, span in enumerate(spans)}
+    return all(span.partner in places for span in spans) and all(
+        _holds_the_same(span, places) for span in spans if span.role == "open"
+    )
+
+
+def _holds_the_same(pair: Span, places: dict[Span, int]) -> bool:
+    start, end = places[pair], places[pair.partner or pair]
+    return start < end and all(pair.holds(span) == (start < place < end) for span, place in places.items())
+
+
+def _number_lists(masked: Masked, placed: Collection[Span]) -> Iterator[list[Span]]:
     """Each run of three numbers or more, such as "1, 2 and 3". Two may be a date, whose order may change."""
-    runs, is_closed = list[list[Span]](), True
-    for span in (span for span in masked.spans if span.kind == "number"):
-        gap = masked.text[runs[-1][-1].end : span.start] if not is_closed else ""
-        is_closed = bool(_LIST_WORD.fullmatch(gap))
-        if is_closed or _LIST_COMMA.fullmatch(gap):
-            runs[-1].append(span)
-        else:
-            runs.append([span])
-    for run in runs:
-        text = masked.text[run[0].start : run[-1].end]
-        if ", " in text and (len(run) > 2 or ", " in run[0].text) and not _DATE.match(text):
-            yield run
+    if sum(span.kind == "number" for span in placed) < 2:
+        return
+    outline = blanked(masked.text, masked.spans, lambda span: "\0" if span.kind == "number" else "\1")
+    for start, end in (match.span() for match in _LIST.finditer(outline)):
+        items = masked.text[start:end]
+        if ", " in items and len(_ITEM.findall(items)) > 2 and not _DATE.match(items):
+            yield [span for span in placed if start <= span.start < end]

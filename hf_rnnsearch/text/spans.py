@@ -1,7 +1,7 @@
 """Finds the stretches of a text that a translation must keep: all that is not plainly words and punctuation."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import regex
 from .characters import GRAPHEME, INVISIBLE, LETTER, UNSPACED
 from .marks import AS_WORD, INLINE, INLINE_TAG
 from .markup import GROUP, WordTest, find_markup
-from .numerals import number_role
+from .numerals import number_role, same_numbers
 from .prose import OPAQUE, find_non_prose, is_suspect
 
 __all__ = ["INVISIBLE", "LETTER", "UNSPACED", "Span", "blanked", "find_spans", "is_suspect"]
@@ -31,6 +31,9 @@ _COUNTING = regex.compile(
 _UNNUMBERED = regex.compile(rf"(?!%\w{{2,}}%(?![a-z])|%[A-Z]{{2}}){_PRINTF}[A-Za-z@]|\{{(?:[:!]|\}})|~[a-z]\b")
 _FOOTNOTE = regex.compile(r"(?:\[\^?\d++\])++|%%|\\[nrtN]")
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
+IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
+SPELLED_KINDS = ("name", "code", "kept", "unknown")  # whose text may also be part of an ordinary word
+_CUTS_WORD = regex.compile(rf"(?<={IN_WORD.pattern})(?:{IN_WORD.pattern})", regex.V1)
 _WHOLE_WORD = regex.compile(rf"{LETTER}++(?:[-'’]{LETTER}{{2,}}+)*+|{GRAPHEME}", regex.V1)
 
 
@@ -52,6 +55,10 @@ class Span:
     def holds(self, other: "Span") -> bool:
         """Whether this opens a pair that has the `other` within it."""
         return self.partner is not None and self.start < other.start < self.partner.start
+
+    def touches_word(self, text: str) -> bool:
+        """Whether a letter or digit stands right beside it in its own `text`."""
+        return bool(IN_WORD.match(text[self.start - 1 : self.start]) or IN_WORD.match(text, self.end))
 
     @property
     def written(self) -> str:
@@ -110,16 +117,13 @@ def with_kept(text: str, spans: Sequence[Span], patterns: Sequence[regex.Pattern
     """The `spans`, and what the user's own `patterns` match. A match that overlaps a span is joined to it."""
     visible = INLINE_TAG.sub(lambda tag: "\n" * len(tag[0]), text)
     matches = (match.span() for pattern in patterns for match in pattern.finditer(visible) if match[0].strip())
-    joined: list[Span] = []
-    for span in sorted(
-        [*spans, *(Span(start, end, "kept", "") for start, end in matches)], key=lambda s: (s.start, -s.end)
-    ):
+    kept, joined = [Span(start, end, "kept", text[start:end]) for start, end in matches], list[Span]()
+    for span in sorted([*spans, *kept], key=lambda span: (span.start, -span.end)):
         if not joined or joined[-1].end <= span.start:
             joined.append(span)
         elif joined[-1].end < span.end or (span.kind, joined[-1].kind) == ("kept", "number"):
-            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end), "kept", "")
-    for span in joined:
-        span.text = text[span.start : span.end]
+            start, end = joined[-1].start, max(joined[-1].end, span.end)
+            joined[-1] = Span(start, end, "kept", text[start:end])
     return joined
 
 
@@ -131,12 +135,32 @@ def find_unknown(text: str, knows: Callable[[str], bool], whole_words: bool) -> 
             continue
         span = Span(match.start(), match.end(), "unknown", match[0])
         if found and text[found[-1].end : span.start] in ("", " ") and found[-1].role == span.role:
-            found[-1].end = span.end
+            found[-1].end, found[-1].text = span.end, text[found[-1].start : span.end]
         else:
             found.append(span)
-    for span in found:
-        span.text = text[span.start : span.end]
     return found
+
+
+def find_copy(span: Span, text: str, in_words: bool = False) -> tuple[int, int] | None:
+    """Where a translation has the span, and not as part of a longer word unless `in_words`.
+
+    A number may be in its language's form, and a term in any case, with any kind of space or apostrophe.
+    """
+    if span.kind == "number":
+        return next(same_numbers(span.text, text, span.is_day), None)
+    places = _places_of(span.text, text)
+    if span.kind == "term":
+        letters = (r"\s" if c.isspace() else "['’]" if c in "'’" else regex.escape(c) for c in span.written)
+        places = (match.span() for match in regex.finditer(f"(?iV1){''.join(letters)}", text, overlapped=True))
+    if in_words or span.kind not in (*SPELLED_KINDS, "term"):
+        return next(places, None)
+    return next((place for place in places if not any(_CUTS_WORD.match(text, edge) for edge in place)), None)
+
+
+def _places_of(part: str, text: str) -> Iterator[tuple[int, int]]:
+    start = -1
+    while (start := text.find(part, start + 1)) >= 0:
+        yield start, start + len(part)
 
 
 def blanked(text: str, spans: Sequence[Span], filler: Callable[[Span], str] = lambda _: " ") -> str:

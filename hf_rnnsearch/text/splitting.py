@@ -22,6 +22,7 @@ except ImportError:  # a saved model must run with Transformers alone
 _WORD, _OPEN, _CLOSE, _MARK = "X", "\ufde9", "\ufdea", "\ufdeb"
 _BREAK = rf"(?:[\t{LINE_BREAKS}]|[ ]{{4}})\s*+"
 _LINE_BREAK = regex.compile(rf"[{LINE_BREAKS}]\s*+")
+_BREAKING_TAGS = BLOCK_TAGS | {STATEMENT}
 _WRITTEN_BREAKS = (r"\n", r"\r", r"\t", r"\N", "|")
 # Most lines are one sentence, with nothing around it.
 _ONE_SENTENCE = re.compile(r"[A-Za-zÀ-ɏ](?:[A-Za-zÀ-ɏ0-9,;:'’-]++| (?=[^ ]))*+[.!?]*+")
@@ -41,10 +42,7 @@ _OPEN_END = regex.compile(r"[\p{L}\p{M}\p{N}%]")
 
 
 def _filler(span: Span) -> str:
-    is_block = span.kind == "tag" and (
-        span.name in BLOCK_TAGS or span.name == STATEMENT or span.text.startswith(AS_BREAK)
-    )
-    if is_block or span.text in _WRITTEN_BREAKS:
+    if span.name in _BREAKING_TAGS or span.text in _WRITTEN_BREAKS or span.text.startswith(AS_BREAK):
         return "\n"
     if span.kind == "bracket" and not span.partner and is_single_quote(span):
         return span.text
@@ -61,14 +59,12 @@ def _ends_sentence(before: str, stop: str, after: str, language: str) -> bool:
 def _cuts(line: str, outline: str, language: str) -> Iterator[int]:
     for match in _END.finditer(outline):
         stop, following = match["stop"], _NEXT_WORD.match(line, match.end())[1]
-        if stop is None or unicodedata.east_asian_width(stop[-1]) in "WF":
+        if stop is None or unicodedata.east_asian_width(stop[-1]) in "WF" or _HAS_BREAK(match["space"]):
             yield match.end()
         elif match["space"] and following and not (_CLOSE in match["close"] and following[0].islower()):
             before = _LAST_WORD.match(line, 0, match.start())[0]
-            if _HAS_BREAK(match["space"]) or _ends_sentence(before, stop, following, language):
+            if _ends_sentence(before, stop, following, language):
                 yield match.end()
-        elif _HAS_BREAK(match["space"]):
-            yield match.end()
 
 
 def is_open_ended(text: str, spans: Sequence[Span]) -> bool:
@@ -90,11 +86,9 @@ class Splitter:
 
     def __init__(self, line: str, spans: Sequence[Span]) -> None:
         self.line, self.outline = line, blanked(line, spans, _filler)
-        if stops := [span.end - 1 for span in spans if span.kind == "term" and span.text[-1] in ".!?"]:
-            characters = list(self.outline)
-            for place in stops:  # a term's own stop may end a sentence
-                characters[place] = line[place]
-            self.outline = "".join(characters)
+        if stops := {span.end - 1 for span in spans if span.kind == "term" and span.text[-1] in ".!?"}:
+            # A term's own stop may end a sentence.
+            self.outline = "".join(line[place] if place in stops else each for place, each in enumerate(self.outline))
         self._starting = {span.start: span for span in spans}
         self._ending = {span.end: span for span in spans}
 
@@ -110,18 +104,15 @@ class Splitter:
         if split and not whole:
             cuts[:0] = _cuts(self.line, self.outline, (language or "en").replace("_", "-").partition("-")[0].lower())
         elif not whole:
-            cuts[:0] = (
-                match.end() for match in _LINE_BREAK.finditer(self.line) if self.outline[match.start()].isspace()
-            )
-        parting = []
+            breaks = _LINE_BREAK.finditer(self.line)
+            cuts[:0] = (match.end() for match in breaks if self.outline[match.start()].isspace())
         # A quotation of several sentences is parted from the words that lead into it, or follow it.
-        for span in self._starting.values():
-            if (
-                span.kind == "bracket"
-                and span.partner
-                and bisect_right(cuts, span.start) != bisect_right(cuts, span.partner.start)
-            ):
-                parting.append(span.start if span.role == "open" else span.end)
+        parting = [
+            span.start if span.role == "open" else span.end
+            for span in self._starting.values()
+            if span.kind == "bracket"
+            and bisect_right(cuts, span.start) != bisect_right(cuts, (span.partner or span).start)
+        ]
         for cut in sorted({*cuts, *parting}):
             if cut <= start:
                 continue

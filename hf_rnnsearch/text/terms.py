@@ -32,13 +32,6 @@ def _key(text: str) -> tuple[str, ...]:
     return tuple(words if text.isascii() and all(map(str.isalnum, words)) else map(_folded, UNIT.findall(text)))
 
 
-def pattern_of(term: str) -> str:
-    """Matches it as whole words, in any case, and with any kind of space or apostrophe."""
-    letters = (r"\s" if c.isspace() else "['’]" if c in "'’" else regex.escape(c) for c in term)
-    before, after = (bool(regex.match(_ALNUM, edge, regex.V1)) for edge in (term[0], term[-1]))
-    return (f"(?<!{_ALNUM})" if before else "") + f"(?i:{''.join(letters)})" + (f"(?!{_ALNUM})" if after else "")
-
-
 class Glossary:
     """Terms and their translations. A term with none is kept as it is, and of two translations the first counts."""
 

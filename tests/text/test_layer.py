@@ -153,6 +153,12 @@ def test_a_broken_span_is_mended_with_a_notice(text, outputs, expected):
     assert run(text, outputs)[:2] == (expected, ["repaired"])
 
 
+def test_an_opening_tag_does_not_join_two_words():
+    assert (
+        run("I <b>saw</b> <i>it</i>.", [f"I{OPEN_1} saw{CLOSE_1}{OPEN_2} it{CLOSE_2}."])[0] == "I <b>saw</b> <i>it</i>."
+    )
+
+
 def test_numbered_placeholders_and_whole_pairs_may_change_places():
     assert run("I gave %1$s to %2$s.", [f"{WORD_2} have {WORD_1}."])[:2] == ("%2$s have %1$s.", [])
     swapped = f"a {OPEN_2} dog{CLOSE_2} {OPEN_1} red{CLOSE_1}."
