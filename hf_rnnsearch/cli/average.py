@@ -4,6 +4,8 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from .options import add_class_option
+
 logger = logging.getLogger(__name__)
 
 
