@@ -33,7 +33,7 @@ def test_the_page_holds_the_numbers_of_the_models_forward_pass(tokenizer, option
     ids = model.generate(**tokenizer("one two six", return_tensors="pt"), num_beams=1, max_new_tokens=4)[0, 1:].tolist()
     output = forced(model, tokenizer, "one two six", ids)
     order = ["state", "attention", "context"] if "step_order" in options else ["attention", "context", "state"]
-    order = [stage for stage in order if stage not in options]
+    order = [stage for stage in order if options.get(stage) != "none"]
     for step in range(len(ids)):
         chain = page.get_element_by_id(f"chain-{step + 1}")
         assert chain.xpath(".//@data-stage") == ["previous", *order, "readout"]
@@ -258,3 +258,10 @@ def test_training_leaves_a_heatmap_for_each_evaluation_and_its_curves(trained):
     assert len(history(trained, "eval_loss")) == 2
     assert {path.name for path in (trained / "attention").iterdir()} == {"step-150.png", "step-300.png"}
     assert Image.open(trained / "learning_curves.png").format == "PNG"
+
+
+@pytest.mark.parametrize("attention", ["additive", "dot"])
+def test_the_page_shows_the_models_own_score(attention, tokenizer):
+    page = explain(Translator(model_for(tokenizer, attention=attention), tokenizer, max_new_tokens=2), "one").html()
+    assert ("<sup>T</sup> W<sub>a</sub> h<sub>j</sub>" in page) == (attention == "dot")
+    assert ("v<sub>a</sub>" in page) == (attention == "additive")
