@@ -124,9 +124,11 @@ class Habits:
         names = [form for form in rare if not self.uses[form.lower()]]
         telling = [form for form in names if self.telling[form]]
         proper = [form for form in rare if self.uses[form.lower()] and self.telling[form]]
-        for kind, forms in (("name", telling if len(telling) >= ENOUGH else names), ("proper", proper)):
+        # In a small corpus, "Sunday" and "Germany" are rare too. One that transliterates copies hardly any name.
+        unknown = telling if len(telling) >= ENOUGH else names
+        for kind, forms, share in (("name", unknown, _KEPT_SHARE), ("proper", proper, 0.5)):
             if self.is_common(len(forms)):
-                found[kind] = 2 * sum(2 * self.copied[form] >= self.uses[form] for form in forms) >= len(forms)
+                found[kind] = sum(2 * self.copied[form] >= self.uses[form] for form in forms) >= share * len(forms)
         if self.uses.total() < 1.5 * self.pairs:  # single words are there to be rewritten
             found = {"name": False, "code": False} | found
         return dict.fromkeys(["proper", "leading_name"], found.get("name", True)) | found

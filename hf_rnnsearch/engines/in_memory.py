@@ -19,6 +19,7 @@ from ..runtime.errors import InputError
 from ..runtime.onnx_engine import OnnxEngine
 from ..text.engine import Engine
 from .building import onnx_engine
+from .proof import reproduces
 from .shortlist import load_shortlist
 
 
@@ -47,6 +48,14 @@ def snapshot(model: Any) -> Any:
     copied = copy.deepcopy(model, {id(each): each for each in shared})
     vars(copied).pop("forward", None)  # Accelerate's wrapper, which calls the original
     return copied
+
+
+def is_stock_network(model: Any) -> bool:
+    """Whether it computes the equations that this package's pages show."""
+    try:
+        return reproduces(probe_log_probs(model), model.config.to_dict(), weights_of(model))
+    except Unsupported:
+        return False
 
 
 def engine_for(
@@ -82,7 +91,9 @@ def choose_engine(
             return engine_for(model, options, precision, batch_size, folder)
         except Unsupported as reason:
             if name == "onnx":
-                raise InputError(f"The ONNX engine cannot be used: {reason}. Use the engine auto or torch.") from None
+                raise InputError(
+                    f"The ONNX engine cannot be used: {reason}. Only the torch engine runs this."
+                ) from None
             report_unused("The ONNX engine", reason)
     elif precision == "int8":
         raise InputError("The torch engine has no int8. Use the engine auto, or the precision auto.")

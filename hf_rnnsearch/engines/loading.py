@@ -17,7 +17,7 @@ from ..fast_paths import Unsupported
 from ..model.configuration_rnnsearch import RNNSearchConfig
 from ..model.modeling_rnnsearch import RNNSearchForConditionalGeneration
 from ..model.probe import contradicts_probe
-from ..model.subclasses import saving_class
+from ..model.subclasses import OtherClass, saving_class
 from ..model.tokenization_rnnsearch import RNNSearchTokenizer
 from ..runtime.errors import InputError, summary
 from ..runtime.files import naming_errors
@@ -69,19 +69,20 @@ def load_model(name: str | os.PathLike[str]) -> Loaded:
                 setattr(model.generation_config, token, getattr(config, token))
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise ValueError("some weights are not finite")
-        if contradicts_probe(model) and not (
-            model_class is RNNSearchForConditionalGeneration and _saved_by_stock_network(model)
-        ):
-            raise ValueError(
-                "it was saved by another network than this code and its config.json make. Use the code that saved it, "
-                'or to run it all the same, remove "probe" from config.json'
-            )
         part = "tokenizer files"
         tokenizer = RNNSearchTokenizer.from_pretrained(name)
         if len(tokenizer) > config.vocab_size or len(tokenizer.source) > config.source_vocab_size:
             raise ValueError("they have more tokens than the model")
+    except OtherClass as error:
+        raise InputError(f"Cannot load {name}. {error}") from None
     except Exception as error:  # `tokenizers` raises a bare Exception, and a damaged file can cause any other
         raise cannot_load(part, name, error) from error
+    is_stock = model_class is RNNSearchForConditionalGeneration
+    if contradicts_probe(model) and not (is_stock and _saved_by_stock_network(model)):
+        raise InputError(
+            f"{name} was saved by another network than this code and its config.json make. Use the code that saved it, "
+            'or to run it all the same, remove "probe" from config.json.'
+        )
     return model, tokenizer
 
 

@@ -9,6 +9,10 @@ from transformers.dynamic_module_utils import get_class_from_dynamic_module
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 
+class OtherClass(ValueError):
+    """The class that saved a model is not at hand."""
+
+
 def _descendants(cls: Any) -> Iterator[type]:
     for subclass in cls.__subclasses__():
         yield subclass
@@ -35,10 +39,10 @@ def saving_class(stock: type, name: Any, options: dict[str, Any]) -> Any:
     if (module := reference.rpartition(".")[0]) in found:
         return found[module]
     if len(found) > 1:
-        raise ValueError(f"Several imported classes are called {names[0]}. Call from_pretrained on the right one.")
+        raise OtherClass(f"Several imported classes are called {names[0]}. Call from_pretrained on the right one.")
     if found:
         return found.popitem()[1]
-    raise ValueError(
+    raise OtherClass(
         f"It was saved by the class {names[0]}, whose network may differ from {stock.__name__}'s. "
         f"Import the module that defines {names[0]} first, or give a command --model_class MODULE:{names[0]}."
     )

@@ -8,12 +8,14 @@ from typing import Any
 from ..evaluation.metrics import score_translations
 from ..runtime import line_translator
 from ..runtime.errors import InputError
+from ..text.engine import MOST_TOKENS
 from ..translation.translator import Translator
 
 Pair = tuple[int, str, str]  # its line, source and target
 Scores = dict[str, dict[str, float]]  # by corpus
 
 MAX_COMPARED = 1000  # pairs of each corpus, before and after fine-tuning
+AS_ONE_SENTENCE: dict[str, Any] = {"split": False, "max_source_length": MOST_TOKENS}  # as training reads a pair
 _FULL_VOTE = 100  # pairs. A corpus with fewer counts for less in the mean
 
 
@@ -41,7 +43,7 @@ def mean_score(scores: Scores, metric: str) -> float:
 
 def score_each(model: Any, tokenizer: Any, corpora: Mapping[str, Sequence[Pair]], tokenize: str) -> Scores:
     """By greedy search, on an even sample of each corpus."""
-    translator, found = fast_translator(model, tokenizer, num_beams=1), {}
+    translator, found = fast_translator(model, tokenizer, num_beams=1, **AS_ONE_SENTENCE), {}
     for name, pairs in corpora.items():
         _, sources, targets = zip(*pairs[:: -(-len(pairs) // MAX_COMPARED)], strict=True)
         with without_notices():

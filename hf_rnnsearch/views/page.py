@@ -10,6 +10,7 @@ import jinja2
 import torch
 from torch import Tensor
 
+from ..engines.in_memory import is_stock_network
 from ..model.padding import padded
 from ..text.layer import Line
 from ..text.marks import readable
@@ -176,6 +177,7 @@ def render_page(
     return _TEMPLATES.get_template("page.html").render(
         _network(translator, line, best, reference) if best else {"not_asked": NOT_ASKED},
         config=translator.model.config,
+        is_stock=is_stock_network(translator.model),
         source=line.text,
         translation=translation.text,
         notices=map(notice_text, translation.notices),

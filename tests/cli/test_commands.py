@@ -12,8 +12,8 @@ from tests.helpers import ROOT, TINY_RUN, environment, flags, number_pairs, run_
 
 def test_one_line_out_for_each_line_in(command, trained):
     status, out, err = command("translate", "--model", trained, text="\ufeffone two\r\n   \nsix\u2028two")
-    assert (status, out) == (0, "два один\n\nдва шесть\n") and "fp32" in err
-    assert command("translate", "--model", trained, "six", "", "one\ntwo")[1] == "шесть\n\nдва один\n"
+    assert (status, out) == (0, "два один\n\nшесть\u2028два\n") and "fp32" in err
+    assert command("translate", "--model", trained, "six", "", "one\ntwo")[1] == "шесть\n\nодин\nдва\n"
 
 
 def test_files(command, trained, tmp_path):

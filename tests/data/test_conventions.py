@@ -138,3 +138,12 @@ def test_rules_are_saved_whole_and_a_later_format_is_refused(tmp_path):
 )
 def test_a_span_is_masked_where_both_sides_have_it(pair, masked):
     assert tuple(map(readable, mask_pair(Masker(RULES), *pair))) == masked
+
+
+@pytest.mark.parametrize(("copied", "is_protected"), [(20, True), (3, False)])
+def test_names_are_protected_though_most_rare_capitalised_words_are_translated(copied, is_protected):
+    words = [f"Z{first}{second}" for first in "aeiou" for second in "bdfgklmnprst"]
+    pairs = [
+        (f"We saw {word} there.", f"On a vu {word if n < copied else 'cela'} ici.") for n, word in enumerate(words)
+    ]
+    assert ("name" in learn_rules(pairs, len(pairs)).kept) == is_protected

@@ -16,7 +16,7 @@ from hf_rnnsearch.engines.loading import load_model
 from hf_rnnsearch.publishing.privacy import for_readers
 from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
 from hf_rnnsearch.training.prepare.adapting import fit_vocabularies
-from hf_rnnsearch.training.prepare.corpora import Part, survey
+from hf_rnnsearch.training.prepare.corpora import Part, Summary, survey
 from hf_rnnsearch.training.prepare.fitting import for_size, tokenizations
 from hf_rnnsearch.training.settings.recipes import read_recipe
 from hf_rnnsearch.training.settings.resolving import Settings
@@ -154,12 +154,13 @@ def spellings(count):
     ],
 )
 def test_the_corpus_chooses_its_tokens(pairs, kinds):
-    assert list(tokenizations([Part.of("a", as_corpus(pairs))], "bpe").values()) == kinds
+    assert list(tokenizations(Summary.of({"train": [Part.of("a", as_corpus(pairs))]}), "bpe").values()) == kinds
 
 
 def test_weights_end_an_adaptation_early_but_not_a_new_models_run():
-    parts = [Part.of("a", as_corpus([("a b " * 50, "c")] * count)) for count in (10, 10_000)]
-    assert for_size(parts, None, spelled=False) == for_size(parts, [1, 1], spelled=False) == {}
+    parts = Summary.of({"train": [Part.of("a", as_corpus([("a b " * 50, "c")] * count)) for count in (10, 10_000)]})
+    assert for_size(parts, None, spelled=False) == for_size(parts, [1, 1], spelled=False)
+    assert "max_epochs" not in for_size(parts, None, spelled=False)
     assert "max_epochs" in for_size(parts, [1, 1], spelled=False, is_new=False)
 
 

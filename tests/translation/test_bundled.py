@@ -84,7 +84,7 @@ def test_its_card_shows_its_real_outputs_and_credits_its_data():
     sources, outputs = zip(
         *([html.unescape(cell.strip()) for cell in line.split("|")[2:4]] for line in lines), strict=True
     )
-    assert len(sources) > 3 and Translator.from_pretrained(FOLDER).translate(sources) == list(outputs)
+    assert len(sources) > 3 and Translator.from_pretrained(FOLDER, precision="fp32").translate(sources) == list(outputs)
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 15_000_000
 
 

@@ -265,3 +265,9 @@ def test_the_page_shows_the_models_own_score(attention, tokenizer):
     page = explain(Translator(model_for(tokenizer, attention=attention), tokenizer, max_new_tokens=2), "one").html()
     assert ("<sup>T</sup> W<sub>a</sub> h<sub>j</sub>" in page) == (attention == "dot")
     assert ("v<sub>a</sub>" in page) == (attention == "additive")
+    assert "has been changed" not in page
+
+
+def test_the_page_says_if_its_equations_are_not_the_models(tokenizer):
+    (model := model_for(tokenizer)).decoder.activate = torch.sin
+    assert "has been changed" in explain(Translator(model, tokenizer, max_new_tokens=2), "one").html()

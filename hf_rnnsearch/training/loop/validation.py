@@ -12,10 +12,9 @@ from accelerate.utils import gather_object
 
 from ...evaluation.metrics import score_translations
 from ...model.padding import IGNORED, pad
-from ...text.layer import MOST_TOKENS
 from ...translation.likelihood import encode_pair
 from ...translation.translator import Translator
-from ..scoring import Pair, fast_translator, mean_score, without_notices
+from ..scoring import AS_ONE_SENTENCE, Pair, fast_translator, mean_score, without_notices
 from ..settings.table import METRICS
 from .budget import Budget
 from .processes import largest_of_all
@@ -50,9 +49,8 @@ class Validation:
             tokenizer,
             num_beams=args.generation_num_beams,
             batch_size=args.per_device_eval_batch_size,
-            split=False,
-            max_source_length=MOST_TOKENS,
             max_new_tokens=args.generation_max_length and args.generation_max_length - 1,
+            **AS_ONE_SENTENCE,
         )
         # A timed run's first validation finds out how many pairs there is time for. Later ones use the same.
         limit = (
