@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..data.layout import Row
 from ..runtime.errors import InputError
 from ..runtime.text_files import read_lines
 from ..text.tokens import Link
+
+if TYPE_CHECKING:  # every command imports this file, and the readers take a sixth of a second
+    from ..data.layout import Row
 
 
 def format_links(links: Iterable[Link]) -> str:
     return " ".join(f"{source}-{target}" for source, target in links)
 
 
-def read_gold(path: Path, rows: Iterable[Row]) -> tuple[list[list[Link]], list[list[Link]]]:
+def read_gold(path: Path, rows: Iterable["Row"]) -> tuple[list[list[Link]], list[list[Link]]]:
     """The sure links (`i-j`) and the possible ones (`i?j` or `ipj`), from a line for each of `rows`."""
     sure, possible = list[list[Link]](), list[list[Link]]()
     for number, (line, row) in enumerate(zip_longest(read_lines(path, "utf-8"), rows), 1):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from ..bundled import bundled_model
 from ..evaluation import TOKENIZERS
 from ..runtime.files import check_output
-from ..text.engine import MOST_BEAMS
+from ..text.engine import MAX_BEAMS
 from ..translation.choices import Choices, EngineChoice, PrecisionChoice
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def add_translator_options(
     parser: ArgumentParser, precision: str = "auto", documents: bool = True, **model: Any
 ) -> None:
     add_model_options(parser, **model)
-    parser.add_argument("--num_beams", type=int, help=f"from 1 (greedy) to {MOST_BEAMS} (default: the model's)")
+    parser.add_argument("--num_beams", type=int, help=f"from 1 (greedy) to {MAX_BEAMS} (default: the model's)")
     parser.add_argument("--max_new_tokens", type=int, help="the longest output (default: by the source's length)")
     parser.add_argument("--length_penalty", type=float, help="above 1 favours longer outputs (default: the model's)")
     parser.add_argument(

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-MOST_TOKENS = 10_000  # in one sentence
-MOST_BEAMS = 256
+MAX_LENGTH = 10_000  # in one sentence
+MAX_BEAMS = 256
 LENGTH_MARGIN = 10  # tokens that an output may have beyond its share for each source token
 
 

@@ -7,7 +7,7 @@ import regex
 from tokenizers import Tokenizer
 
 from .choosing import choose_best, rank, text_key
-from .engine import MOST_TOKENS, Engine
+from .engine import MAX_LENGTH, Engine
 from .hypotheses import Hypothesis, Sentence
 from .marks import CAPITAL
 from .masking import Masked, Masker
@@ -18,7 +18,7 @@ from .terms import Glossary, Memory
 from .tokens import UNKNOWN, Vocabulary
 from .writing import write_line
 
-__all__ = ["MOST_TOKENS", "Line", "TextLayer", "UnusableLine", "compile_keep", "score", "text_key"]
+__all__ = ["MAX_LENGTH", "Line", "TextLayer", "UnusableLine", "compile_keep", "score", "text_key"]
 
 _ATTEMPTS = 2  # further searches, for a sentence whose output lost a span
 _DEFAULT_SOURCE_LENGTH = 512  # for a tokenizer that does not say how long its model's sentences were
@@ -63,12 +63,12 @@ class TextLayer:
         protect: bool = True,
         keep: str | Sequence[str] | None = None,
         split: bool = True,
-        longest: int = MOST_TOKENS,
+        longest: int = MAX_LENGTH,
         copies_unknown: bool = True,
     ) -> None:
         self.source, self.target = Vocabulary(source), Vocabulary(target)
         self.language, self.split, self.copies_unknown = language, split, copies_unknown
-        self.longest = longest if longest <= MOST_TOKENS else _DEFAULT_SOURCE_LENGTH
+        self.longest = longest if longest <= MAX_LENGTH else _DEFAULT_SOURCE_LENGTH
         self.glossary: Glossary | None = None
         self.memory: Memory | None = None
         rules = rules or TextRules.inferred(self.source, self.target)

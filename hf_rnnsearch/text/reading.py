@@ -10,7 +10,7 @@ import regex
 
 from .characters import INVISIBLE
 from .doubts import untranslated
-from .engine import MOST_TOKENS
+from .engine import MAX_LENGTH
 from .hypotheses import Sentence, cased_term
 from .masking import Masked, Masker, within
 from .notices import Notice, quoted
@@ -128,9 +128,9 @@ class Reader:
         return ""
 
     def _parts(self, sentence: Sentence) -> Iterator[tuple[int, int]]:
-        if (length := len(sentence.source.ids) - 1) > MOST_TOKENS:
+        if (length := len(sentence.source.ids) - 1) > MAX_LENGTH:
             raise UnusableLine(
-                f"has a sentence of {length:,} tokens, and the limit is {MOST_TOKENS:,}. Break it into shorter lines."
+                f"has a sentence of {length:,} tokens, and the limit is {MAX_LENGTH:,}. Break it into shorter lines."
             )
         source, masked = sentence.source, sentence.masked
         edges = {place: span.start for span in masked.spans for place in range(span.start, span.end)}

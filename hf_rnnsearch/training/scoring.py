@@ -8,14 +8,14 @@ from typing import Any
 from ..evaluation.metrics import score_translations
 from ..runtime import line_translator
 from ..runtime.errors import InputError
-from ..text.engine import MOST_TOKENS
+from ..text.engine import MAX_LENGTH
 from ..translation.translator import Translator
 
 Pair = tuple[int, str, str]  # its line, source and target
 Scores = dict[str, dict[str, float]]  # by corpus
 
 MAX_COMPARED = 1000  # pairs of each corpus, before and after fine-tuning
-AS_ONE_SENTENCE: dict[str, Any] = {"split": False, "max_source_length": MOST_TOKENS}  # as training reads a pair
+AS_ONE_SENTENCE: dict[str, Any] = {"split": False, "max_source_length": MAX_LENGTH}  # as training reads a pair
 _FULL_VOTE = 100  # pairs. A corpus with fewer counts for less in the mean
 
 

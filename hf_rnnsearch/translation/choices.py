@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from ..runtime.errors import InputError
-from ..text.engine import MOST_BEAMS, MOST_TOKENS
+from ..text.engine import MAX_BEAMS, MAX_LENGTH
 from ..text.layer import compile_keep
 
 PrecisionChoice = Literal["auto", "fp32", "bf16", "int8"]
@@ -29,8 +29,8 @@ class Choices:
     keep: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        bounds = {"num_beams": MOST_BEAMS, "batch_size": 2**16, "max_source_length": MOST_TOKENS}
-        for name, limit in (bounds | {"max_new_tokens": 10 * MOST_TOKENS}).items():
+        bounds = {"num_beams": MAX_BEAMS, "batch_size": 2**16, "max_source_length": MAX_LENGTH}
+        for name, limit in (bounds | {"max_new_tokens": 10 * MAX_LENGTH}).items():
             if (value := getattr(self, name)) is not None and not 1 <= value <= limit:
                 raise InputError(f"{name} must be from 1 to {limit:,}; got {value}.")
         if (penalty := self.length_penalty) is not None and not (math.isfinite(penalty) and abs(penalty) <= 5):

@@ -9,7 +9,7 @@ from ..runtime.errors import whole_text
 from ..runtime.line_translator import WINDOW_BATCHES
 from ..text.engine import is_surely_over
 from ..text.examples import mask_pair
-from ..text.layer import MOST_TOKENS
+from ..text.layer import MAX_LENGTH
 from ..text.tokens import UNKNOWN
 from .translator import Translator
 
@@ -46,7 +46,7 @@ def score_pairs(
 def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     """The tokens of a pair as the model learned such pairs: masked, or as they are written."""
     layer = translator.text_layer
-    if layer.rules.from_training and max(len(source), len(target)) <= 10 * MOST_TOKENS:
+    if layer.rules.from_training and max(len(source), len(target)) <= 10 * MAX_LENGTH:
         source, target = mask_pair(layer.masker, source, target)
     return layer.source.tokenizer.encode(source).ids, layer.target.tokenizer.encode(target).ids
 
@@ -57,10 +57,10 @@ def _encode(
     noticed = False
     for number, (source, target) in zip(numbers, pairs, strict=False):
         texts = whole_text(source, f"Line {number}"), whole_text(target, f"Line {number}")
-        sides = None if is_surely_over(MOST_TOKENS, *texts) else encode_pair(translator, *texts)
-        if sides is None or max(map(len, sides)) - 1 > MOST_TOKENS:
+        sides = None if is_surely_over(MAX_LENGTH, *texts) else encode_pair(translator, *texts)
+        if sides is None or max(map(len, sides)) - 1 > MAX_LENGTH:
             sides = None
-            logger.warning(f"Line {number} has a side of more than {MOST_TOKENS:,} tokens, so its score is -inf.")
+            logger.warning(f"Line {number} has a side of more than {MAX_LENGTH:,} tokens, so its score is -inf.")
         elif not noticed and any(UNKNOWN in side for side in sides):
             noticed = True
             logger.warning(f"Line {number} is the first with a word or character that is scored as the unknown token.")

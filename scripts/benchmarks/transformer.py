@@ -20,7 +20,7 @@ def _save(folder: str, parameters: int) -> None:
     from ctranslate2.specs import TransformerSpec
 
     lines = (Path(folder, f"vocab.{side}").read_text(encoding="utf-8").splitlines() for side in ("src", "tgt"))
-    source, target = (["<unk>", "<s>", "</s>", *(line.split("\t")[0] for line in own)] for own in lines)
+    source, target = (["<unk>", "<s>", "</s>", *(line.split("\t")[0] for line in side)] for side in lines)
     others = _WIDTH * (len(source) + 2 * len(target)) + 12 * _LAYERS * _WIDTH**2  # the embeddings, and attention
     inner = round((parameters - others) / (4 * _LAYERS * _WIDTH) / 64) * 64
     spec, random = TransformerSpec.from_config(_LAYERS, _HEADS), np.random.default_rng(0)

@@ -68,6 +68,11 @@ print(transformers.pipeline("translation", model=hf_rnnsearch.bundled_model())("
     assert "chat" in run_python("-c", program)
 
 
+def test_translating_lines_imports_no_reader():
+    program = "import sys; from hf_rnnsearch.cli.main import main; main(['translate', 'cat']); print(*sys.modules)"
+    assert not {"babel", "langcodes", "lxml", "pyarrow"} & set(run_python("-c", program).split())
+
+
 def test_train_takes_each_flag_of_the_trainer_as_transformers_does():
     words = "--neftune-noise-alpha 0.5 --eval_on_start --save_strategy epoch --label_names a b --run_name 7 --fp16 no"
     words += " --dataloader_num_workers=2 --no_remove_unused_columns --lr_scheduler_kwargs {} --report_to none"

@@ -20,7 +20,7 @@ from ...model.tokenization_rnnsearch import RNNSearchTokenizer
 from ...model.torch_engine import text_layer_for
 from ...runtime.errors import InputError, list_lines
 from ...text.engine import LENGTH_MARGIN
-from ...text.layer import MOST_TOKENS
+from ...text.layer import MAX_LENGTH
 from ...text.masking import Masker
 from ...text.rules import TextRules
 from ...text.spans import PROTECTED_KINDS
@@ -211,10 +211,10 @@ def _rules_for(settings: Settings, found: Corpora, start: Loaded | None, changed
 
 def _within_limit(corpus: Corpus, tokenizer: RNNSearchTokenizer) -> list[Pair]:
     for row in (rows := list(corpus.kept())):
-        if max(len(row.source), len(row.target)) >= MOST_TOKENS // 2:
+        if max(len(row.source), len(row.target)) >= MAX_LENGTH // 2:
             encoded = tokenizer(row.source, text_target=row.target, verbose=False)
-            if max(len(encoded["input_ids"]), len(encoded["labels"])) > MOST_TOKENS:
-                problem = f"more than {MOST_TOKENS:,} tokens. Shorten or remove the pair."
+            if max(len(encoded["input_ids"]), len(encoded["labels"])) > MAX_LENGTH:
+                problem = f"more than {MAX_LENGTH:,} tokens. Shorten or remove the pair."
                 raise InputError(f"{corpus.name}, line {row.line}: {problem}")
     return [row[:3] for row in rows]
 
@@ -224,8 +224,8 @@ def _fit_length_limits(
 ) -> None:
     """Let translation take sentences, and give outputs, as long as those of the corpus."""
     continuing = settings.run.model_name_or_path is not None
-    known = tokenizer.model_max_length if continuing and tokenizer.model_max_length <= MOST_TOKENS else 0
-    tokenizer.model_max_length = min(MOST_TOKENS, max(int(sources.max()), known, _SHORTEST_SOURCE_LIMIT))
+    known = tokenizer.model_max_length if continuing and tokenizer.model_max_length <= MAX_LENGTH else 0
+    tokenizer.model_max_length = min(MAX_LENGTH, max(int(sources.max()), known, _SHORTEST_SOURCE_LIMIT))
     if "max_length_ratio" not in settings.given:
         # A quantile, so that a few misaligned pairs do not set the limit.
         needed = float(np.quantile((targets - LENGTH_MARGIN / 2).astype(np.float32) / sources, 0.999))

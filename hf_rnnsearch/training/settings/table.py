@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from ...runtime.errors import InputError
-from ...text.engine import MOST_BEAMS, MOST_TOKENS
+from ...text.engine import MAX_BEAMS, MAX_LENGTH
 from .setting import Setting, between, matching, positive, refused, setting
 
 Tokenization = Literal["bpe", "word", "char", "letter", "symbol"]
@@ -20,7 +20,7 @@ ALIGNER_MINUTES = 10  # an aligner's default budget
 _BUDGET = ("max_minutes", "max_steps", "num_train_epochs")
 _CORPUS: dict[str, Any] = {"of_corpus": True, "free": True}  # a resumed run compares the pairs, and not their files
 _LATER: dict[str, Any] = {"after_preparing": True}
-_BEAMS, _TOKENS, _SEED = between(1, MOST_BEAMS), between(1, MOST_TOKENS), between(0, 2**32 - 1)
+_BEAMS, _TOKENS, _SEED = between(1, MAX_BEAMS), between(1, MAX_LENGTH), between(0, 2**32 - 1)
 _FRACTION, _LANGUAGE = between(0, 0.99999), matching(r"\w[\w.@-]*", "a code such as en or pt-BR")
 _METRIC = matching(f"(eval_)?({'|'.join(METRICS)})", f"one of {', '.join(METRICS)}")
 
@@ -149,7 +149,7 @@ class _TrainerSettings:
     eval_steps: float = setting("steps between validations, or below 1 a share of the run", 0.1, positive)
     per_device_eval_batch_size: int = setting("pairs in a batch of validation", 64, positive)
     generation_num_beams: int = setting("validation's beam size", 1, _BEAMS)
-    generation_max_length: int = setting("validation's longest output", None, between(2, MOST_TOKENS))
+    generation_max_length: int = setting("validation's longest output", None, between(2, MAX_LENGTH))
     metric_for_best_model: str = setting(
         f"{', '.join(METRICS)} (default: bleu or chrf)", None, _METRIC, replaces=("greater_is_better",), fitted=True
     )
