@@ -128,7 +128,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         found = _through_layer(layers[0], lines, backend, returned, links or scores)
         if clean_up and not links:  # cleaning up would join words, and so shift the links
             clean = self.tokenizer.clean_up_tokenization
-            found = [[Translation(clean(t.text), t.score, t.links, t.notices) for t in ranked] for ranked in found]
+            found = [[each._replace(text=clean(each.text)) for each in ranked] for ranked in found]
         return {"translations": found if batched else found[0]}
 
     def postprocess(

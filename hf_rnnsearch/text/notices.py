@@ -1,7 +1,7 @@
 """A translation, and what may be wrong with it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .marks import INLINE_TAG
 from .tokens import Link
@@ -36,17 +36,23 @@ class _Fields(NamedTuple):
 
 
 class Translation(_Fields):
-    """One line's translation. It unpacks as `text, score, links`; `notices` is an attribute only."""
+    """One line's translation. It unpacks as `text, score, links`; `notices` and `confidence` are attributes only."""
 
     notices: Sequence[Notice] = ()
+    confidence: float = 1.0  # the estimated chance that it is close to what a person would write
 
-    def __new__(cls, text: str, score: float, links: list[Link], notices: Iterable[Notice] = ()) -> "Translation":
+    def __new__(
+        cls, text: str, score: float, links: list[Link], notices: Iterable[Notice] = (), confidence: float = 1.0
+    ) -> "Translation":
         self = super().__new__(cls, text, score, links)
-        self.notices = list(notices)
+        self.notices, self.confidence = list(notices), confidence
         return self
 
+    def _replace(self, **changes: Any) -> "Translation":
+        return Translation(**self._asdict() | vars(self) | changes)
+
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, notices={self.notices!r})"
+        return f"{super().__repr__()[:-1]}, notices={self.notices!r}, confidence={self.confidence!r})"
 
 
 def quoted(texts: Iterable[str], limit: int = 5) -> str:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
+from .confidence import confidence
 from .doubts import doubts
 from .hypotheses import Hypothesis
 from .notices import Notice, Translation, quoted
@@ -36,7 +37,7 @@ def write_line(line: Line, hypotheses: Sequence[Hypothesis], rules: TextRules, l
         text = ""
     linked = linked and all(hypothesis.candidate.weights is not None for hypothesis in hypotheses)
     links = _links(line.text, text, zip(starts, hypotheses, strict=True), copied) if linked else []
-    return Translation(text, log_probability, links, notices)
+    return Translation(text, log_probability, links, notices, confidence(line, hypotheses))
 
 
 def _notices(hypothesis: Hypothesis, rules: TextRules) -> Iterator[Notice]:
