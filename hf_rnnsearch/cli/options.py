@@ -106,6 +106,7 @@ def add_translator_options(
     parser.add_argument(
         "--keep", action="append", metavar="REGEX", help="more text that must come out as it went in; may be repeated"
     )
+    parser.add_argument("--prefix", metavar="TEXT", help="put this, such as the tag <2fr>, before each sentence")
     if documents:
         parser.add_argument("--batch_size", type=int, default=32, help="sentences searched at once (default: 32)")
         parser.add_argument("--no_split", dest="split", action="store_false", help="take each line as one sentence")

@@ -26,7 +26,7 @@ class RNNSearchTranslationPipeline(Pipeline):
     of a source word and a target word. `return_notices=True` adds `"notices"`, which are otherwise logged.
 
     A text goes through the text layer, which `protect=False` and `split=False` cut down. `keep` takes regular
-    expressions for more text that must come out as it went in.
+    expressions for more text that must come out as it went in. `prefix` is put before each sentence.
 
     With hf-rnnsearch installed, `engine` and `precision` are as for its `Translator`, and both are "auto" by default.
 
@@ -63,6 +63,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         protect: bool | None = None,
         split: bool | None = None,
         keep: str | Sequence[str] | None = None,
+        prefix: str | None = None,
         generate_kwargs: dict[str, Any] | None = None,
         **settings: Any,
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -73,7 +74,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         if return_links and config.attention == "none":
             raise ValueError(NO_ATTENTION)
         stages = (
-            {"protect": protect, "split": split, "keep": keep},
+            {"protect": protect, "split": split, "keep": keep, "prefix": prefix},
             {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores},
             {"links": return_links, "scores": return_scores, "notices": return_notices},
         )
@@ -90,22 +91,22 @@ class RNNSearchTranslationPipeline(Pipeline):
         results = super().__call__(texts, **kwargs) if texts else []
         return [result[0] if len(result) == 1 else result for result in results]
 
-    def _layer(self, protect: bool, split: bool, keep: str | Sequence[str]) -> TextLayer:
+    def _layer(self, protect: bool, split: bool, keep: str | Sequence[str], prefix: str) -> TextLayer:
         tokenizer = self.tokenizer
-        key = protect, split, repr(keep), len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
+        key = protect, split, repr(keep), prefix, len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
         if key not in self._layers:
             # For plain words, a model from a script of its own gives what `generate()` does, `<unk>` and all.
             copies = bool(tokenizer.text_rules and tokenizer.text_rules.from_training)
             options = {"protect": protect, "split": split, "keep": keep, "longest": key[-1], "copies_unknown": copies}
-            self._layers[key] = text_layer_for(self.model, tokenizer, **options)
+            self._layers[key] = text_layer_for(self.model, tokenizer, prefix=prefix, **options)
         return self._layers[key]
 
     def preprocess(
-        self, text: str, protect: bool = True, split: bool = True, keep: str | Sequence[str] = ()
+        self, text: str, protect: bool = True, split: bool = True, keep: str | Sequence[str] = (), prefix: str = ""
     ) -> dict[str, Any]:
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
-        layer = self._layer(protect, split, keep)  # it takes a long sentence in parts, so there is nothing to truncate
+        layer = self._layer(protect, split, keep, prefix)  # it takes a long sentence in parts, so nothing is truncated
         return {"layer": layer, "source": layer.read(text)}
 
     def _forward(

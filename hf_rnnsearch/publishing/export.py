@@ -49,6 +49,7 @@ def _write(translator: Translator, source: Path, folder: Path) -> None:
         "text": {
             "protect": translator.choices.protect,
             "keep": translator.choices.keep,
+            "prefix": translator.choices.prefix,
             "split": translator.split,
             "longest": layer.longest,
         },

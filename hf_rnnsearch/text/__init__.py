@@ -10,4 +10,5 @@ from .layer import Line, TextLayer, score
 from .marks import apply_case_marks, without_slots
 from .notices import NO_ATTENTION, Notice, Tally, Translation
 from .rules import RULES_FILE, TextRules, needs_rules
+from .tags import tag_token
 from .tokens import Link, TokenizedText, token_texts, word_spans

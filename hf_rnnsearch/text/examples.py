@@ -30,7 +30,9 @@ def counterparts(spans: list[Span], target: str) -> dict[Span, Span]:
 
 def read_pair(masker: Masker, source: str, target: str) -> tuple[Masked, dict[Span, Span]]:
     """The source, read whole as one sentence, and its `counterparts`."""
+    source, tags = masker.tags.take_out(source)
     masked = masker.read(source, masker.find(source))
+    masked.tags = tags
     return masked, counterparts(masked.spans, target) if masked.spans else {}
 
 

@@ -1,7 +1,7 @@
 """One sentence on its way through the network and back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,9 +28,9 @@ class Sentence:
 
     def __init__(self, start: int, masked: Masked, vocabulary: Vocabulary, stop: str, bracketed: bool) -> None:
         self.start, self.end, self.masked, self.bracketed = start, start + len(masked.text), masked, bracketed
-        self.source: TokenizedText = vocabulary.encode(masked.seen() + stop)
+        self.source: TokenizedText = vocabulary.encode(masked.seen(stop))
         self.symbols = SYNTAX.findall(blanked(masked.text, masked.spans))  # that no span protects
-        self._vocabulary = vocabulary
+        self._vocabulary, self._stop = vocabulary, stop
         self.continues = False  # whether it is a later part of a long sentence
         self.is_answered = False  # by the glossary or the memory, so that the network is not asked
         self.hypotheses: list[Hypothesis] = []  # best first
@@ -57,7 +57,21 @@ class Sentence:
     def origins(self) -> list[int]:
         """The place in the sentence of each character that the network sees."""
         fragments = self.masked.fragments()
-        return [place for place, fragment in enumerate(fragments) for _ in fragment] + [len(fragments) - 1] * 2
+        origins = [place for place, fragment in enumerate(fragments) for _ in fragment]
+        return origins + [len(fragments) - 1] * (len(self.source.text) - len(origins) + 1)
+
+    @cached_property
+    def tag_tokens(self) -> list[int]:
+        """Which tokens are its tags or its prefix, counted from 0."""
+        if not (tags := self.masked.tags):
+            return []
+        seen = replace(self.masked, tags={place: "\0" * len(run) for place, run in tags.items()}).seen(self._stop)
+        return [token for token, (_, end) in enumerate(self.source.spans[:-1]) if seen[end - 1] == "\0"]
+
+    @cached_property
+    def untagged(self) -> str:
+        """What the network sees of its own text."""
+        return replace(self.masked, tags={}).seen(self._stop) if self.masked.tags else self.source.text
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -117,7 +131,9 @@ class Hypothesis:
 
     @cached_property
     def attention(self) -> Attention:
-        return Attention(self.weights, self.sentence.places)
+        weights = self.weights.copy()
+        weights[:, self.sentence.tag_tokens] = 0  # no word of the output comes from a tag
+        return Attention(weights, self.sentence.places)
 
     def _replace_unknown(self, by_words: bool, protect: bool) -> None:
         """An unknown word is the source word that it attended to. An unknown character comes back as a span."""

@@ -47,6 +47,7 @@ class TextLayer:
         target_language: The target's, which says how numbers are written.
         protect: Whether spans are protected.
         keep: Regular expressions for more text that must come out as it went in.
+        prefix: Text, such as a tag, that the network reads before each sentence.
         split: Whether each sentence of a line is translated on its own.
         longest: Sentences of more tokens are translated in parts.
         copies_unknown: Whether an unknown output word is copied from the source even if the source has none.
@@ -62,6 +63,7 @@ class TextLayer:
         *,
         protect: bool = True,
         keep: str | Sequence[str] | None = None,
+        prefix: str | None = None,
         split: bool = True,
         longest: int = MAX_LENGTH,
         copies_unknown: bool = True,
@@ -75,7 +77,8 @@ class TextLayer:
         self.rules = rules if protect else rules.unprotected()
         self.masker = Masker(self.rules, self.source, self.target, language, target_language, compile_keep(keep))
         has_bullets = {"symbols", "number"} <= rules.kept
-        self._reader = Reader(self.masker, self.source, language, split, self.longest, has_bullets)
+        self._reader = Reader(self.masker, self.source, language, split, self.longest, has_bullets, prefix or "")
+        self.prefix = self._reader.prefix
         self._writes_capitals = any(letter.isupper() or letter == CAPITAL for letter in self.target.characters)
 
     def read(self, text: str, whole: bool = False) -> Line:

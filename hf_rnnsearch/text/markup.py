@@ -19,7 +19,7 @@ _BLOCK_TAGS = "br hr p div li ul ol dl dd dt tr td th table h1 h2 h3 h4 h5 h6 ti
 _OTHER_TAGS = "a b i u em strong span small big sub sup tt pre html body qt"
 BLOCK_TAGS = frozenset(_BLOCK_TAGS.split())
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "wbr", "meta", "link"})
-_HTML_TAGS = BLOCK_TAGS.union(_VOID_TAGS, _OTHER_TAGS.split())
+HTML_TAGS = BLOCK_TAGS.union(_VOID_TAGS, _OTHER_TAGS.split())
 
 WordTest = Callable[[str], bool] | None  # whether the model knows a word, if it can tell
 
@@ -161,6 +161,6 @@ def _read(match: regex.Match[str], closed: set[tuple[str, str]], is_word: WordTe
     if kind == "bbcode":
         group = _GROUP.match(match.string, start)
         return Markup(start, group.end(), GROUP) if group else None
-    is_tag = side == "void" or name in _HTML_TAGS or name.isdigit() or "=" in text
+    is_tag = side == "void" or name in HTML_TAGS or name.isdigit() or "=" in text
     is_tag &= match.string[start - 1 : start] != "%"
     return Markup(start, end, "tag", name, side) if is_tag else Markup(start, end, GROUP)  # as in "Open <file>"

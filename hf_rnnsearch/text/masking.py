@@ -3,7 +3,7 @@
 import html
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import regex
 
@@ -15,6 +15,7 @@ from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
 from .spans import PATTERN_KINDS, SILENT_ROLES, Span, blanked, find_spans, find_unknown, term_role, with_kept
 from .splitting import is_open_ended
+from .tags import Tags
 from .terms import UNIT, Glossary
 from .tokens import SPACE, Lookup, Vocabulary
 
@@ -35,6 +36,7 @@ class Masked:
     open_ended: bool  # whether it lacks final punctuation
     plain: Sequence[str]  # what each character is shown as, if it is in no span
     shown: dict[Span, str]  # a slot, the span's own text, a word that stands in for it, or nothing
+    tags: dict[int, str] = field(default_factory=dict)  # and any prefix: shown before these places, or at the end
 
     @classmethod
     def as_written(cls, text: str) -> "Masked":
@@ -53,13 +55,16 @@ class Masked:
         words = " ".join(rest[pair.end : (pair.partner or pair).start].split())
         return words if any(map(str.isalnum, words)) else ""
 
-    def seen(self) -> str:
-        """The sentence as the network sees it."""
-        return fragments if isinstance(fragments := self.fragments(), str) else "".join(fragments)
+    def seen(self, stop: str = "") -> str:
+        """The sentence as the network sees it, with the full `stop` that is added to it."""
+        fragments = self.fragments()
+        return (
+            (fragments if isinstance(fragments, str) else "".join(fragments)) + stop + self.tags.get(len(self.text), "")
+        )
 
     def fragments(self) -> Sequence[str]:
         """What each character is shown as."""
-        if not self.shown:
+        if not self.shown and not self.tags:
             return self.plain
         fragments, text = list(self.plain), self.text
         for span, shown in self.shown.items():
@@ -73,6 +78,8 @@ class Masked:
             elif not shown and before.isspace() and not after.isalnum() and span.role != "open":
                 fragments[span.start - 1] = ""
             fragments[span.start : span.end] = [shown] + [""] * (span.end - span.start - 1)
+        for place in self.tags.keys() - {len(text)}:
+            fragments[place] = self.tags[place] + fragments[place]
         return fragments
 
     def hiding(self, spans: Collection[Span]) -> "Masked":
@@ -90,8 +97,10 @@ class Masker:
         language: str | None = None,
         target_language: str | None = None,
         keep: Sequence[regex.Pattern[str]] = (),
+        tags: Tags | None = None,
     ) -> None:
         self.rules, self.source, self.target = rules, source, target
+        self.tags = tags or (source.tags if source else Tags())
         self.known_words = KnownWords(rules, source, target, language)
         self._is_word = self.known_words.is_word if self.known_words.forms or source else None
         self.localiser = Localiser(rules, language, target_language)

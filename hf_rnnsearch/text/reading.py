@@ -16,6 +16,7 @@ from .masking import Masked, Masker, within
 from .notices import Notice, quoted
 from .spans import Span, blanked
 from .splitting import Splitter, cut_points
+from .tags import TAG_FORM, is_html
 from .terms import Glossary, Memory
 from .tokens import UNKNOWN, Vocabulary
 
@@ -41,14 +42,15 @@ class UnusableLine(ValueError):
 class Line:
     """A line of input, cut into the sentences that the network translates."""
 
-    text: str
+    text: str  # without its tags
     sentences: list[Sentence] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    word_numbers: list[int] = field(default_factory=list)  # if it had tags: which word of the input each word was
 
 
 @dataclass
 class Reader:
-    """Reads lines for one model. `split` and `longest` are as for `TextLayer`."""
+    """Reads lines for one model. `split`, `longest` and `prefix` are as for `TextLayer`."""
 
     masker: Masker
     source: Vocabulary
@@ -56,29 +58,60 @@ class Reader:
     split: bool
     longest: int
     has_bullets: bool  # or "3. May" and "- 5" are for the network
+    prefix: str = ""
+
+    def __post_init__(self) -> None:
+        if self.prefix and not self.prefix[-1].isspace():
+            self.prefix += " "
+        if unknown := self._unknown_tag(self.masker.tags.take_out(self.prefix)[0].lstrip()):
+            raise ValueError(f"Check the prefix: {unknown}")
+
+    def _unknown_tag(self, text: str) -> str:
+        """What to say if a text still begins with a tag once the model's own are taken out."""
+        if not (names := self.masker.tags.names) or not (match := TAG_FORM.match(text)):
+            return ""
+        if match[0][0] not in {name[0] for name in names} or is_html(match[0]) or f"</{match[0][1:]}" in text:
+            return ""
+        return f"the model has no tag {quoted([match[0]])}. Its tags are {quoted(sorted(names))}."
 
     def read(self, text: str, glossary: Glossary | None, memory: Memory | None, whole: bool) -> Line:
         if len(text) > MAX_CHARACTERS:
             raise UnusableLine(f"has more than {MAX_CHARACTERS:,} characters. Break it into shorter lines.")
         if not text.isascii() and (broken := _NO_TEXT.search(text)):
             raise UnusableLine(f"holds {broken[0]!r}, which is half of a character. Decode the text again.")
-        text = text.removesuffix("\n").removesuffix("\r")  # as a file gives its lines
-        if memory and (answer := memory.answer(text)):
-            return Line(text, [self._answered(len(text) - len(text.lstrip()), text.strip(), answer)])
-        line, spans = Line(text), self.masker.find(text, glossary)
+        given = text.removesuffix("\n").removesuffix("\r")  # as a file gives its lines
+        text, tags = self.masker.tags.take_out(given)
+        line = Line(text)
+        if tags:
+            line.word_numbers = [n for n, word in enumerate(given.split()) if self.masker.tags.take_out(word)[0]]
+        if memory and text.strip() and (answer := memory.answer(self.prefix + given) or memory.answer(text)):
+            line.sentences.append(self._answered(len(text) - len(text.lstrip()), text.strip(), answer))
+            return line
+        spans = self.masker.find(text, glossary)
         splitter, starts = Splitter(text, spans), [span.start for span in spans]
         bracketed, copied = "bracket" in [span.kind for span in spans], list[str]()
 
         def sentences(start: int, end: int) -> list[Sentence]:
-            if memory and (answer := memory.answer(text[start:end])):
+            lead = self.prefix + held
+            if memory and (answer := memory.answer(lead + text[start:end]) or memory.answer(text[start:end])):
                 return [self._answered(start, text[start:end], answer)]
             inside = within(spans[bisect_left(starts, start) : bisect_left(starts, end)], start)
             masked = self.masker.read(text[start:end], inside)
+            if tags or lead:
+                masked.tags = {
+                    place - start: tags[place] for place in range(max(start, first + 1), end) if place in tags
+                }
+                masked.tags |= {0: lead + masked.tags.get(0, ""), end - start: ending}
             copied.extend(untranslated(masked))
             return self._translated(start, masked, bracketed)
 
-        for stretch in splitter.sentences(self.language, self.split, self.has_bullets, whole):
-            for sentence in sentences(*stretch):
+        # The tags before a sentence hold until another has its own. Those after the last sentence hold for them all.
+        stretches, held, reached = list(splitter.sentences(self.language, self.split, self.has_bullets, whole)), "", 0
+        last_end = max((last for first, last in stretches if first < last), default=0)
+        ending = "".join(run for place, run in tags.items() if place >= last_end)
+        for first, last in stretches:
+            held, reached = "".join(tags.get(place, "") for place in range(reached, first + 1)) or held, last
+            for sentence in sentences(first, last):
                 if whole or not (excess := self._excess(sentence)):
                     line.sentences.append(sentence)
                     continue
@@ -88,6 +121,8 @@ class Reader:
                     part.continues = True
                 line.sentences += parts
         line.notices += self._unknown(line, spans)
+        if not self.prefix and (unknown := self._unknown_tag(text)):
+            line.notices.insert(0, Notice("unknown", unknown))
         if copied:
             line.notices.append(Notice("untranslated", f"{quoted(copied)} is copied as it is."))
         return line
@@ -120,7 +155,7 @@ class Reader:
         """Why it is translated in so many `{parts}`, if it is."""
         if sentence.is_answered:
             return ""
-        if (length := len(sentence.source.ids) - 1) > self.longest:
+        if (length := len(sentence.source.ids) - 1 - len(sentence.tag_tokens)) > self.longest:
             reason = f"because max_source_length is {self.longest}"
             return f"a sentence of {length:,} tokens is translated in {{parts}} parts, {reason}."
         if (count := len(sentence.masked.spans) + len(sentence.masked.brackets)) > _MAX_SPANS:
@@ -134,7 +169,8 @@ class Reader:
             )
         source, masked = sentence.source, sentence.masked
         edges = {place: span.start for span in masked.spans for place in range(span.start, span.end)}
-        cuts = cut_points(source.text, [start for start, _ in source.spans[:-1]], self.longest)
+        token_starts = [start for token, (start, _) in enumerate(source.spans[:-1]) if token not in sentence.tag_tokens]
+        cuts = cut_points(source.text, token_starts, self.longest)
         places = {0, len(masked.text), *(edges.get(sentence.origins[cut], sentence.origins[cut]) for cut in cuts)}
         starts = sorted(span.start for span in masked.spans + masked.brackets)
         for start, end in itertools.pairwise(sorted(places)):

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
 from .marks import RESERVED, cased_characters
+from .tags import Tags
 
 Link = tuple[int, int]  # a source word and a target word, counted from 0
 
@@ -105,13 +106,14 @@ class Vocabulary:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a literal "</s>" is text
-        self.by_words = isinstance(self.tokenizer.model, WordLevel)
+        self.by_words, self.tags = isinstance(self.tokenizer.model, WordLevel), Tags.of(tokenizer)
         self._texts, self._checksums, self._words = Lookup(self._text), Lookup(self._checksum), Lookup(self._word_ids)
         self._known: dict[str, bool] = {}
 
     @cached_property
     def tokens(self) -> frozenset[str]:
-        return frozenset(token for token, id in self.tokenizer.get_vocab().items() if id > UNKNOWN)
+        tokens = frozenset(token for token, id in self.tokenizer.get_vocab().items() if id > UNKNOWN)
+        return tokens - {name for name in self.tags.names if len(name) > 1}  # the network never saw their characters
 
     @cached_property
     def characters(self) -> frozenset[str]:

@@ -37,6 +37,7 @@ def write_line(line: Line, hypotheses: Sequence[Hypothesis], rules: TextRules, l
         text = ""
     linked = linked and all(hypothesis.candidate.weights is not None for hypothesis in hypotheses)
     links = _links(line.text, text, zip(starts, hypotheses, strict=True), copied) if linked else []
+    links = [(line.word_numbers[source], word) for source, word in links] if line.word_numbers else links
     return Translation(text, log_probability, links, notices, confidence(line, hypotheses))
 
 

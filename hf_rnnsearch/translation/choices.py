@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from ..runtime.errors import InputError
+from ..runtime.errors import InputError, whole_text
 from ..text.engine import MAX_BEAMS, MAX_LENGTH
 from ..text.layer import compile_keep
 
@@ -27,6 +27,7 @@ class Choices:
     protect: bool = True
     engine: EngineChoice = "auto"
     keep: str | Sequence[str] | None = None
+    prefix: str | None = None
 
     def __post_init__(self) -> None:
         bounds = {"num_beams": MAX_BEAMS, "batch_size": 2**16, "max_source_length": MAX_LENGTH}
@@ -38,6 +39,7 @@ class Choices:
         for name, allowed in (("precision", get_args(PrecisionChoice)), ("engine", get_args(EngineChoice))):
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
+        whole_text(self.prefix or "", "The prefix")
         try:
             compile_keep(self.keep)
         except ValueError as error:

@@ -48,7 +48,7 @@ def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     layer = translator.text_layer
     if layer.rules.from_training and max(len(source), len(target)) <= 10 * MAX_LENGTH:
         source, target = mask_pair(layer.masker, source, target)
-    return layer.source.tokenizer.encode(source).ids, layer.target.tokenizer.encode(target).ids
+    return layer.source.tokenizer.encode(layer.prefix + source).ids, layer.target.tokenizer.encode(target).ids
 
 
 def _encode(

@@ -41,6 +41,7 @@ class Translator(LineTranslator):
         protect: Whether numbers, addresses, placeholders, tags and unknown names come out as they went in.
         engine: `"onnx"` or `"torch"`. `"auto"` takes the first if it can, except for a model in memory in fp32.
         keep: Regular expressions for more text that must come out as it went in.
+        prefix: Text, such as the tag `<2fr>`, that the model reads before each sentence.
         glossary: Terms that must come out as given: a corpus or its file, pairs, or a dictionary.
         memory: Texts whose translations are known, in the same forms. The model is not asked for these.
     """
@@ -62,12 +63,13 @@ class Translator(LineTranslator):
         glossary: Reference | None = None,
         memory: Reference | None = None,
         keep: str | Sequence[str] | None = None,
+        prefix: str | None = None,
     ) -> None:
         engine = "torch" if (engine, precision) == ("auto", "fp32") else engine
         choices = Choices(
             num_beams, batch_size, split, max_source_length, precision, length_penalty, max_new_tokens, protect, engine
         )
-        self._use_model(model, tokenizer, replace(choices, keep=keep), is_shared=True)
+        self._use_model(model, tokenizer, replace(choices, keep=keep, prefix=prefix), is_shared=True)
         self.use_references(glossary, memory)
 
     @classmethod
@@ -154,7 +156,11 @@ class Translator(LineTranslator):
         self.split, self.has_attention = choices.split, config["attention"] != "none"
         self.languages: tuple[str | None, str | None] = config.get("source_lang"), config.get("target_lang")
         options = {"protect": choices.protect, "split": choices.split, "longest": choices.max_source_length or longest}
-        layer = TextLayer(*vocabularies, rules, *self.languages, keep=choices.keep, **options)  # type: ignore[arg-type]
+        options |= {"keep": choices.keep, "prefix": choices.prefix}  # type: ignore[dict-item]
+        try:
+            layer = TextLayer(*vocabularies, rules, *self.languages, **options)  # type: ignore[arg-type]
+        except ValueError as error:
+            raise InputError(str(error)) from None
         LineTranslator.__init__(self, layer, engine, num_beams, choices.batch_size)
         self.max_source_length = self.text_layer.longest
 
