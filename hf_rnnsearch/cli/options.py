@@ -28,6 +28,7 @@ def add_layout_options(parser: ArgumentParser) -> None:
     parser.add_argument("--target_lang", help="the target language's code")
     parser.add_argument("--source_column", help="the source's column: a name, or a number from 1")
     parser.add_argument("--target_column", help="the target's column")
+    parser.add_argument("--tag_column", help="a column, such as V;IND;PRS, to put before the source as tags")
     parser.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
     parser.add_argument("--delimiter", help="of a table, where it cannot be told from the file")
 

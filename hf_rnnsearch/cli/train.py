@@ -26,7 +26,7 @@ class _Parse(Action):
             parser.error(f"--{error}".rstrip("."))
         if before and self.dest in _REPEATED:
             value = [*(before if isinstance(before[0], list) else [before]), value]
-        elif before and self.dest == "corpus_weights":
+        elif before and self.dest in ("corpus_weights", "tags"):
             value = [*before, *value]
         elif self.dest in ("test_file", "dataset_name") and before not in (None, value):
             parser.error(f"{flag} is given twice. Join the files into one; two parallel files follow one {flag}")

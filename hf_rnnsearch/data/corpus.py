@@ -122,10 +122,11 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
         files: A workbook, or a TSV, CSV, JSON Lines, Parquet, TMX, XLIFF or PO file, or a source and a target file.
         source_lang: The source language's code, by which its column is found.
         target_lang: The same for the target.
-        **options: `source_column` and `target_column` (names, or numbers from 1), `encoding` and `delimiter`.
+        **options: `source_column`, `target_column` and `tag_column` (names, or numbers from 1), `encoding` and
+            `delimiter`.
     """
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
-    for name in ("source_column", "target_column"):
+    for name in ("source_column", "target_column", "tag_column"):
         options[name] = None if options.get(name) is None else str(options[name])
     layout = Layout(source_lang=source_lang, target_lang=target_lang, **options)
     name = " and ".join(map(str, paths))

@@ -1,11 +1,12 @@
 """What every reader takes and gives, and how the two sides are found among named columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..runtime.errors import InputError
+from ..runtime.errors import InputError, warn_once
+from ..text.tags import TAG_FORM
 from .languages import NUMBERING, find_language, fold, is_reversed
 
 
@@ -37,6 +38,7 @@ class Layout:
     target_lang: str | None = None
     source_column: str | None = None  # a name, or a number from 1
     target_column: str | None = None
+    tag_column: str | None = None
     encoding: str = "utf-8"
     delimiter: str | None = None
 
@@ -45,17 +47,35 @@ class Layout:
         return self.source_lang, self.target_lang
 
 
-READING_OPTIONS = "source_column", "target_column", "encoding", "delimiter"  # the fields that no model can supply
+READING_OPTIONS = "source_column", "target_column", "tag_column", "encoding", "delimiter"  # which no model can supply
 
 
 class Columns(NamedTuple):
-    """Where the two sides are, and where a table says which language each is in."""
+    """Where the two sides are, where a table says which language each is in, and where the source's tags are."""
 
     source: int
     target: int
     languages: tuple[int, int] | None = None
+    tags: int | None = None
+
+    def with_tags(self, tags: int | None, filled: Mapping[int, str], place: str) -> "Columns":
+        """`filled` has a name or a sample for each column that is not empty. A warning names those that go unread."""
+        if tags in (self.source, self.target):
+            raise InputError(f"{place}: --tag_column is the source's or the target's column. Give another.")
+        read = self.source, self.target, tags, *(self.languages or ())
+        if unread := ", ".join(f"{index + 1} ({text[:30]!r})" for index, text in filled.items() if index not in read):
+            warn_once(f"{place}: these columns are not read: {unread}. --tag_column joins one to the source.")
+        return self._replace(tags=tags)
 
     def row(self, line: int, cells: Sequence[str], layout: Layout, place: str) -> Row:
+        """A cell of tags, such as `V;PST`, goes before the source as `[V] [PST]`."""
+        row = self._pair(line, cells, layout, place)
+        if self.tags is None or not row.source.strip():
+            return row
+        tags = (tag if TAG_FORM.fullmatch(tag) else f"[{tag}]" for tag in re.findall(r"[^;|\s]+", cells[self.tags]))
+        return row._replace(source=" ".join([*tags, row.source.strip()]))
+
+    def _pair(self, line: int, cells: Sequence[str], layout: Layout, place: str) -> Row:
         row = Row(line, cells[self.source], cells[self.target])
         if self.languages is None:
             return row
@@ -95,6 +115,19 @@ def column_number(column: str | None) -> int | None:
     return int(column) - 1 if column and column.isdecimal() and int(column) > 0 else None
 
 
+def _asked_for(column: str, names: Sequence[str], place: str) -> int | None:
+    index, number = _named(names, re.escape(fold(column)), place), column_number(column)
+    return number if index is None and number is not None and number < len(names) else index
+
+
+def tag_column(names: Sequence[str], layout: Layout, place: str) -> int | None:
+    """The one that was asked for, if any."""
+    index = _asked_for(layout.tag_column, names, place) if layout.tag_column else None
+    if layout.tag_column and index is None:
+        raise InputError(f"{place} has no column {layout.tag_column}. Give --tag_column a name, or 1 to {len(names)}.")
+    return index
+
+
 def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | None:
     """Find each side by the column asked for, or else by its language, or else by a name such as `source`."""
     found, by_role = [], 0
@@ -108,9 +141,7 @@ def find_columns(names: Sequence[str], layout: Layout, place: str) -> Columns | 
         by_language = [None, None]  # beside "source" and "target", a lone "id" is not Indonesian
     for column, index, role in zip(asked, by_language, _ROLES, strict=True):
         if column is not None:
-            index = _named(names, re.escape(fold(column)), place)
-            number = column_number(column)
-            index = number if index is None and number is not None and number < len(names) else index
+            index = _asked_for(column, names, place)
         elif index is None:
             index, by_role = _named(names, role, place), by_role + 1
             if index is None and role == _ROLES[0]:

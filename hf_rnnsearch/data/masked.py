@@ -38,7 +38,7 @@ class Shortcut:
         return word.islower() and word.isalpha() and not self._masker.known_words.is_small(word)
 
     def is_unchanged(self, source: str) -> bool:
-        first, *others = source.split(" ")
+        first, *others = self._masker.tags.take_out(source)[0].split(" ")
         if not (all(map(self._is_inert, others)) and self._is_inert(first, True)):
             return False
         # Neither capitals nor Title Case has such a word.

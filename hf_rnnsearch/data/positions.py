@@ -14,6 +14,7 @@ _NOT_TEXT = re.compile(
     | (?=\S+$).*(\w_|_\w|[A-Za-z\d][./:\#@][A-Za-z\d]).* | [A-Za-z]+-?\d+ | [\da-f-]{8,}  # keys""",
     re.VERBOSE,
 )
+_FEATURES = re.compile(r"[A-Z][A-Z.]*;\S+")
 _WORD = re.compile(r"[A-Za-z\d-]+")
 _MIN_SHARE = 0.8  # of a column's cells, for the column to be of their kind
 
@@ -62,13 +63,28 @@ def _text_columns(table: dict[int, list[str]], rows: list[Cells], place: str) ->
     return Columns(text[0], text[1])
 
 
-def by_position(rows: list[Cells], layout: Layout, place: str) -> Columns:
-    """The columns that were asked for, or else the two that hold text."""
+def filled_columns(rows: list[Cells]) -> dict[int, list[str]]:
+    """The cells that are not blank, of each column that has any."""
     table: dict[int, list[str]] = {}
     for _, cells in rows:
         for index, cell in enumerate(cells):
             table.setdefault(index, []).extend([cell.strip()] if cell.strip() else [])
-    used = [index for index, cells in table.items() if cells] or [0, 1]
+    return {index: cells for index, cells in table.items() if cells}
+
+
+def feature_column(table: dict[int, list[str]], layout: Layout, place: str) -> int | None:
+    """A third column of features as UniMorph writes them, without which the pairs would contradict each other."""
+    if len(table) < 3 or layout.source_column or layout.target_column:
+        return None
+    index = next((index for index, cells in table.items() if _share(cells, _FEATURES) >= _MIN_SHARE), None)
+    if index is not None:
+        warn_once(f"{place}: column {index + 1} holds features, which go before each source as tags, such as [PST].")
+    return index
+
+
+def by_position(table: dict[int, list[str]], rows: list[Cells], layout: Layout, place: str) -> Columns:
+    """The columns that were asked for, or else the two of these `filled_columns` that hold text."""
+    used = list(table) if len(table) > 1 else [0, 1]
     source, target = column_number(layout.source_column), column_number(layout.target_column)
     if source is not None or target is not None:
         spare = next(index for index in used if index not in (source, target)) if None in (source, target) else 0

@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from ..runtime.errors import InputError, whole_text
 from ..runtime.text_files import read_bytes, read_lines
-from .layout import Columns, Layout, Row, find_columns, is_role, missing_columns
+from .layout import Columns, Layout, Row, find_columns, is_role, missing_columns, tag_column
 
 _LONGEST_ARRAY = 2**31  # characters: a whole corpus may stand on one line
 
@@ -24,6 +24,7 @@ def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str)
     def columns_of(names: tuple[str, ...]) -> tuple[Columns | None, set[str]]:
         """The two sides, and the names such as `source` that stand beside them."""
         columns = find_columns(names, layout, place)
+        columns = columns and columns.with_tags(tag_column(names, layout, place), dict(enumerate(names)), place)
         sides = (columns.source, columns.target) if columns else ()
         return columns, {name for index, name in enumerate(names) if index not in sides and is_role(name)}
 
@@ -41,7 +42,7 @@ def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str)
             yield Row(line, problem="untranslated" if fields else None)
             continue
         matched, cells = True, list(fields.values())
-        for index in (columns.source, columns.target, *(columns.languages or ())):
+        for index in {columns.source, columns.target, *(columns.languages or ()), columns.tags} - {None}:
             cells[index] = _text(cells[index], place, line)
         others |= beside
         row = columns.row(line, cells, layout, place)

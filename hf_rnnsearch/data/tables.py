@@ -10,8 +10,8 @@ from pathlib import Path
 from ..runtime.errors import InputError, warn_once
 from .dialects import BARS, SAMPLE_ROWS, Cells, refuse_bare_commas, split_table
 from .languages import fold, is_language, language_part, named_language, primary
-from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns
-from .positions import by_position
+from .layout import Columns, Layout, Row, column_number, find_columns, missing_columns, tag_column
+from .positions import by_position, feature_column, filled_columns
 
 HEADER_ROWS = 10
 
@@ -57,10 +57,15 @@ def read_cells(rows: Iterator[Cells], layout: Layout, place: str, delimiter: str
     full = _full(sample)
     if not (found := _find_header(full, layout, place)) and full:
         _refuse_foreign_header(*full[0], layout, place)
-    header_line, header, columns = found or (0, [], by_position(full, layout, place))
+    table = filled_columns([row for row in full if not found or row[0] >= found[0]])
+    names = found[1] if found else [""] * (max(table, default=1) + 1)
+    tags = tag_column(names, layout, place) if layout.tag_column else feature_column(table, layout, place)
+    sides = {index: cells for index, cells in table.items() if index != tags}
+    header_line, header, columns = found or (0, [], by_position(sides, full, layout, place))
     usual = max(Counter(len(cells) for _, cells in full).most_common(1) or [(2, 0)])[0]
-    width, last = len(header) or usual, max(columns.source, columns.target)
+    width, last = len(header) or usual, max(columns.source, columns.target, tags or 0)
     needed = max(width, last + 1)
+    columns = columns.with_tags(tags, {index: cells[0] for index, cells in table.items() if index < needed}, place)
 
     def has_surplus(cells: list[str]) -> bool:
         """A stray delimiter pushes text past the last column, or into an empty one in a row that is too wide."""

@@ -251,12 +251,17 @@ class RNNSearchForConditionalGeneration(PreTrainedModel, RNNSearchGenerationMixi
         new_num_tokens: int | None = None,
         pad_to_multiple_of: int | None = None,
         mean_resizing: bool = True,
-        side: Literal["source", "target"] = "target",
+        side: Literal["source", "target"] | None = None,
     ) -> nn.Embedding:
-        """Resize one vocabulary: by default the target's, which `len(tokenizer)` counts."""
-        if side not in ("source", "target"):
+        """Resize one `side`. By default the target's, which `len(tokenizer)` counts, and the source's grows as much."""
+        if side not in ("source", "target", None):
             raise ValueError(f"side must be 'source' or 'target'; got {side!r}.")
-        sides = ("source", "target") if self.config.shared_vocabulary else (side,)
+        gained = (new_num_tokens or 0) - self.config.vocab_size
+        if side is None and gained > 0 and not self.config.shared_vocabulary:  # `add_tokens` adds to both sides
+            self.resize_token_embeddings(
+                self.config.source_vocab_size + gained, pad_to_multiple_of, mean_resizing, "source"
+            )
+        sides = ("source", "target") if self.config.shared_vocabulary else (side or "target",)
         for each in sides:
             owner = self.encoder if each == "source" else self.decoder
             size = new_num_tokens or owner.embedding.num_embeddings

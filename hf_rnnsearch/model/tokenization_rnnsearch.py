@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from .saving import carry_text_layer
-from .text_layer import RULES_FILE, TextRules, apply_case_marks, needs_rules, without_slots
+from .text_layer import RULES_FILE, TextRules, apply_case_marks, needs_rules, tag_token, without_slots
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}  # ids 0 to 3
 
@@ -37,10 +37,17 @@ class CasedTokenizer(PreTrainedTokenizerFast):
     """Turns case marks back into capitals, which no decoder of `tokenizers` can do."""
 
     def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
-        ordinary = (token for token in new_tokens if not (special_tokens or getattr(token, "special", False)))
-        if {*map(str, ordinary)} - self.added_tokens_encoder.keys():
-            _keep_spacing_around_added_tokens(self.backend_tokenizer)
-        return super()._add_tokens(new_tokens, special_tokens)
+        """A new special token is added as a tag, since `split_special_tokens` would split it as it does "</s>"."""
+        added = {str(token): token.special for token in self.added_tokens_decoder.values()}
+        special = {*SPECIAL_TOKENS.values(), *filter(added.get, added)}
+        tokens = []
+        for token in filter(str, new_tokens):
+            if special_tokens or getattr(token, "special", False):
+                token = AddedToken(str(token), special=True) if str(token) in special else tag_token(str(token))
+            elif str(token) not in added and getattr(token, "normalized", True):
+                _keep_spacing_around_added_tokens(self.backend_tokenizer)
+            tokens.append(token)
+        return super()._add_tokens(tokens)
 
     def _decode(self, *args: Any, **kwargs: Any) -> str:
         return apply_case_marks(super()._decode(*args, **kwargs))
@@ -52,9 +59,9 @@ class CasedTokenizer(PreTrainedTokenizerFast):
 class RNNSearchTokenizer(CasedTokenizer):
     """Encodes `text` with the source vocabulary and `text_target` with the target vocabulary.
 
-    `encode` and `tokenize` take source text too. Everything else (`decode`, `len`, `get_vocab`, `add_tokens`) is the
-    target side. `source` is the source side, a tokenizer of its own. `text_rules` is what the corpus taught the text
-    layer; format 1 has none. Build one with `hf_rnnsearch.train_tokenizer`.
+    `encode` and `tokenize` take source text too. `add_tokens` adds to both sides. Everything else (`decode`, `len`,
+    `get_vocab`) is the target side. `source` is the source side, a tokenizer of its own. `text_rules` is what the
+    corpus taught the text layer; format 1 has none. Build one with `hf_rnnsearch.train_tokenizer`.
     """
 
     vocab_files_names: ClassVar = {
@@ -97,6 +104,13 @@ class RNNSearchTokenizer(CasedTokenizer):
         for name in _SHARED_SETTINGS:
             setattr(self._source, name, getattr(self, name))
         return self._source
+
+    def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
+        """The source gets those that the target lacked, so that `resize_token_embeddings` can grow both alike."""
+        if hasattr(self, "_source"):  # or it is still being loaded
+            lacked = [token for token in new_tokens if self.backend_tokenizer.token_to_id(str(token)) is None]
+            self._source.add_tokens(lacked, special_tokens)
+        return super()._add_tokens(new_tokens, special_tokens)
 
     def _switch_to_input_mode(self) -> None:
         self._encoding_target = False

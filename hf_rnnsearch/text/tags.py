@@ -33,13 +33,11 @@ class Tags:
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> "Tags":
-        """Those of its added tokens that `tag_token` made or that have a tag's form, but for markup."""
+        """Its added tokens that `tag_token` made, and any others that look like tags and not like markup."""
         added = {each.content: each for each in tokenizer.get_added_tokens_decoder().values() if not each.special}
+        markup = {name for name in added if is_html(name) or f"</{name[1:]}" in added}
         return cls(
-            name
-            for name, token in added.items()
-            if not token.normalized or (TAG_FORM.fullmatch(name) and not is_html(name))
-            if not name.startswith("</") and f"</{name[1:]}" not in added
+            n for n, token in added.items() if not token.normalized or (TAG_FORM.fullmatch(n) and n not in markup)
         )
 
     def take_out(self, text: str) -> tuple[str, dict[int, str]]:

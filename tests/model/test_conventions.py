@@ -19,7 +19,7 @@ TEXTS = ["a@b.fr", "a @ b", "@a b@", "b a.fr"]
 def test_an_added_token_changes_no_spacing(kind, tmp_path):
     tokenizer = train_tokenizer(*[["a b.fr a.a.b"] * 9] * 2, kind)
     plain = tokenizer(" b a.fr ", text_target=" b a.fr ")
-    assert (tokenizer.add_tokens(["@"]), tokenizer.source.add_tokens(["@"])) == (1, 1)
+    assert tokenizer.add_tokens(["@"]) == 1
     tokenizer.save_pretrained(tmp_path)
     for each in (tokenizer, type(tokenizer).from_pretrained(tmp_path)):
         assert each(" b a.fr ", text_target=" b a.fr ") == plain

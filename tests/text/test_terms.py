@@ -8,6 +8,7 @@ from hf_rnnsearch import InputError, Translator, bundled_model, read_corpus
 from hf_rnnsearch.data.corpus import as_corpus
 from hf_rnnsearch.text.marks import SLOTS
 from hf_rnnsearch.text.spans import find_spans
+from hf_rnnsearch.text.tags import Tags
 from hf_rnnsearch.text.terms import Glossary, Memory
 from hf_rnnsearch.training.prepare.terms import teach_terms
 from hf_rnnsearch.translation.references import read_glossary
@@ -106,7 +107,7 @@ def test_teaching_masks_a_word_and_its_own_translation():
     words = sorted({"".join(rng.choices("abcdefghij", k=5)) for _ in range(700)})
     sentences = [rng.sample(words, 6) for _ in range(3000)]
     pairs = [(" ".join(each), " ".join(word[::-1] for word in each)) for each in sentences]
-    corpus, rules = teach_terms(as_corpus(pairs), NO_SLOTS, 3000, 18000)
+    corpus, rules = teach_terms(as_corpus(pairs), NO_SLOTS, Tags(), 3000, 18000)
     copies = list(corpus)[3000:]
     assert len(copies) == 300
     assert set(rules.slots) == {"term", "vowel"}

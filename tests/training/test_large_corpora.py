@@ -63,7 +63,9 @@ def test_a_run_that_repeats_or_resumes_reads_no_corpus_and_ends_alike(large, tmp
         assert (tmp_path / "second" / name).read_bytes() == (tmp_path / "uncached" / name).read_bytes()
 
 
-@pytest.mark.parametrize("change", [{"max_source_length": 2}, {"seed": 1}, {"guided_alignment": 0.0}, "file"], ids=str)
+@pytest.mark.parametrize(
+    "change", [{"max_source_length": 2}, {"seed": 1}, {"guided_alignment": 0.0}, {"tags": ["one"]}, "file"], ids=str
+)
 def test_a_cached_corpus_is_not_used_for_other_pairs_or_settings(change, large, tmp_path, caplog):
     caplog.set_level("INFO")
     train(output_dir=tmp_path / "first", **large)

@@ -1,5 +1,6 @@
 """Fits a trained model's vocabularies to a new corpus. A new token starts from what its old pieces knew."""
 
+import copy
 import itertools
 import logging
 from typing import Any
@@ -14,6 +15,7 @@ from ...data.languages import contradicts
 from ...data.vocabulary import relearned
 from ...model.tokenization_rnnsearch import RNNSearchTokenizer
 from ...text.marks import SLOTS, TERM_ROLES
+from ...text.tags import Tags, tag_token
 from ...text.tokens import UNKNOWN
 
 logger = logging.getLogger(__name__)
@@ -61,6 +63,16 @@ def _carry_over(model: Any, side: str, pieces: list[list[int] | int]) -> None:
     model.resize_token_embeddings(len(pieces), mean_resizing=False, side=side)
     for table, values in zip(tables(), rows, strict=True):
         table.copy_(values)
+
+
+def add_tags(tokenizer: RNNSearchTokenizer, tags: Tags, is_shared: bool, model: Any = None) -> None:
+    """Give the source vocabulary the tags that it lacks, and a trained `model` an embedding for each."""
+    old = copy.deepcopy(new := tokenizer.source.backend_tokenizer)
+    lacked = sorted(set(tags.names).difference(Tags.of(old).names))
+    for side in (new, tokenizer.backend_tokenizer) if is_shared else (new,):
+        side.add_tokens(list(map(tag_token, lacked)))
+    if model and lacked:
+        _carry_over(model, "target" if is_shared else "source", _pieces(old, new))
 
 
 def fit_vocabularies(

@@ -11,6 +11,7 @@ from transformers import set_seed
 
 from ...data.conventions import learn_rules
 from ...data.corpus import Corpus
+from ...data.corpus_tags import untagged
 from ...data.encoding import encode_corpus, lengths_of, open_encoded
 from ...data.masked import mask_corpus
 from ...data.vocabulary import train_tokenizer
@@ -24,9 +25,10 @@ from ...text.layer import MAX_LENGTH
 from ...text.masking import Masker
 from ...text.rules import TextRules
 from ...text.spans import PROTECTED_KINDS
+from ...text.tags import Tags
 from ..scoring import Pair, score_each
 from ..settings.resolving import Settings, make_config
-from .adapting import changed_sides, fit_vocabularies
+from .adapting import add_tags, changed_sides, fit_vocabularies
 from .cache import CachedCorpora, counting_seconds
 from .corpora import Corpora, joined, size_of
 from .prepared import ENCODED_PAIRS, FIRST_MODEL, ORIGINAL_MODEL, Prepared
@@ -66,7 +68,9 @@ def prepare(
             tokenizer = RNNSearchTokenizer.from_pretrained(folder / FIRST_MODEL)
             _save_first_model(_new_model(settings, tokenizer), tokenizer, settings, folder)
         else:
-            prepared = _build(settings, corpora.parts, start, folder, load_model(last) if last else None)
+            prepared = _build(
+                settings, corpora.parts, corpora.summary.tags, start, folder, load_model(last) if last else None
+            )
             prepared.save(folder)
             if not last:
                 corpora.store(settings, folder)
@@ -84,18 +88,24 @@ def prepare(
     return prepared
 
 
-def _build(settings: Settings, found: Corpora, start: Loaded | None, folder: Path, resumed: Loaded | None) -> Prepared:
+def _build(
+    settings: Settings, found: Corpora, new_tags: list[str], start: Loaded | None, folder: Path, resumed: Loaded | None
+) -> Prepared:
     run, corpora, before = settings.run, [part.corpus for part in found["train"]], {}
     changed = changed_sides(start[0].config, settings.model) if start else [False, False]
     replaced = changed if run.grow_vocabulary else [False, False]  # the vocabularies that are learned anew
+    earlier = resumed or start
+    old_tags = Tags.of(earlier[1].source.backend_tokenizer).names if earlier else []
+    tags = Tags(old_tags if resumed else old_tags + new_tags)
 
     # 1. The text rules, and the corpora as the network learns them
-    if rules := _rules_for(settings, found, start, replaced):
-        corpora, rules = _masked(settings, found, start, (resumed and resumed[1].text_rules) or rules, folder)
+    if rules := _rules_for(settings, found, start, replaced, tags):
+        corpora, rules = _masked(settings, found, start, (resumed and resumed[1].text_rules) or rules, tags, folder)
 
     # 2. The vocabularies and the first model
     if start is None:
-        tokenizer = resumed[1] if resumed else _new_tokenizer(settings, joined(corpora))
+        tokenizer = resumed[1] if resumed else _new_tokenizer(settings, untagged(joined(corpora), tags))
+        add_tags(tokenizer, tags, settings.model["shared_vocabulary"])
         model = _new_model(settings, tokenizer)
     else:
         held = {part.name: [row[:3] for row in part.corpus.kept()] for part in found.get("validation", ())}
@@ -106,7 +116,8 @@ def _build(settings: Settings, found: Corpora, start: Loaded | None, folder: Pat
         fixed = model.config.architecture_fields()
         model.config.update({name: value for name, value in settings.model.items() if name not in fixed})
         if run.grow_vocabulary and not resumed:
-            tokenizer = fit_vocabularies(model, tokenizer, joined(corpora), replaced)
+            tokenizer = fit_vocabularies(model, tokenizer, untagged(joined(corpora), tags), replaced)
+        add_tags(tokenizer, tags, model.config.shared_vocabulary, model)
     if tokenizer.text_rules:
         tokenizer.text_rules = rules or tokenizer.text_rules.unprotected()
     validation = {part.name: _within_limit(part.corpus, tokenizer) for part in found.get("validation", ())}
@@ -156,18 +167,18 @@ def set_num_beams(model: Any, num_beams: int) -> None:
 
 
 def _masked(
-    settings: Settings, found: Corpora, start: Loaded | None, rules: TextRules, folder: Path
+    settings: Settings, found: Corpora, start: Loaded | None, rules: TextRules, tags: Tags, folder: Path
 ) -> tuple[list[Corpus], TextRules]:
     """The training corpora as the network learns them, and the rules with any slots for terms."""
     run, corpora = settings.run, []
     layer = text_layer_for(*start) if start else None
     fixed = (layer.source, layer.target) if layer and not run.grow_vocabulary else (None, None)
-    masker = Masker(rules, fixed[0], fixed[1], settings.model["source_lang"])
+    masker = Masker(rules, fixed[0], fixed[1], settings.model["source_lang"], tags=tags)
     has_words = not layer.source.by_characters and run.grow_vocabulary if layer else run.tokenization in ("bpe", "word")
     for number, part in enumerate(found["train"]):
         corpus = mask_corpus(part.corpus, masker, folder / f"masked-{number}")
         if run.teach_terms and has_words:
-            corpus, rules = teach_terms(corpus, rules, *size_of([part]))
+            corpus, rules = teach_terms(corpus, rules, tags, *size_of([part]))
         corpora.append(corpus)
     return corpora, rules
 
@@ -194,12 +205,14 @@ def _new_model(settings: Settings, tokenizer: RNNSearchTokenizer) -> Any:
     return model_class(make_config(model_class, settings.model | learned))
 
 
-def _rules_for(settings: Settings, found: Corpora, start: Loaded | None, changed: list[bool]) -> TextRules | None:
+def _rules_for(
+    settings: Settings, found: Corpora, start: Loaded | None, changed: list[bool], tags: Tags
+) -> TextRules | None:
     """None for a run that learns text as it is written. A model of format 1 goes on doing so."""
     before = start and start[1].text_rules
     if not settings.run.protect or (start and not before):
         return None
-    (pairs, words), corpus = size_of(found["train"]), joined([part.corpus for part in found["train"]])
+    (pairs, words), corpus = size_of(found["train"]), untagged(joined([part.corpus for part in found["train"]]), tags)
     if not before or not any(changed):
         # A model that was trained on text as it is written has no list of words, and is given no slots.
         return learn_rules(

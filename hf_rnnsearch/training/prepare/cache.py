@@ -73,7 +73,7 @@ class CachedCorpora:
     def summary(self) -> Summary:
         if entry := self._find(self._corpus_key):
             return Summary(**read_json(entry / "summary.json"))
-        summary = Summary.of(self.parts)
+        summary = Summary.of(self.parts, self._settings.run.tags or ())
         if self._corpus_key and _is_large(summary):
             self._store(self._corpus_key, lambda entry: write_json(entry / "summary.json", asdict(summary)))
         return summary

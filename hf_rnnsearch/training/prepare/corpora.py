@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...data.corpus import Corpus, read_corpus, remembered
+from ...data.corpus_tags import find_tags
 from ...data.hub import read_dataset
 from ...data.layout import READING_OPTIONS, Layout
 from ...data.report import CorpusReport, inspect_corpus, total_words
 from ...data.splits import head, hold_out
 from ...publishing.privacy import corpus_files, distinct_names
 from ...runtime.errors import InputError
+from ...text.tags import Tags
 from ..settings.resolving import Settings
 
 _SAMPLE = 2000  # pairs
@@ -40,11 +42,12 @@ class Summary:
 
     digests: dict[str, str]  # by which a run that resumes knows them
     sizes: list[list[int]]  # the pairs, source words and target words of each training corpus
-    sample: list[list[str]]  # of the training pairs, spread evenly
+    sample: list[list[str]]  # of the training pairs, spread evenly, without their tags
+    tags: list[str]  # those that were given, and those that were found
     reports: list[str]  # for the log
 
     @classmethod
-    def of(cls, found: Corpora) -> "Summary":
+    def of(cls, found: Corpora, given_tags: Sequence[str] = ()) -> "Summary":
         training = [part.report for part in found["train"]]
         reports = [f"Training corpus {part.as_given or part.report}" for part in found["train"]]
         for role in ("validation", "test"):
@@ -53,10 +56,14 @@ class Summary:
             ]
         every = max(1, sum(report.pairs for report in training) // _SAMPLE)
         pairs = itertools.chain(*(part.corpus for part in found["train"]))
+        tags = Tags(set(given_tags).union(*(find_tags(part.corpus) for part in found["train"])))
+        if tags.names:
+            reports.append(f"Tags, each of which is one token: {' '.join(sorted(tags.names))}")
         return cls(
             {f"{role} corpus": " ".join(part.report.digest for part in parts) for role, parts in found.items()},
             [[each.pairs, total_words(each.source_words), total_words(each.target_words)] for each in training],
-            list(map(list, itertools.islice(pairs, 0, None, every))),
+            [[tags.take_out(source)[0], target] for source, target in itertools.islice(pairs, 0, None, every)],
+            tags.names,
             reports,
         )
 

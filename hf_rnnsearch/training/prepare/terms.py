@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import regex
+
 from ...data.corpus import Corpus
 from ...data.layout import Row
 from ...data.masked import COPY
 from ...text.marks import SLOTS, TERM_ROLES
 from ...text.rules import TextRules
 from ...text.spans import term_role
+from ...text.tags import Tags
 from ...text.terms import UNIT
 from ...text.tokens import Link
 
@@ -57,8 +60,15 @@ def _terms(
     return sorted(found[: rng.choice(_TERMS)])
 
 
-def _with_slots(pair: tuple[str, str], terms: Sequence[tuple[Stretch, Stretch]], used: Counter[str]) -> tuple[str, str]:
-    places = [[unit.span() for unit in UNIT.finditer(text)] for text in pair]
+def _units(text: str, tags: Tags) -> list[regex.Match[str]]:
+    """Its words and punctuation marks. A tag has none, so that no term is made of it."""
+    return list(UNIT.finditer(tags.pattern.sub(lambda run: " " * len(run[0]), text) if tags.names else text))
+
+
+def _with_slots(
+    pair: tuple[str, str], terms: Sequence[tuple[Stretch, Stretch]], used: Counter[str], tags: Tags
+) -> tuple[str, str]:
+    places = [[unit.span() for unit in _units(text, tags)] for text in pair]
     numbers, slots = Counter[str](), []
     for _, (first, _) in terms:
         role = term_role(pair[1][places[1][first][0]])
@@ -72,11 +82,11 @@ def _with_slots(pair: tuple[str, str], terms: Sequence[tuple[Stretch, Stretch]],
     return sides[0], sides[1]
 
 
-def teach_terms(corpus: Corpus, rules: TextRules, count: int, words: int) -> tuple[Corpus, TextRules]:
+def teach_terms(corpus: Corpus, rules: TextRules, tags: Tags, count: int, words: int) -> tuple[Corpus, TextRules]:
     """The masked `corpus`, of `count` pairs and so many source `words`, with the copies; and rules with their slots."""
     pairs = ((row.source, row.target) for row in corpus.kept() if row.line != COPY)
     sample = list(itertools.islice(pairs, 0, None, max(1, -(-words // _MAX_WORDS)))) if count >= _MIN_PAIRS else []
-    split = {pair: [UNIT.findall(text) for text in pair] for pair in sample}
+    split = {pair: [[unit[0] for unit in _units(text, tags)] for text in pair] for pair in sample}
     split = {
         pair: sides for pair, sides in split.items() if len(sides[0]) > 1 and max(map(len, sides)) <= _LONGEST_PAIR
     }
@@ -91,7 +101,7 @@ def teach_terms(corpus: Corpus, rules: TextRules, count: int, words: int) -> tup
     rng.shuffle(linked)
     used = Counter[str]()
     chosen = ((pair, terms) for pair, links in linked if (terms := _terms(split[pair], links, common, rng)))
-    copies = [Row(COPY, *_with_slots(*each, used)) for each in itertools.islice(chosen, round(_SHARE * count))]
+    copies = [Row(COPY, *_with_slots(*each, used, tags)) for each in itertools.islice(chosen, round(_SHARE * count))]
 
     slots = {role: sum(used[slot] >= _SLOT_PAIRS for slot in SLOTS[role]) for role in TERM_ROLES}
     slots = {role: number for role, number in slots.items() if number > rules.slots.get(role, 0)}

@@ -136,6 +136,8 @@ def _plain(name: str, value: Any) -> Any:
         return f"{value.__module__}:{value.__qualname__}"
     if name == "corpus_weights":
         return list(value) if isinstance(value, Iterable) else [value]
+    if name == "tags":
+        return [value] if isinstance(value, str) else list(value)
     if name.endswith("_file"):
         given = [value] if isinstance(value, str | os.PathLike) else list(value)
         if all(isinstance(each, str | os.PathLike) for each in given):

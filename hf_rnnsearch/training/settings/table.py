@@ -25,6 +25,11 @@ _FRACTION, _LANGUAGE = between(0, 0.99999), matching(r"\w[\w.@-]*", "a code such
 _METRIC = matching(f"(eval_)?({'|'.join(METRICS)})", f"one of {', '.join(METRICS)}")
 
 
+def _tags(tags: list[str]) -> str | None:
+    check = matching(r"(?!(</?s>|<pad>|<unk>)$)\S+", "words without spaces, other than <s>, </s>, <pad> and <unk>")
+    return next(filter(None, map(check, tags)), None)
+
+
 @dataclass(frozen=True)
 class RunSettings:
     """recipe, data, vocabulary and budget"""
@@ -42,6 +47,7 @@ class RunSettings:
     cache_corpus: bool = setting("keep a large corpus there, prepared, for the next run", True, free=True)
     source_column: str | None = setting("the source's column: a name, or a number from 1", **_CORPUS)
     target_column: str | None = setting("the target's column", **_CORPUS)
+    tag_column: str | None = setting("a column, such as V;IND;PRS, to put before the source as tags", **_CORPUS)
     encoding: str = setting("of text files", "utf-8", **_CORPUS)
     delimiter: str | None = setting("of a table, where it cannot be told from the file", **_CORPUS)
     data_notes: str | None = setting("for the card: what the corpus is, whose it is, and its terms", **_CORPUS)
@@ -55,6 +61,7 @@ class RunSettings:
     min_frequency: int | None = setting("uses that a word (1) or a merge (8) needs", None, positive, of_vocabulary=True)
     lowercase: bool = setting("let the tokenizer lowercase both sides", False, of_vocabulary=True)
     case_marks: bool = setting("lowercase subwords, and mark their capitals", False, since=2, of_vocabulary=True)
+    tags: list[str] | None = setting("source tokens, such as <2fr>, that nothing splits", None, _tags, of_corpus=True)
     protect: bool = setting("teach the model to keep numbers, placeholders and names", False, since=2)
     teach_terms: bool = setting("teach the model to place a glossary's terms", False, since=2)
 
