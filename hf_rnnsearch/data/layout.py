@@ -58,14 +58,20 @@ class Columns(NamedTuple):
     languages: tuple[int, int] | None = None
     tags: int | None = None
 
+    @property
+    def read(self) -> list[int]:
+        return [index for index in (self.source, self.target, self.tags, *(self.languages or ())) if index is not None]
+
     def with_tags(self, tags: int | None, filled: Mapping[int, str], place: str) -> "Columns":
         """`filled` has a name or a sample for each column that is not empty. A warning names those that go unread."""
         if tags in (self.source, self.target):
             raise InputError(f"{place}: --tag_column is the source's or the target's column. Give another.")
-        read = self.source, self.target, tags, *(self.languages or ())
-        if unread := ", ".join(f"{index + 1} ({text[:30]!r})" for index, text in filled.items() if index not in read):
+        columns = self._replace(tags=tags)
+        if unread := ", ".join(
+            f"{index + 1} ({text[:30]!r})" for index, text in filled.items() if index not in columns.read
+        ):
             warn_once(f"{place}: these columns are not read: {unread}. --tag_column joins one to the source.")
-        return self._replace(tags=tags)
+        return columns
 
     def row(self, line: int, cells: Sequence[str], layout: Layout, place: str) -> Row:
         """A cell of tags, such as `V;PST`, goes before the source as `[V] [PST]`."""

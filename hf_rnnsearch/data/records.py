@@ -42,7 +42,7 @@ def read_records(records: Iterable[tuple[int, Any]], layout: Layout, place: str)
             yield Row(line, problem="untranslated" if fields else None)
             continue
         matched, cells = True, list(fields.values())
-        for index in {columns.source, columns.target, *(columns.languages or ()), columns.tags} - {None}:
+        for index in columns.read:
             cells[index] = _text(cells[index], place, line)
         others |= beside
         row = columns.row(line, cells, layout, place)

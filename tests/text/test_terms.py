@@ -113,3 +113,13 @@ def test_teaching_masks_a_word_and_its_own_translation():
     assert set(rules.slots) == {"term", "vowel"}
     assert all(re.search("[^a-j ]", source) for source, _ in copies)
     assert sum(target.split() == [word[::-1] for word in source.split()] for source, target in copies) > 290
+
+
+def test_teaching_makes_no_term_of_a_tag():
+    rng = random.Random(0)
+    words = sorted({"".join(rng.choices("abcdefghij", k=5)) for _ in range(700)})
+    sentences = [rng.sample(words, 4) for _ in range(1500)]
+    pairs = [(f"[{first}] {' '.join(rest)}", " ".join([first, *rest])) for first, *rest in sentences]
+    corpus, _ = teach_terms(as_corpus(pairs), NO_SLOTS, Tags(f"[{word}]" for word in words), 1500, 6000)
+    copies = list(corpus)[1500:]
+    assert copies and all(re.match(r"\[[a-j]{5}\] ", source) for source, _ in copies)
