@@ -135,12 +135,12 @@ def run(arguments: Namespace) -> None:
 
     from ..alignment.lexicon import Lexicon, lexicon_lines
     from ..alignment.pharaoh import evaluate_alignment, format_links, read_gold
-    from ..data.corpus import read_corpus, remembered
+    from ..data.corpus import Spooled, read_corpus
     from ..data.report import inspect_corpus
 
     loaded = None if arguments.model is None else _load(arguments)
     layout = layout_options(arguments, loaded.languages) if loaded else layout_options(arguments)
-    corpus = remembered(read_corpus(arguments.input, **layout))
+    corpus = Spooled(read_corpus(arguments.input, **layout))
     report = inspect_corpus(corpus)  # a bad line is found now, not after the training
     gold = arguments.gold and read_gold(arguments.gold, corpus.rows())
     for why, where in report.dropped.items():

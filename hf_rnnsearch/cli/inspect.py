@@ -20,12 +20,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..curation.cleaning import judge, lines_by_reason
-    from ..data.corpus import read_corpus, remembered
+    from ..data.corpus import Spooled, read_corpus
     from ..data.report import inspect_corpus
     from ..data.writing import json_line
 
     options, max_lines = layout_options(arguments), None if arguments.all_lines else LINES_SHOWN
-    corpus = remembered(read_corpus(arguments.corpus, **options))
+    corpus = Spooled(read_corpus(arguments.corpus, **options))
     report = inspect_corpus(corpus)
     report.require_pairs()
     parts = [report.describe(max_lines)]

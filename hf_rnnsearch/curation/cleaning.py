@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.corpus import Corpus, Pairs, as_corpus, remembered
+from ..data.corpus import Corpus, Pairs, Spooled, as_corpus
 from ..data.report import inspect_corpus
 from ..data.writing import check_format, write_pairs, write_table
 from ..runtime.errors import InputError
@@ -66,7 +66,7 @@ def clean_corpus(
         check_format(path)
     if kept.resolve() == others.resolve():
         raise InputError(f"The sound and the rejected pairs cannot both go to {kept}. Choose another file.")
-    corpus, languages = remembered(corpus), corpus.languages
+    corpus, languages = Spooled(corpus), corpus.languages
     (report := inspect_corpus(corpus)).require_pairs()
     with replacing(kept) as new_kept, replacing(others) as new_others:
         reasons = judge(corpus)

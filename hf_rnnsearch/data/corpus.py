@@ -1,6 +1,10 @@
 """A corpus: pairs that stay on disk, and can be read any number of times."""
 
+import itertools
 import os
+import pickle
+import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -36,7 +40,7 @@ _UNREAD = {
     ),
     ".xml": "Name it .tmx or .xliff, after its format.",
 }
-_MAX_REMEMBERED, _ROW_SIZE = 2**27, 250  # in characters, and so roughly in bytes
+_SPOOLED_ROWS = 200  # at a time
 
 
 class Corpus:
@@ -77,24 +81,22 @@ class Corpus:
         return ((row.source, row.target) for row in self.kept())
 
 
-def remembered(corpus: Corpus) -> Corpus:
-    """The same, but read from its files only once if it is small enough to keep in memory."""
-    kept: list[Row] = []
+class Spooled(Corpus):
+    """A corpus that is read once, now, into a temporary file with no name. Reading that is several times as fast."""
 
-    def read() -> Iterator[Row]:
-        if kept:
-            yield from kept
-            return
-        rows, size = [], 0
-        for row in corpus.rows():
-            if (size := size + len(row.source) + len(row.target) + _ROW_SIZE) <= _MAX_REMEMBERED:
-                rows.append(row)
-            else:
-                rows.clear()
-            yield row
-        kept[:] = rows
+    def __init__(self, corpus: Corpus) -> None:
+        super().__init__(corpus.name, self.rows, files=corpus.files)
+        self._file, self._starts = tempfile.TemporaryFile(), []  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        rows = map(tuple, corpus.rows())
+        while chunk := list(itertools.islice(rows, _SPOOLED_ROWS)):
+            self._starts.append(self._file.tell())
+            pickle.dump(chunk, self._file)
 
-    return Corpus(corpus.name, read, files=corpus.files)
+    def rows(self) -> Iterator[Row]:
+        for start in self._starts:
+            self._file.seek(start)  # another reader may have moved on
+            yield from map(Row._make, pickle.load(self._file))
 
 
 def checked(pairs: Pairs) -> Iterator[tuple[str, str]]:

@@ -1,14 +1,12 @@
 """A corpus as the network learns it: with slots for its protected spans, and its sources in ordinary case."""
 
-import pickle
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 
 from ..text.examples import mask_pair
 from ..text.masking import Masker
 from ..text.spans import is_suspect
-from .corpus import Corpus
+from .corpus import Corpus, Spooled
 from .layout import Row
 from .tagging import with_tags
 
@@ -35,36 +33,33 @@ class Shortcut:
         return not masked.spans and masked.seen() == sentence
 
     def _is_lower_case(self, word: str) -> bool:
-        return word.islower() and word.isalpha() and not self._masker.known_words.is_small(word)
+        return (
+            (word := word.rstrip(".,?!")).islower() and word.isalpha() and not self._masker.known_words.is_small(word)
+        )
 
     def is_unchanged(self, source: str) -> bool:
         first, *others = self._masker.tags.take_out(source)[0].split(" ")
         if not (all(map(self._is_inert, others)) and self._is_inert(first, True)):
             return False
         # Neither capitals nor Title Case has such a word.
-        return any(map(self._is_lower_case, others))
+        return source.islower() or any(map(self._is_lower_case, others))
 
 
-def mask_corpus(corpus: Corpus, masker: Masker, path: Path) -> Corpus:
-    """The masked pairs, which are kept at `path` because they are read several times."""
+def mask_corpus(corpus: Corpus, masker: Masker) -> Corpus:
+    return Spooled(Corpus(corpus.name, lambda: _masked_rows(corpus, masker)))
+
+
+def _masked_rows(corpus: Corpus, masker: Masker) -> Iterator[Row]:
     changed, quoted, shortcut = 0, 0, Shortcut(masker)
-    with path.open("wb") as file:
-        for line, source, target, *_ in corpus.kept():
-            masked = (source, target) if shortcut.is_unchanged(source) else mask_pair(masker, source, target)
-            pickle.dump((line, *masked), file)
-            if masked[0] != source and masked[0].split() != source.split():
-                changed += 1
-                spelled = masker.target is None or masker.target.knows(target)  # or it would learn to write <unk>
-                if spelled and (changed <= _ALL_COPIED or changed % _THEN_ONE_IN == 0):
-                    pickle.dump((COPY, source, target), file)
-            if "open" in masker.rules.slots and (tagged := with_tags(source, target)):
-                quoted += 1
-                if quoted <= _ALL_COPIED or quoted % _TAGGED_ONE_IN == 0:
-                    pickle.dump((COPY, *mask_pair(masker, *tagged)), file)
-
-    def read() -> Iterator[Row]:
-        with path.open("rb") as file:
-            while file.peek(1):
-                yield Row(*pickle.load(file))
-
-    return Corpus(corpus.name, read)
+    for line, source, target, *_ in corpus.kept():
+        masked = (source, target) if shortcut.is_unchanged(source) else mask_pair(masker, source, target)
+        yield Row(line, *masked)
+        if masked[0] != source and masked[0].split() != source.split():
+            changed += 1
+            spelled = masker.target is None or masker.target.knows(target)  # or it would learn to write <unk>
+            if spelled and (changed <= _ALL_COPIED or changed % _THEN_ONE_IN == 0):
+                yield Row(COPY, source, target)
+        if "open" in masker.rules.slots and (tagged := with_tags(source, target)):
+            quoted += 1
+            if quoted <= _ALL_COPIED or quoted % _TAGGED_ONE_IN == 0:
+                yield Row(COPY, *mask_pair(masker, *tagged))

@@ -127,6 +127,11 @@ class Network:
         return graph.Transpose(states, perm=[1, 0, 2])
 
     def _linear(self, graph: Graph, layer: str, x: str) -> str:
+        weight = self._weights[f"{layer}.weight"]
+        if self.int8 and len(weight) == 1 and f"{layer}.bias" not in self._weights:
+            # The energy. A product with one column wastes a kernel that makes sixteen, so it is turned into a row.
+            row = graph.call("com.microsoft.FusedMatMul", weight, x, transB=1)
+            return graph.Unsqueeze(graph.Squeeze(row, [-2]), [-1])
         return self.product(graph, x, self.matrix(graph, layer))
 
     def matrix(self, graph: Graph, layer: str, rows: str | None = None) -> Values:

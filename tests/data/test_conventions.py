@@ -71,12 +71,12 @@ def test_only_slots_that_have_enough_pairs_are_used():
     assert rules_of(SENTENCES[:20]).slots == {}
 
 
-def test_quotations_teach_tags(tmp_path):
+def test_quotations_teach_tags():
     pairs = [
         ('He saw a "red" car.', "Il a vu l'auto « rouge »."),
         ('He said, "Yes" to it.', "Il a dit : « Oui »."),
     ] * 50
-    masked = mask_corpus(as_corpus(pairs), Masker(rules_of(pairs)), tmp_path / "masked")
+    masked = mask_corpus(as_corpus(pairs), Masker(rules_of(pairs)))
     tagged = {tuple(map(readable, pair)) for pair in masked} - set(pairs)
     assert tagged == {("He saw a <open1> red<close1> car.", "Il a vu l'auto <open1> rouge<close1>.")}
 

@@ -100,12 +100,9 @@ def test_a_source_that_the_shortcut_passes_is_one_that_masking_leaves_alone():
     assert min(passed.values()) > 300
 
 
-@pytest.mark.parametrize(("most", "reads"), [(10**6, 2), (1000, 4)])
-def test_a_small_corpus_is_read_whole_only_once(monkeypatch, most, reads):
-    monkeypatch.setattr(corpora, "_MAX_REMEMBERED", most)
-    rows, calls = [Row(line, "a", "b" * (line % 3)) for line in range(9)], []
-    corpus = Corpus("name", lambda: calls.append(1) or iter(rows))
-    expected, kept = list(Corpus("name", lambda: iter(rows)).rows()), corpora.remembered(corpus)
-    next(iter(kept))
-    assert [list(kept.rows()) for _ in range(3)] == [expected] * 3
-    assert len(calls) == reads
+def test_a_spooled_corpus_is_read_once_and_serves_readers_that_take_turns():
+    rows, calls = [Row(line, "a", "b" * (line % 3), context=str(line)) for line in range(999)], []
+    expected = list(Corpus("name", lambda: iter(rows)).rows())
+    spooled = corpora.Spooled(Corpus("name", lambda: calls.append(1) or iter(rows)))
+    assert list(zip(spooled.rows(), spooled.rows(), strict=True)) == list(zip(expected, expected, strict=True))
+    assert len(list(spooled)) == 666 and len(calls) == 1

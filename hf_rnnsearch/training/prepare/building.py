@@ -100,7 +100,7 @@ def _build(
 
     # 1. The text rules, and the corpora as the network learns them
     if rules := _rules_for(settings, found, start, replaced, tags):
-        corpora, rules = _masked(settings, found, start, (resumed and resumed[1].text_rules) or rules, tags, folder)
+        corpora, rules = _masked(settings, found, start, (resumed and resumed[1].text_rules) or rules, tags)
 
     # 2. The vocabularies and the first model
     if start is None:
@@ -125,8 +125,6 @@ def _build(
 
     # 3. The encoded pairs, and the links that guide attention
     seen = encode_corpus(corpora, tokenizer, folder / ENCODED_PAIRS, (run.max_source_length, run.max_target_length))
-    for path in folder.glob("masked-*"):
-        path.unlink()
     if empty := [corpus.name for corpus, rows in zip(corpora, seen.rows, strict=True) if not rows or not seen.pairs]:
         raise InputError(f"Every pair is over --max_source_length or --max_target_length in {empty[0]}. Raise them.")
     if model.config.guided_alignment:
@@ -167,7 +165,7 @@ def set_num_beams(model: Any, num_beams: int) -> None:
 
 
 def _masked(
-    settings: Settings, found: Corpora, start: Loaded | None, rules: TextRules, tags: Tags, folder: Path
+    settings: Settings, found: Corpora, start: Loaded | None, rules: TextRules, tags: Tags
 ) -> tuple[list[Corpus], TextRules]:
     """The training corpora as the network learns them, and the rules with any slots for terms."""
     run, corpora = settings.run, []
@@ -175,8 +173,8 @@ def _masked(
     fixed = (layer.source, layer.target) if layer and not run.grow_vocabulary else (None, None)
     masker = Masker(rules, fixed[0], fixed[1], settings.model["source_lang"], tags=tags)
     has_words = not layer.source.by_characters and run.grow_vocabulary if layer else run.tokenization in ("bpe", "word")
-    for number, part in enumerate(found["train"]):
-        corpus = mask_corpus(part.corpus, masker, folder / f"masked-{number}")
+    for part in found["train"]:
+        corpus = mask_corpus(part.corpus, masker)
         if run.teach_terms and has_words:
             corpus, rules = teach_terms(corpus, rules, tags, *size_of([part]))
         corpora.append(corpus)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...data.corpus import Corpus, read_corpus, remembered
+from ...data.corpus import Corpus, Spooled, read_corpus
 from ...data.corpus_tags import find_tags
 from ...data.hub import read_dataset
 from ...data.layout import READING_OPTIONS, Layout
@@ -100,7 +100,7 @@ def survey(settings: Settings) -> Corpora:
     # The small ones first, so that a fault in them is found at once.
     for role, limit in (("test", None), ("validation", run.max_eval_samples), ("train", run.max_train_samples)):
         for name, corpus in opened.get(role, {}).items():
-            found.setdefault(role, []).append(part := Part.of(name, remembered(head(corpus, limit))))
+            found.setdefault(role, []).append(part := Part.of(name, Spooled(head(corpus, limit))))
             part.report.require_pairs()
     if "validation" not in found and settings.trainer["eval_strategy"] != "no":
         parts, found["train"], found["validation"] = found["train"], [], []

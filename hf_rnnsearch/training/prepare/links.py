@@ -18,7 +18,7 @@ from ...runtime.files import replacing
 
 logger = logging.getLogger(__name__)
 
-_COUNTED_TOKENS = 3_000_000  # of the sources, for guided attention
+_COUNTED_TOKENS = 1_500_000  # of the sources, for guided attention
 
 
 def _sides(pairs: pyarrow.Table) -> Chunk:
