@@ -114,6 +114,10 @@ def add_translator_options(
         parser.add_argument("--max_source_length", type=int, help="split longer sentences (default: the model's)")
 
 
+def add_raw_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--raw", action="store_true", help="only the tokenizer and generate()'s search: no text layer")
+
+
 def add_reference_options(parser: ArgumentParser) -> None:
     parser.add_argument("--glossary", help="terms that must come out as given, in any format of corpus", **CORPUS)
     parser.add_argument("--memory", help="texts whose translations are known, in any format of corpus", **CORPUS)
@@ -133,6 +137,7 @@ def add_test_options(parser: ArgumentParser, **model: Any) -> None:
     )
     parser.add_argument("--plot", type=Path, help="draw the scores by length in this .png, .svg or .pdf file")
     add_translator_options(parser, required=True, **model)
+    add_raw_option(parser)
     add_layout_options(parser)
 
 

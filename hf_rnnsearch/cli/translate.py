@@ -15,7 +15,7 @@ from ..runtime.line_translator import Wanted
 from ..runtime.streams import ArrivingLines, argument_text, write_lines
 from ..runtime.text_files import read_bytes, read_lines
 from ..text.notices import Translation
-from .options import add_reference_options, add_translator_options, open_translator
+from .options import add_raw_option, add_reference_options, add_translator_options, open_translator
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--n_best", type=int, metavar="N", help="up to N rows for each line: its number, a translation, and the score"
     )
     add_translator_options(parser)
+    add_raw_option(parser)
     add_reference_options(parser)
 
 

@@ -26,7 +26,8 @@ class RNNSearchTranslationPipeline(Pipeline):
     of a source word and a target word. `return_notices=True` adds `"notices"`, which are otherwise logged.
 
     A text goes through the text layer, which `protect=False` and `split=False` cut down. `keep` takes regular
-    expressions for more text that must come out as it went in. `prefix` is put before each sentence.
+    expressions for more text that must come out as it went in. `prefix` is put before each sentence. `raw=True`
+    leaves the layer out, and gives just what the tokenizer and `generate()` would.
 
     With hf-rnnsearch installed, `engine` and `precision` are as for its `Translator`, and both are "auto" by default.
 
@@ -64,6 +65,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         split: bool | None = None,
         keep: str | Sequence[str] | None = None,
         prefix: str | None = None,
+        raw: bool | None = None,
         generate_kwargs: dict[str, Any] | None = None,
         **settings: Any,
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -74,7 +76,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         if return_links and config.attention == "none":
             raise ValueError(NO_ATTENTION)
         stages = (
-            {"protect": protect, "split": split, "keep": keep, "prefix": prefix},
+            {"protect": protect, "split": split, "keep": keep, "prefix": prefix, "raw": raw},
             {"clean_up": clean_up_tokenization_spaces, "links": return_links, "scores": return_scores},
             {"links": return_links, "scores": return_scores, "notices": return_notices},
         )
@@ -91,22 +93,19 @@ class RNNSearchTranslationPipeline(Pipeline):
         results = super().__call__(texts, **kwargs) if texts else []
         return [result[0] if len(result) == 1 else result for result in results]
 
-    def _layer(self, protect: bool, split: bool, keep: str | Sequence[str], prefix: str) -> TextLayer:
+    def _layer(self, options: dict[str, Any]) -> TextLayer:
         tokenizer = self.tokenizer
-        key = protect, split, repr(keep), prefix, len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
+        key = repr(options), len(tokenizer), len(tokenizer.source), tokenizer.model_max_length
         if key not in self._layers:
             # For plain words, a model from a script of its own gives what `generate()` does, `<unk>` and all.
             copies = bool(tokenizer.text_rules and tokenizer.text_rules.from_training)
-            options = {"protect": protect, "split": split, "keep": keep, "longest": key[-1], "copies_unknown": copies}
-            self._layers[key] = text_layer_for(self.model, tokenizer, prefix=prefix, **options)
+            self._layers[key] = text_layer_for(self.model, tokenizer, longest=key[-1], copies_unknown=copies, **options)
         return self._layers[key]
 
-    def preprocess(
-        self, text: str, protect: bool = True, split: bool = True, keep: str | Sequence[str] = (), prefix: str = ""
-    ) -> dict[str, Any]:
+    def preprocess(self, text: str, **options: Any) -> dict[str, Any]:
         if not isinstance(text, str):
             raise TypeError(f"The translation pipeline takes strings; got {text!r}.")
-        layer = self._layer(protect, split, keep, prefix)  # it takes a long sentence in parts, so nothing is truncated
+        layer = self._layer(options)  # it takes a long sentence in parts, so nothing is truncated
         return {"layer": layer, "source": layer.read(text)}
 
     def _forward(
@@ -122,6 +121,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         # With a `batch_size`, the base class gives a list of each value, and takes a list back.
         batched = isinstance(batch["source"], list)
         layers, lines = (batch[name] if batched else [batch[name]] for name in ("layer", "source"))
+        precision = "fp32" if layers[0].raw and precision == "auto" else precision
         backend = (
             self.fast_engine(settings, engine, precision) if self.fast_engine else TorchEngine(self.model, settings)
         )
@@ -129,7 +129,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         found = _through_layer(layers[0], lines, backend, returned, links or scores)
         if clean_up and not links:  # cleaning up would join words, and so shift the links
             clean = self.tokenizer.clean_up_tokenization
-            found = [[each._replace(text=clean(each.text)) for each in ranked] for ranked in found]
+            found = [[each.with_text(clean(each.text)) for each in ranked] for ranked in found]
         return {"translations": found if batched else found[0]}
 
     def postprocess(

@@ -46,13 +46,7 @@ def _write(translator: Translator, source: Path, folder: Path) -> None:
         "source_lang": translator.languages[0],
         "target_lang": translator.languages[1],
         "has_rules": (source / RULES_FILE).exists(),
-        "text": {
-            "protect": translator.choices.protect,
-            "keep": translator.choices.keep,
-            "prefix": translator.choices.prefix,
-            "split": translator.split,
-            "longest": layer.longest,
-        },
+        "text": translator.choices.text(layer.longest),
         "search": asdict(engine.info),
         "batch_size": translator.batch_size,
     }

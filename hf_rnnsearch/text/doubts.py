@@ -33,11 +33,13 @@ def _loop(text: str) -> str | None:
 def is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
     """Whether it seems to end too soon: it is shorter than the corpus would make it, and skips much of its source."""
     source, text, tags = hypothesis.sentence.source, hypothesis.sentence.untagged, hypothesis.sentence.tag_tokens
+    if len(_TOKEN.findall(text)) < _MIN_WORDS:
+        return False
     if rules.ratio is None:
         share = len(hypothesis.candidate.ids) / (len(source.ids) - len(tags))
     else:
         share = len("".join(hypothesis.texts)) / (rules.ratio * len(text))
-    if share >= _SHORT or hypothesis.is_cut or len(_TOKEN.findall(text)) < _MIN_WORDS:
+    if share >= _SHORT or hypothesis.is_cut:
         return False
     attended = enumerate(zip(source.spans, hypothesis.weights.sum(0), strict=False))
     unread = sum(end - start for token, ((start, end), weight) in attended if weight < _UNREAD and token not in tags)

@@ -8,6 +8,7 @@ import numpy as np
 import regex
 
 from .engine import Candidate
+from .marks import without_slots
 from .masking import Masked
 from .placing import Attention, Fragment, best_stretch, text_of
 from .restoring import Output
@@ -93,6 +94,12 @@ class Hypothesis:
     finished: bool = False
     _texts: list[str] | None = None
     _output: Output | None = None
+
+    @classmethod
+    def raw(cls, sentence: Sentence, candidate: Candidate, target: Vocabulary, rules: TextRules) -> "Hypothesis":
+        """One that is neither checked nor mended."""
+        output = Output(sentence.masked, list(map(without_slots, target.texts(candidate.ids))), rules)
+        return cls(sentence, candidate, target, rules, finished=True, _output=output)
 
     @property
     def texts(self) -> list[str]:

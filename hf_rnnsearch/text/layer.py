@@ -51,6 +51,7 @@ class TextLayer:
         split: Whether each sentence of a line is translated on its own.
         longest: Sentences of more tokens are translated in parts.
         copies_unknown: Whether an unknown output word is copied from the source even if the source has none.
+        raw: Whether to do none of this: a line is encoded, searched and decoded as it is with `generate()`.
     """
 
     def __init__(
@@ -67,9 +68,12 @@ class TextLayer:
         split: bool = True,
         longest: int = MAX_LENGTH,
         copies_unknown: bool = True,
+        raw: bool = False,
     ) -> None:
+        if raw and keep:
+            raise ValueError("raw protects nothing, so it cannot be used with keep. Leave one out.")
         self.source, self.target = Vocabulary(source), Vocabulary(target)
-        self.language, self.split, self.copies_unknown = language, split, copies_unknown
+        self.language, self.split, self.copies_unknown, self.raw = language, split, copies_unknown, raw
         self.longest = longest if longest <= MAX_LENGTH else _DEFAULT_SOURCE_LENGTH
         self.glossary: Glossary | None = None
         self.memory: Memory | None = None
@@ -83,6 +87,8 @@ class TextLayer:
 
     def read(self, text: str, whole: bool = False) -> Line:
         """Find what to translate in a line. If `whole`, that is one sentence at most, with no glossary or memory."""
+        if self.raw:
+            return self._reader.read_raw(text)
         glossary, memory = (None, None) if whole else (self.glossary, self.memory)
         return self._reader.read(text, glossary, memory, whole)
 
@@ -93,6 +99,11 @@ class TextLayer:
     def search(self, lines: Sequence[Line], engine: Engine, returned: int = 1) -> None:
         """Give each sentence its `hypotheses`. The first `returned` are the best, and are finished."""
         asked = [sentence for line in lines for sentence in line.sentences if not sentence.is_answered]
+        if self.raw:
+            found = engine.search([sentence.source.ids for sentence in asked], returned > 1)
+            for sentence, candidates in zip(asked, found, strict=True):
+                sentence.hypotheses = [Hypothesis.raw(sentence, each, self.target, self.rules) for each in candidates]
+            return
         self._search(asked, engine, returned)
         for attempt in range(_ATTEMPTS):
             again = []
@@ -158,7 +169,9 @@ class TextLayer:
 
     def write(self, line: Line, rank: int = 0, linked: bool = False) -> Translation:
         """The line with each sentence's hypothesis of this `rank`. Its score is zero until they are `score`d."""
-        return write_line(line, [sentence.at(rank) for sentence in line.sentences], self.rules, linked)
+        hypotheses = [sentence.at(rank) for sentence in line.sentences]
+        translation = write_line(line, hypotheses, self.rules, linked)
+        return translation.with_text(self.target.decode(hypotheses[0].candidate.ids)) if self.raw else translation
 
 
 def score(hypotheses: Sequence[Hypothesis], engine: Engine) -> None:

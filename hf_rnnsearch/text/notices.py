@@ -1,7 +1,7 @@
 """A translation, and what may be wrong with it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .marks import INLINE_TAG
 from .tokens import Link
@@ -48,8 +48,8 @@ class Translation(_Fields):
         self.notices, self.confidence = list(notices), confidence
         return self
 
-    def _replace(self, **changes: Any) -> "Translation":
-        return Translation(**self._asdict() | vars(self) | changes)
+    def with_text(self, text: str) -> "Translation":
+        return Translation(text, self.score, self.links, self.notices, self.confidence)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, notices={self.notices!r}, confidence={self.confidence!r})"

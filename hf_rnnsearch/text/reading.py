@@ -48,6 +48,21 @@ class Line:
     word_numbers: list[int] = field(default_factory=list)  # if it had tags: which word of the input each word was
 
 
+def _checked(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise UnusableLine(f"has more than {MAX_CHARACTERS:,} characters. Break it into shorter lines.")
+    if not text.isascii() and (broken := _NO_TEXT.search(text)):
+        raise UnusableLine(f"holds {broken[0]!r}, which is half of a character. Decode the text again.")
+    return text.removesuffix("\n").removesuffix("\r")  # as a file gives its lines
+
+
+def _require_within_limit(sentence: Sentence) -> None:
+    if (length := len(sentence.source.ids) - 1) > MAX_LENGTH:
+        raise UnusableLine(
+            f"has a sentence of {length:,} tokens, and the limit is {MAX_LENGTH:,}. Break it into shorter lines."
+        )
+
+
 @dataclass
 class Reader:
     """Reads lines for one model. `split`, `longest` and `prefix` are as for `TextLayer`."""
@@ -74,12 +89,15 @@ class Reader:
             return ""
         return f"the model has no tag {quoted([match[0]])}. Its tags are {quoted(sorted(names))}."
 
+    def read_raw(self, text: str) -> Line:
+        """As one sentence, which the network sees just as it is written."""
+        masked = Masked.as_written(text := _checked(text))
+        masked.tags = {0: self.prefix} if self.prefix else {}
+        _require_within_limit(sentence := self.sentence(0, masked, bracketed=False))
+        return Line(text, [sentence])
+
     def read(self, text: str, glossary: Glossary | None, memory: Memory | None, whole: bool) -> Line:
-        if len(text) > MAX_CHARACTERS:
-            raise UnusableLine(f"has more than {MAX_CHARACTERS:,} characters. Break it into shorter lines.")
-        if not text.isascii() and (broken := _NO_TEXT.search(text)):
-            raise UnusableLine(f"holds {broken[0]!r}, which is half of a character. Decode the text again.")
-        given = text.removesuffix("\n").removesuffix("\r")  # as a file gives its lines
+        given = _checked(text)
         text, tags = self.masker.tags.take_out(given)
         line = Line(text)
         if tags:
@@ -163,10 +181,7 @@ class Reader:
         return ""
 
     def _parts(self, sentence: Sentence) -> Iterator[tuple[int, int]]:
-        if (length := len(sentence.source.ids) - 1) > MAX_LENGTH:
-            raise UnusableLine(
-                f"has a sentence of {length:,} tokens, and the limit is {MAX_LENGTH:,}. Break it into shorter lines."
-            )
+        _require_within_limit(sentence)
         source, masked = sentence.source, sentence.masked
         edges = {place: span.start for span in masked.spans for place in range(span.start, span.end)}
         token_starts = [start for token, (start, _) in enumerate(source.spans[:-1]) if token not in sentence.tag_tokens]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from .marks import RESERVED, cased_characters
+from .marks import RESERVED, apply_case_marks, cased_characters, without_slots
 from .tags import Tags
 
 Link = tuple[int, int]  # a source word and a target word, counted from 0
@@ -152,6 +152,12 @@ class Vocabulary:
             self._words.clear()
         ids = itertools.chain.from_iterable(map(self._words.__getitem__, text.split()))
         return _Encoded(text, [*ids, END], self.tokenizer)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """As `RNNSearchTokenizer.decode` with `skip_special_tokens`."""
+        added = self.tokenizer.get_added_tokens_decoder()
+        kept = [id for id in ids if id == UNKNOWN or id not in added or not added[id].special]
+        return without_slots(apply_case_marks(self.tokenizer.decode(kept, skip_special_tokens=False)))
 
     def _text(self, id: int) -> str:
         return token_texts(self.tokenizer, [id])[0]

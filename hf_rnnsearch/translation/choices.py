@@ -28,6 +28,7 @@ class Choices:
     engine: EngineChoice = "auto"
     keep: str | Sequence[str] | None = None
     prefix: str | None = None
+    raw: bool = False
 
     def __post_init__(self) -> None:
         bounds = {"num_beams": MAX_BEAMS, "batch_size": 2**16, "max_source_length": MAX_LENGTH}
@@ -39,11 +40,20 @@ class Choices:
         for name, allowed in (("precision", get_args(PrecisionChoice)), ("engine", get_args(EngineChoice))):
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
+        if self.raw and self.max_source_length:
+            raise InputError("raw never splits a line, so it cannot be used with max_source_length. Leave one out.")
+        if self.raw and self.precision == "auto":
+            object.__setattr__(self, "precision", "fp32")
         whole_text(self.prefix or "", "The prefix")
         try:
             compile_keep(self.keep)
         except ValueError as error:
             raise InputError(str(error)) from None
+
+    def text(self, longest: int) -> dict[str, Any]:
+        """The options of `TextLayer`. `longest` is the model's own limit."""
+        options = {name: getattr(self, name) for name in ("protect", "keep", "prefix", "split", "raw")}
+        return options | {"longest": self.max_source_length or longest}
 
     @property
     def search(self) -> dict[str, Any]:

@@ -42,6 +42,7 @@ class Translator(LineTranslator):
         engine: `"onnx"` or `"torch"`. `"auto"` takes the first if it can, except for a model in memory in fp32.
         keep: Regular expressions for more text that must come out as it went in.
         prefix: Text, such as the tag `<2fr>`, that the model reads before each sentence.
+        raw: Whether to give just what the tokenizer and `generate()` would, with no text layer and by default in fp32.
         glossary: Terms that must come out as given: a corpus or its file, pairs, or a dictionary.
         memory: Texts whose translations are known, in the same forms. The model is not asked for these.
     """
@@ -64,12 +65,13 @@ class Translator(LineTranslator):
         memory: Reference | None = None,
         keep: str | Sequence[str] | None = None,
         prefix: str | None = None,
+        raw: bool = False,
     ) -> None:
         engine = "torch" if (engine, precision) == ("auto", "fp32") else engine
         choices = Choices(
             num_beams, batch_size, split, max_source_length, precision, length_penalty, max_new_tokens, protect, engine
         )
-        self._use_model(model, tokenizer, replace(choices, keep=keep, prefix=prefix), is_shared=True)
+        self._use_model(model, tokenizer, replace(choices, keep=keep, prefix=prefix, raw=raw), is_shared=True)
         self.use_references(glossary, memory)
 
     @classmethod
@@ -111,6 +113,8 @@ class Translator(LineTranslator):
         return exact
 
     def use_references(self, glossary: Reference | None, memory: Reference | None) -> None:
+        if self.choices.raw and (glossary is not None or memory is not None):
+            raise InputError("raw gives the model's own answer, so it takes no glossary or memory. Leave one out.")
         if glossary is not None:
             self.text_layer.glossary = read_glossary(glossary, self.languages)
         if memory is not None:
@@ -155,10 +159,8 @@ class Translator(LineTranslator):
         self.choices = replace(choices, num_beams=num_beams)  # checks the model's own setting too
         self.split, self.has_attention = choices.split, config["attention"] != "none"
         self.languages: tuple[str | None, str | None] = config.get("source_lang"), config.get("target_lang")
-        options = {"protect": choices.protect, "split": choices.split, "longest": choices.max_source_length or longest}
-        options |= {"keep": choices.keep, "prefix": choices.prefix}  # type: ignore[dict-item]
         try:
-            layer = TextLayer(*vocabularies, rules, *self.languages, **options)  # type: ignore[arg-type]
+            layer = TextLayer(*vocabularies, rules, *self.languages, **choices.text(longest))
         except ValueError as error:
             raise InputError(str(error)) from None
         LineTranslator.__init__(self, layer, engine, num_beams, choices.batch_size)

@@ -82,6 +82,28 @@ def test_explain_shows_what_the_network_saw(model):
     assert "never leaves" in " ".join(page.get_element_by_id("departure").text_content().split())
 
 
+@pytest.mark.parametrize(("beams", "prefix"), [(5, ""), (1, "Red ")])
+def test_raw_output_is_that_of_generate_by_every_way_in(model, command, tmp_path, beams, prefix):
+    lines = [*LINES, "Cat sees dog. Dog sees cat.", "Żółw sees 7 cat", " big  cat ", ""]
+    network, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(model), AutoTokenizer.from_pretrained(model)
+    outputs = (network.generate(**tokenizer(prefix + line, return_tensors="pt"), num_beams=beams) for line in lines)
+    expected = [tokenizer.decode(ids[0], skip_special_tokens=True) for ids in outputs]
+    options, flags = {"num_beams": beams, "prefix": prefix}, ["--raw", "--num_beams", str(beams), "--prefix", prefix]
+    assert Translator.from_pretrained(model, **options).translate(lines) != expected
+    assert [each.text for each in Translator.from_pretrained(model, raw=True, **options).details(lines)] == expected
+    assert Translator(network, tokenizer, raw=True, **options).translate(lines) == expected
+    assert command("translate", "--model", model, *flags, *lines)[1].splitlines() == expected
+    assert [x["translation_text"] for x in pipeline("translation", model=model)(lines, raw=True, **options)] == expected
+    test = write_tsv(tmp_path / "test.tsv", list(zip(lines, expected, strict=True))[:2])
+    assert json.loads(command("evaluate", "--model", model, "--test_file", test, "--json", *flags)[1])["ser"] == 0
+
+
+@pytest.mark.parametrize("option", [{"keep": "x"}, {"glossary": {"a": "b"}}, {"max_source_length": 9}])
+def test_raw_refuses_what_it_would_ignore(model, option):
+    with pytest.raises(InputError, match="Leave one out"):
+        Translator.from_pretrained(model, raw=True, **option)
+
+
 def test_pairs_are_scored_as_they_were_learned(model):
     translator = Translator.from_pretrained(model)
     source, target = next(iter(LINES.items()))
