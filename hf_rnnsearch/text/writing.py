@@ -35,7 +35,7 @@ def write_line(line: Line, hypotheses: Sequence[Hypothesis], rules: TextRules, l
     copied.append((end, length, len(line.text) - end))
     if not (text := "".join(parts) + line.text[end:]).strip():
         text = ""
-    linked = linked and all(hypothesis.candidate.weights is not None for hypothesis in hypotheses)
+    linked = linked and bool(line.text.strip()) and all(each.candidate.weights is not None for each in hypotheses)
     links = _links(line.text, text, zip(starts, hypotheses, strict=True), copied) if linked else []
     links = [(line.word_numbers[source], word) for source, word in links] if line.word_numbers else links
     return Translation(text, log_probability, links, notices, confidence(line, hypotheses))
