@@ -1,4 +1,4 @@
-"""Translate lines of text, or a PO, XLIFF, HTML, Markdown or subtitle file."""
+"""Translate lines of text, a document, an app's messages, or a folder of them."""
 
 import logging
 import os
@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..alignment.pharaoh import format_links
-from ..documents.formats import FORMATS, check_same_format, format_of
-from ..runtime.errors import InputError, require_attention
+from ..documents.formats import FORMATS, KEYED, check_same_format, format_of
+from ..runtime.errors import InputError, check_confidence, require_attention
 from ..runtime.files import check_output
 from ..runtime.line_translator import Wanted
 from ..runtime.streams import ArrivingLines, argument_text, write_lines
@@ -22,10 +22,14 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="lines to translate, instead of --input")
-    parser.add_argument("--input", type=Path, help="a file (default: standard input)")
-    parser.add_argument("--output", type=Path, help="a file (default: standard output)")
+    parser.add_argument("--input", type=Path, help="a file or a folder (default: standard input)")
+    parser.add_argument("--output", type=Path, help="a file or a folder (default: standard output)")
     parser.add_argument("--format", choices=FORMATS, help="of the input (default: by its extension, or text)")
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
+    parser.add_argument(
+        "--min_confidence", type=float, default=0.0, metavar="P", help="leave doubtful text untranslated, and list it"
+    )
+    parser.add_argument("--redraft", action="store_true", help="renew the output's drafts that nobody has edited")
     parser.add_argument("--scores", action="store_true", help="add a tab and the translation's log-probability")
     parser.add_argument("--links", action="store_true", help="add a tab and the word links, as `align` prints them")
     parser.add_argument(
@@ -69,13 +73,21 @@ def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) ->
         yield "\n".join(map("\t".join, rows))
 
 
-def _translate_document(arguments: Namespace, format: str, is_file: bool) -> None:
-    from ..documents.translating import translate_bytes
+def _translate_document(arguments: Namespace, format: str | None, is_file: bool) -> None:
+    from ..documents.translating import translate_bytes, translate_file
 
     for flag in (flag for flag in ("scores", "links", "n_best") if getattr(arguments, flag) not in (None, False)):
-        raise InputError(f"--{flag} adds columns to lines of text, so it cannot be used for {format}. Leave it out.")
-    translator = open_translator(arguments, arguments.model)
+        raise InputError(
+            f"--{flag} adds columns to lines of text, so it cannot be used for {format or 'a folder'}. Leave it out."
+        )
     output = None if str(arguments.output) == "-" else arguments.output
+    if is_file and arguments.input.is_dir() and not output:
+        raise InputError(f"{arguments.input} is a folder. Give a folder as --output too.")
+    translator = open_translator(arguments, arguments.model)
+    options = {"min_confidence": arguments.min_confidence, "redraft": arguments.redraft}
+    if is_file and output:
+        translate_file(translator, arguments.input, output, format, arguments.encoding, **options)
+        return
     if is_file:
         with read_bytes(arguments.input) as stream:
             content, name = stream.read(), str(arguments.input)
@@ -83,7 +95,7 @@ def _translate_document(arguments: Namespace, format: str, is_file: bool) -> Non
         content, name = "".join(f"{text}\n" for text in arguments.texts).encode("utf-8", "surrogateescape"), "TEXT"
     else:
         content, name = sys.stdin.buffer.read(), "standard input"
-    translate_bytes(translator, content, format, name, arguments.encoding, output)
+    translate_bytes(translator, content, str(format), name, arguments.encoding, output, **options)
 
 
 def run(arguments: Namespace) -> None:
@@ -92,10 +104,15 @@ def run(arguments: Namespace) -> None:
         arguments.texts, files[count:] = [*arguments.texts, *files[count:]], []
     lines, numbered = _lines(arguments), arguments.n_best is not None
     is_file = arguments.input is not None and str(arguments.input) != "-"
-    check_output(
-        arguments.output, filter(None, [arguments.input, *(arguments.glossary or ()), *(arguments.memory or ())])
-    )
-    if (format := arguments.format or (format_of(arguments.input) if is_file else "text")) != "text":
+    check_confidence(arguments.min_confidence)
+    if is_file and arguments.input.is_dir():
+        _translate_document(arguments, arguments.format, is_file)
+        return
+    format = arguments.format or (format_of(arguments.input) if is_file else "text")
+    # An app's translations may be the memory for their own update, and a string catalogue holds every language.
+    inputs = [*(arguments.glossary or ()), *(() if format in KEYED else arguments.memory or ())]
+    check_output(arguments.output, [*inputs, arguments.input] if is_file and format != "xcstrings" else inputs)
+    if format != "text":
         _translate_document(arguments, format, is_file)
         return
     if arguments.output:
@@ -104,5 +121,7 @@ def run(arguments: Namespace) -> None:
     typing = isinstance(lines, ArrivingLines) and sys.stdin.isatty()
     if arguments.links:
         require_attention(translator.has_attention)
-    wanted = Wanted(arguments.n_best if numbered else 1, arguments.scores or numbered, arguments.links)
+    wanted = Wanted(
+        arguments.n_best if numbered else 1, arguments.scores or numbered, arguments.links, arguments.min_confidence
+    )
     write_lines(_rows(translator.translations(lines, None, not typing, wanted), wanted, numbered), arguments.output)

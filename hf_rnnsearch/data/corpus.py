@@ -12,6 +12,7 @@ from typing import Any
 
 from ..runtime.errors import InputError, whole_text
 from ..runtime.text_files import extension
+from .apps import app_format, holds_app_pairs
 from .languages import fold
 from .layout import Layout, Row
 from .parallel import read_parallel
@@ -38,7 +39,7 @@ _UNREAD = {
     **dict.fromkeys(
         [".zip", ".tar", ".tgz", ".7z", ".zst"], "Unpack it first; .gz, .xz and .bz2 are read as they are."
     ),
-    ".xml": "Name it .tmx or .xliff, after its format.",
+    ".xml": "Name it .tmx or .xliff, after its format, or give Android's resources beside their translation.",
 }
 _SPOOLED_ROWS = 200  # at a time
 
@@ -121,7 +122,8 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
     """Open one file of pairs, or two parallel files. `inspect_corpus` tells which rows are left out, and why.
 
     Args:
-        files: A workbook, or a TSV, CSV, JSON Lines, Parquet, TMX, XLIFF or PO file, or a source and a target file.
+        files: A workbook, or a TSV, CSV, JSON Lines, Parquet, TMX, XLIFF or PO file; an app's `.ts` or
+            `.xcstrings`; or a source and a target file, of lines or of an app's messages.
         source_lang: The source language's code, by which its column is found.
         target_lang: The same for the target.
         **options: `source_column`, `target_column` and `tag_column` (names, or numbers from 1), `encoding` and
@@ -138,6 +140,13 @@ def read_corpus(files: Files, source_lang: str | None = None, target_lang: str |
         if not path.is_file():
             reason = "is a folder or a pipe, and a corpus must be a file" if path.exists() else "does not exist"
             raise InputError(f"{path} {reason}. Check the path.")
+    if holds_app_pairs(paths):
+        from .apps.reading import read_app_files
+
+        return Corpus(name, partial(read_app_files, paths[0], paths[-1], layout), files=paths)
+    for path in paths:
+        if app_format(path) and extension(path) != ".json":
+            raise InputError(f"{path} holds an app's messages. Give the source file and then its translation.")
         if extension(path) in _UNREAD:
             raise InputError(f"Cannot read {path}. {_UNREAD[extension(path)]}")
         if len(paths) == 2 and extension(path) in READERS:

@@ -12,6 +12,8 @@ from babel.messages.plurals import PLURALS
 
 from ..runtime.errors import InputError, warn_once
 
+Languages = tuple[str | None, str | None]  # a source and a target
+
 _NAMES = {code: name for code, name in babel.Locale("en").languages.items() if code.isalpha()}
 # The widely written languages. The codes that are left out more often head another kind of column.
 _KNOWN = {code for code in _NAMES if len(code) == 2 or code in PLURALS} - {"no", "to", "ts", "os"}
@@ -83,6 +85,11 @@ def named_language(label: str, spoken: tuple[str | None, ...] = ()) -> str:
 def is_language(label: str) -> bool:
     """Whether `label` is the code or English name of a widely written language."""
     return primary(label) in _KNOWN
+
+
+def is_locale(code: str) -> bool:
+    """Whether it is a code as apps write them, such as `fr`, `pt_BR` or `zh-rCN`, of a widely written language."""
+    return bool(_TAG.fullmatch(code.lower())) and code[:2].islower() and (is_language(code) or code == "no")
 
 
 def contradicts(first: Sequence[str | None], second: Sequence[str | None]) -> bool:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import regex
 
-from ..data.languages import contradicts, direction
+from ..data.drafts import Record
+from ..data.languages import Languages, contradicts, direction
 from ..runtime.errors import InputError
-from ..translation.references import Languages
 from .segment import Segment
 
 LINE_END = regex.compile(r"\r\n|\r|\n")
@@ -29,7 +29,9 @@ class Context(NamedTuple):
     languages: Languages
     is_word: Callable[[str], bool]  # of the source language
     is_remembered: Callable[[str], bool]
-    earlier: Earlier | None = None  # to merge with, in a bilingual format
+    earlier: Earlier | None = None  # to merge with, in a format that keeps its messages by key
+    record: Record = {}  # noqa: RUF012  (what the last run wrote beside that output)
+    redraft: bool = False  # whether the machine's untouched drafts are made again
 
     def refuse(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {problem}")
@@ -62,6 +64,8 @@ class Document:
     segments: list[Segment] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     left: dict[str, list[int]] = field(default_factory=dict)  # lines that are not translated, by reason
+    record: Callable[[], Record] | None = None  # what to keep beside the output, once that is written
+    has_messages: bool = False  # even if none needs translating
 
     @cached_property
     def newline(self) -> str:

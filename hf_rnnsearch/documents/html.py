@@ -7,6 +7,7 @@ from itertools import groupby
 import regex
 
 from ..data.languages import primary
+from ..data.tree import Node
 from .document import Context, Document, patched
 from .html_parser import (
     CODE,
@@ -21,7 +22,6 @@ from .html_parser import (
 from .icu import keep_icu_syntax
 from .segment import Markup, Part, Segment
 from .templates import FRONT_MATTER, TEMPLATE, masked, template_part
-from .tree import Node
 
 _ATTRIBUTE = regex.compile(
     r"""[\s/]*([^\s/>=]+)(?:\s*=\s*(?:"(?<value>[^"]*)"|'(?<value>[^']*)'|(?<value>[^\s>]*)))?"""

@@ -5,9 +5,9 @@ from itertools import groupby
 
 import regex
 
+from ..data.tree import Node
 from .document import Context
 from .templates import TEMPLATE, masked
-from .tree import Node
 
 CODE = {"code", "kbd", "samp", "var", "tt"}
 NEVER = {"script", "style", "textarea", "svg", "math", "xmp", "iframe"}

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from ..data.apps.members import Member, Syntax
+from ..text.accelerators import put_accelerator, take_accelerator
 from ..text.spans import find_spans
-from .accelerators import put_accelerator, take_accelerator
 from .document import Context
-from .icu import keep_icu_syntax
+from .icu import QUOTED, as_whole_sentences, keep_icu_syntax
 from .segment import Part, Segment
 
 _PRINTF = r"%(?:(?:\d+\$|\([^)]*\))?[-+ #0'I]*[\d*$]*(?:\.[\d*$]*)?(?:<\w+>|(?:hh|ll|[hlLqjzZt])?(?s:.?)))"
@@ -35,9 +36,9 @@ def directives(text: str, kind: str) -> tuple[list[str], Counter[str]]:
     return [each for each in found if not _PLACED_BY_NAME.match(each)], Counter(filter(_PLACED_BY_NAME.match, found))
 
 
-def _markup(text: str, kinds: Sequence[str]) -> Iterator[tuple[int, int, Part]]:
+def _markup(text: str, kinds: Sequence[str], markup: str) -> Iterator[tuple[int, int, Part]]:
     protected = find_spans(text, frozenset({"placeholder"}))  # the text layer knows better how to show these
-    patterns = [_MARKUP, *(_DIRECTIVES.get(kind, _PRINTF) for kind in kinds)]
+    patterns = [markup, *(_DIRECTIVES.get(kind, _PRINTF) for kind in kinds)]
     if "java" in kinds:
         patterns.append(r"'[{}][^']*'")
     for match in regex.finditer("|".join(patterns), text):
@@ -46,10 +47,21 @@ def _markup(text: str, kinds: Sequence[str]) -> Iterator[tuple[int, int, Part]]:
 
 
 class Message:
-    """A text to translate. Its `kinds` of format come from its flags: `c` for `c-format`."""
+    """A text to translate. Its `kinds` of format come from its flags: `c` for `c-format`.
 
-    def __init__(self, text: str, kinds: Sequence[str], segment: Segment, context: Context) -> None:
-        self._text, self._kinds, self._segment = text, kinds, segment
+    Whatever the regular expression `markup` matches is kept as it is.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        kinds: Sequence[str],
+        segment: Segment,
+        context: Context,
+        markup: str = _MARKUP,
+        has_accelerators: bool = True,
+    ) -> None:
+        self._text, self._kinds, self.segment = text, [kind for kind in kinds if kind != "icu"], segment
         self._accelerator, self._apostrophe = None, "'"
         segment.reads_back = self._passes_msgfmt
         if context.is_remembered(text):
@@ -57,14 +69,25 @@ class Message:
             return
         if "java" in kinds:  # in MessageFormat, a lone one begins a quotation
             self._apostrophe = "''"
-        text, self._accelerator = take_accelerator(text, context.is_word)
-        segment.add_marked(text, _markup(text, kinds), lambda part: part.replace(self._apostrophe, "'"))
+        if has_accelerators:
+            text, self._accelerator = take_accelerator(text, context.is_word)
+        if not self._kinds:
+            text = as_whole_sentences(text, context.languages)
+        segment.is_icu = "icu" in kinds
+        doubled = "''" if segment.is_icu else self._apostrophe
+        markup = rf"{markup}|(?<![\w']){QUOTED}" if segment.is_icu else markup
+        segment.add_marked(text, _markup(text, self._kinds, markup), lambda part: part.replace(doubled, "'"))
         keep_icu_syntax(segment)
 
+    @classmethod
+    def of_app(cls, value: Member, syntax: Syntax, segment: Segment, context: Context) -> "Message":
+        text, markup = value.text or "", "|".join([*map(regex.escape, value.kept), syntax.markup])
+        return cls(text, syntax.directives(text), segment, context, markup, syntax.has_accelerators)
+
     def translation(self) -> str | None:
-        if self._segment.translation is None:
+        if self.segment.translation is None:
             return None
-        text = self._segment.written(lambda part: part.replace("'", self._apostrophe))
+        text = self.segment.written(lambda part: part.replace("'", self._apostrophe))
         return put_accelerator(text, self._accelerator) if self._accelerator else text
 
     def _passes_msgfmt(self) -> bool:

@@ -7,16 +7,27 @@ from functools import partial
 import regex
 from babel.messages.plurals import PLURALS
 
+from ..data.drafts import standing
 from ..data.languages import primary
+from ..data.plurals import NUMBERS, SELDOM
 from ..data.po import Entry, header_fields
 from .document import Context, Document
+from .drafts import NOTE_LINE, draft_note
 from .messages import Message, directives
-from .po_entries import as_fuzzy, entry_text, header_of, merge_po, read_entries, with_forms
+from .po_entries import (
+    as_fuzzy,
+    emptied,
+    entry_text,
+    header_of,
+    is_stale,
+    merge_po,
+    read_entries,
+    with_forms,
+    with_note,
+)
 
 _UTF_8 = regex.compile(r"(?i)charset *= *utf-?8\b")
 _FORM_COUNT = regex.compile(r"nplurals\s*=\s*(\d+)")
-_NUMBERS = range(1001)  # by which a plural rule is judged
-_SELDOM = 5  # of those numbers. A form for more of them must keep the plural's placeholders
 
 
 def _suits(singular: str, plural: str, kinds: list[str], numbers: int) -> bool:
@@ -25,7 +36,7 @@ def _suits(singular: str, plural: str, kinds: list[str], numbers: int) -> bool:
         (ordered, named), (all_ordered, all_named) = directives(singular, kind), directives(plural, kind)
         may_stop_early = kind != "python" and ordered == all_ordered[: len(ordered)]
         is_subset = (ordered == all_ordered or may_stop_early) and named <= all_named
-        if (ordered, named) != (all_ordered, all_named) and (numbers > _SELDOM or not is_subset):
+        if (ordered, named) != (all_ordered, all_named) and (numbers > SELDOM or not is_subset):
             return False
     return True
 
@@ -36,8 +47,8 @@ def _usual_plural_rule(language: str) -> str:
         return ""
     form = gettext.c2py(rule[1])
     for simpler in ("(n != 1)", "(n > 1)"):
-        if [form(n) != form(1) for n in _NUMBERS] == list(map(gettext.c2py(simpler), _NUMBERS)):
-            rule = (2, simpler) if len(set(map(form, _NUMBERS))) == 2 else rule
+        if [form(n) != form(1) for n in NUMBERS] == list(map(gettext.c2py(simpler), NUMBERS)):
+            rule = (2, simpler) if len(set(map(form, NUMBERS))) == 2 else rule
     return f"nplurals={rule[0]}; plural={rule[1]};"
 
 
@@ -52,17 +63,33 @@ def _plural_forms(fields: dict[str, str], context: Context, line: int) -> tuple[
             raise context.refuse(line, "a plural, but no Plural-Forms in the header. Add it.")
     expression = regex.search(r"plural\s*=([^;]+)", count.string)
     with suppress(ValueError, ArithmeticError):
-        forms = list(map(gettext.c2py(expression[1].strip() if expression else ""), _NUMBERS))
+        forms = list(map(gettext.c2py(expression[1].strip() if expression else ""), NUMBERS))
         if max(forms) < int(count[1]) < 100:
             return int(count[1]), forms[1], forms.count(forms[1])
     raise context.refuse(line, f"the header's Plural-Forms, {count.string!r}, cannot be used. Correct it.")
 
 
-def _drafted(entry: Entry, messages: dict[int, Message], newline: str) -> str | None:
+def _drafted(entry: Entry, messages: dict[int, Message], newline: str) -> str:
     drafts = {number: text for number, message in messages.items() if (text := message.translation())}
-    if len(drafts) < len(messages):
-        return None
-    return entry_text(as_fuzzy(with_forms(entry, entry.forms | drafts)), newline)
+    if drafts and len(drafts) == len(messages):
+        note = draft_note(entry.source, drafts, [message.segment for message in messages.values()])
+        entry = as_fuzzy(with_note(with_forms(entry, entry.forms | drafts), note))
+    return entry_text(entry, newline)
+
+
+def _renewed(entry: Entry, redraft: bool) -> Entry:
+    """The entry without a translation that is to be drafted again, and without a note that no longer applies."""
+    note = "\n".join(entry.comments)
+    if "fuzzy" not in entry.flags or not entry.forms:
+        return with_note(entry, None) if NOTE_LINE.search(note) else entry
+    found = standing(note, entry.source, entry.forms)
+    if found == "old draft" or (found == "draft" and redraft):
+        return emptied(entry, is_a_persons=False)
+    return (
+        emptied(entry, is_a_persons=True)
+        if found == "stale" or (is_stale(entry) and not NOTE_LINE.search(note))
+        else entry
+    )
 
 
 def _with_fields(header: Entry, fields: dict[str, str]) -> Entry:
@@ -93,7 +120,8 @@ def read_po(text: str, context: Context) -> Document:
     if language := context.languages[1]:
         fields.setdefault("Language", language.replace("-", "_"))
 
-    for entry in (entry for entry in entries if entry.is_message):
+    for found in (entry for entry in entries if entry.is_message):
+        entry, document.has_messages = _renewed(found, context.redraft), True
         line, (singular, plural), messages = lines[entry.key], entry.source, {}
         sources = [singular]
         if plural is not None:
@@ -104,7 +132,7 @@ def read_po(text: str, context: Context) -> Document:
             if source and number not in entry.forms:
                 (segment := document.segment(line)).context = entry.context
                 messages[number] = Message(source, entry.formats, segment, context)
-        if messages:
+        if messages or entry is not found:
             document.edit(entry.start, entry.end, partial(_drafted, entry, messages, document.newline))
 
     if document.segments or not text.isascii():

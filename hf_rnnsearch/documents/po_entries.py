@@ -6,9 +6,11 @@ from babel.messages.pofile import escape, normalize
 
 from ..data.po import Entry, header_fields, parse_po
 from .document import Context, Document, Earlier
+from .drafts import NOTE_LINE
 from .merging import Keyed, Match, State, match_messages
 
 _FROM_THE_SOURCE = "#.", "#:"  # the programmer's comments, and references
+_MARKS = *_FROM_THE_SOURCE, "#,", "#|"  # of all comments but the translator's
 
 
 def read_entries(text: str, context: Context) -> list[Entry]:
@@ -57,12 +59,37 @@ def as_fuzzy(entry: Entry) -> Entry:
     return replace(entry, comments=comments)
 
 
+def with_note(entry: Entry, note: str | None) -> Entry:
+    """The entry with this note on its draft, and no other. It is a translator's comment, which `msgmerge` keeps."""
+    comments = [line for line in entry.comments if not NOTE_LINE.search(line)]
+    if note:
+        place = next((n for n, line in enumerate(comments) if line.lstrip().startswith(_MARKS)), len(comments))
+        comments.insert(place, f"# {note}")
+    return replace(entry, comments=comments)
+
+
+def is_stale(entry: Entry) -> bool:
+    """Whether it names the older source that its translation is of, as `msgmerge --previous` leaves it."""
+    return bool(_comments(entry, "#|"))
+
+
+def emptied(entry: Entry, is_a_persons: bool) -> Entry:
+    """The entry without its translation. A person's is kept in a comment."""
+    comments = [line for line in with_note(entry, None).comments if not line.strip().startswith(("#,", "#|"))]
+    if is_a_persons:
+        place = next((n for n, line in enumerate(comments) if line.lstrip().startswith(_MARKS)), len(comments))
+        comments[place:place] = [f"# Earlier translation: {escape(text)}" for text in entry.forms.values()]
+    if flags := [flag for flag in entry.flags if flag != "fuzzy"]:
+        comments.append(f"#, {', '.join(flags)}")
+    return replace(with_forms(entry, dict.fromkeys(entry.forms, "")), comments=comments)
+
+
 def _comments(entry: Entry, *marks: str) -> list[str]:
     """The comments that begin with one of the `marks`. Without `marks`, the translator's comments."""
     lines = [line.strip().replace("#~|", "#|", 1) for line in entry.comments if line.strip()]
     if marks:
         return [line for line in lines if line.startswith(marks)]
-    return [line for line in lines if not line.startswith((*_FROM_THE_SOURCE, "#,", "#|"))]
+    return [line for line in lines if not line.startswith(_MARKS)]
 
 
 def _merged(match: Match[Entry]) -> Entry:
@@ -73,6 +100,7 @@ def _merged(match: Match[Entry]) -> Entry:
     translated = earlier if outcome in ("kept", "changed") else entry
     forms = {n: text for n, text in translated.forms.items() if n == 0 or "msgid_plural" in entry.texts}
     notes = _comments(earlier) + [line for line in _comments(entry) if line not in _comments(earlier)]
+    notes = [line for line in notes if not NOTE_LINE.search(line) or line in _comments(translated)]
     notes += [f"# Earlier translation: {escape(text)}" for text in earlier.forms.values() if text not in forms.values()]
     flags = ["fuzzy"] if outcome == "changed" or "fuzzy" in translated.flags else []
     flags += [flag for flag in entry.flags if flag != "fuzzy"]

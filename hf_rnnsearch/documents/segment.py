@@ -1,13 +1,14 @@
 """A text to translate, with a tag in place of each piece of its markup."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import regex
 
 from ..text.marks import AS_BREAK, INLINE, INLINE_TAG
+from ..text.notices import Notice
 
 Markup = str | Callable[[], str]  # a function, if it holds text that is translated too
 # What a lone piece of markup is to its sentence: a word of it, a mark that reads as nothing, or its end.
@@ -16,7 +17,7 @@ Part = Literal["word", "mark", "break"]
 _TAG_OR_TEXT = regex.compile(rf"{INLINE_TAG.pattern}|(?s:(?:(?!{INLINE_TAG.pattern}).)+)")
 # A word, a symbol, or a lone tag other than a break.
 _CONTENT = regex.compile(rf"(?:</?{INLINE}\d+|{AS_BREAK}\d+/)>(*SKIP)(*FAIL)|[\w\p{{S}}]")
-_ICU_QUOTE = regex.compile(r"(?<=\w)'(?=[{}#]|$)")  # would begin a quotation, as in the French `d'{name}`
+_ICU_QUOTE = regex.compile(r"(?<=\w)'(?=[{}#<]|$)")  # would begin a quotation, as in the French `d'{name}`
 
 
 @dataclass(eq=False)
@@ -26,6 +27,8 @@ class Segment:
     line: int
     text: str = ""
     translation: str | None = None
+    confidence: float = 1.0
+    notices: Sequence[Notice] = ()
     context: str | None = None  # by which the memory tells apart messages with one text
     markup: dict[str, Markup] = field(default_factory=dict)  # by tag
     reads_back: Callable[[], bool] = lambda: True  # whether the format's parser finds the translation sound
@@ -77,6 +80,21 @@ class Segment:
         self._joined[first] = [opening, *self._joined.get(first, [first])]
         self._joined[last] = [*self._joined.get(last, [last]), closing]
         self.text = before + inner
+
+    def rewrite(self, text: str) -> None:
+        """Take a text that may repeat the tags, and give each repetition a tag of its own."""
+        seen, names = set[str](), dict[str, str]()
+
+        def renamed(tag: regex.Match[str]) -> str:
+            if tag[0] not in seen:
+                seen.add(tag[0])
+                return tag[0]
+            if not tag[1] or tag[2] not in names:
+                names[tag[2]] = f"{tag[2].rstrip('0123456789')}{len(self.markup)}"
+            self.markup[new := f"<{tag[1]}{INLINE}{names[tag[2]]}{tag[3]}>"] = self.written(str, tag[0])
+            return new
+
+        self.text = INLINE_TAG.sub(renamed, text)
 
     def has_its_markup(self, translation: str) -> bool:
         """Whether the tags are all there, lie in the same pairs and between the same breaks, and no pair is emptied."""

@@ -1,5 +1,6 @@
 """XLIFF 1.2 and 2: a unit with no target gets one, marked as a machine's and as needing review."""
 
+import html
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -7,18 +8,30 @@ from xml.sax.saxutils import escape
 
 import regex
 
+from ..data.drafts import standing
 from ..data.markup import has_break_type
-from .document import Context, Document
-from .icu import keep_icu_syntax
+from ..data.tree import Node
+from ..data.xml import NOT_XML, full_name, indent, listed, start_tag
+from .document import Context, Document, Edit, patched
+from .drafts import draft_note
+from .icu import as_whole_sentences, keep_icu_syntax
 from .merging import State
 from .segment import Segment
-from .tree import Node
-from .xliff_merging import merge_xliff
-from .xliff_units import context_of, is_empty, is_version_2, languages_of, parse_xliff, parts_of, state_of, units_of
-from .xml import full_name, indent, listed, start_tag
+from .xliff_merging import merge_xliff, noted
+from .xliff_units import (
+    context_of,
+    draft_notes,
+    is_empty,
+    is_version_2,
+    languages_of,
+    parse_xliff,
+    parts_of,
+    state_of,
+    units_of,
+    wording,
+)
 
 _PRETTY_PRINTED = regex.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
-_NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _CODE = regex.compile(r"""<(?!/|(?:\w+:)?mrk\b)(?:[^>]*\scanReorder\s*=\s*["'](?<fixed>no|firstNo))?""")
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
@@ -30,7 +43,7 @@ def _segments(node: Node | None) -> list[Node]:
     return [each for each in node.walk() if each.attributes.get("mtype") == "seg"] if node else []
 
 
-def _read_unit(document: Document, unit: Node) -> None:
+def _read_unit(document: Document, unit: Node, context: Context) -> None:
     """Fill in what a unit (in XLIFF 2, a segment) lacks: its target, or the empty segments of its target."""
     text, marks = document.text, {} if unit.name == "segment" else _REVIEW_1
     source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
@@ -39,7 +52,7 @@ def _read_unit(document: Document, unit: Node) -> None:
         return
 
     def draft(source: Node, start: int, end: int, tag: str, name: str) -> Segment:
-        segment = _segment(document, source)
+        segment = _segment(document, source, context)
         document.edit(start, end, partial(_element, segment, tag, name, document.newline))
         return segment
 
@@ -67,10 +80,11 @@ def _read_unit(document: Document, unit: Node) -> None:
         mark(unit, {"approved": "no"} if marks else _REVIEW_2, drafts)
 
 
-def _segment(document: Document, source: Node) -> Segment:
+def _segment(document: Document, source: Node, context: Context) -> Segment:
     _add_children(segment := document.segment(source.line), source, document.text)
     if source.inherited("xml:space") != "preserve":
         segment.text = _PRETTY_PRINTED.sub(" ", segment.text)
+    segment.rewrite(as_whole_sentences(segment.text, context.languages))
     keep_icu_syntax(segment)
     segment.reads_back = lambda: _fixed_codes(segment, segment.text) == _fixed_codes(segment, segment.translation)
     return segment
@@ -113,16 +127,18 @@ def _add_children(segment: Segment, parent: Node, text: str) -> None:
 
 
 def _element(segment: Segment, tag: str, name: str, newline: str) -> str | None:
-    content = segment.written(lambda text: escape(_NOT_XML.sub("\ufffd", text), {"\r": "&#13;", "\n": newline}))
+    content = segment.written(lambda text: escape(NOT_XML.sub("\ufffd", text), {"\r": "&#13;", "\n": newline}))
     return None if segment.translation is None else f"{tag}{content}</{name}>"
 
 
 def _structure(text: str, context: Context) -> list[object]:
-    """All but the targets, and the attributes that mark them."""
+    """All but the targets, and the attributes and notes that mark them."""
 
     def shape(node: Node) -> Iterator[object]:
         if node.text is not None:
             yield from node.text.split()
+        elif node.name == "notes" or draft_notes(node) == [node]:
+            yield from (each for child in node.children if child.name for each in shape(child))
         elif node.name != "target":
             yield node.name, {name: value for name, value in node.attributes.items() if name not in _MARKS}
             for child in node.children:
@@ -132,20 +148,62 @@ def _structure(text: str, context: Context) -> list[object]:
     return list(shape(parse_xliff(text, context)))
 
 
+def _stamped(content: str) -> str:
+    """A target's content, less what tools write in different ways."""
+    return "".join(html.unescape(regex.sub("<[^>]*>", "<", content)).split())
+
+
+def _notes(document: Document, unit: Node, drafts: dict[Node, list[Segment]]) -> list[str]:
+    """One for each part of the unit that has been drafted."""
+    name, notes = full_name(document.text, unit).removesuffix(unit.name) + "note", []
+    for part, segments in drafts.items():
+        if segments := [segment for segment in segments if segment.translation is not None]:
+            content = _stamped("".join(segment.written(escape) for segment in segments))
+            note = escape(draft_note(wording(part.child("source")), content, segments))
+            notes.append(f'<{name} {"from" if part is unit else "category"}="rnnsearch">{note}</{name}>')
+    return notes
+
+
+def _renewed(text: str, root: Node, redraft: bool) -> str:
+    """Without the targets that are to be drafted again, and without the notes that no longer apply."""
+    edits = []
+    for unit in (unit for unit in units_of(root) if draft_notes(unit)):
+        gone = draft_notes(unit)
+        for part in (part for part in parts_of(unit) if state_of(part) == State.DRAFT):
+            target, source = part.child("target"), wording(part.child("source"))
+            content = _stamped(text[target.inner : target.inner_end]) if target else ""
+            for note in draft_notes(unit):
+                if (found := standing(wording(note), source, content)) == "draft" and redraft and target:
+                    edits.append(Edit(target.start - len(indent(text, target)), target.end, ""))
+                    tag = regex.sub(r"""\s(?:state|subState)=["'][^"']*["']""", "", text[part.start : part.inner])
+                    edits.append(Edit(part.start, part.inner, tag))
+                elif found in ("draft", "person") and note in gone:
+                    gone.remove(note)
+        if (holder := unit.child("notes")) and gone == [child for child in holder.children if child.name]:
+            gone = [holder]
+        edits += [Edit(node.start - len(indent(text, node)), node.end, "") for node in gone]
+    return patched(text, edits, 0, len(text))
+
+
 def read_xliff(text: str, context: Context) -> Document:
     root = given = parse_xliff(text, context)
     if context.earlier:
         root = parse_xliff(text := merge_xliff(text, root, context, context.earlier), context)
-    document = Document(text, partial(_structure, context=context))
+    if (renewed := _renewed(text, root, context.redraft)) != text:
+        root = parse_xliff(text := renewed, context)
+    document = Document(text, partial(_structure, context=context), has_messages=any(units_of(root)))
     for file, given_file in zip(root.find_all("file"), given.find_all("file"), strict=False):
         if context.mismatch(languages_of(root, file)):
             document.leave(given_file.line, "the <file> is in other languages")
             continue
         holder, name = (root, "trgLang") if is_version_2(root) else (file, "target-language")
         for unit, given_unit in zip(units_of(file), units_of(given_file), strict=False):
-            known = len(document.segments)
+            known, drafts = len(document.segments), {}
             for part in parts_of(unit):
-                _read_unit(document, part)
+                before = len(document.segments)
+                _read_unit(document, part, context)
+                drafts[part] = document.segments[before:]
+            document.edits += noted(text, unit, partial(_notes, document, unit, drafts), is_version_2(root))
             for segment in document.segments[known:]:
                 segment.context = context_of(unit)
                 segment.line += given_unit.line - unit.line  # as in the input, since merging moves units

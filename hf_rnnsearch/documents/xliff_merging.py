@@ -1,14 +1,16 @@
 """Brings the translations, states and notes of an earlier output into an XLIFF document."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from xml.sax.saxutils import escape
 
 from ..data.languages import primary
+from ..data.tree import Node
+from ..data.xml import full_name, indent, listed, start_tag
 from .document import Context, Document, Earlier, Edit, patched
 from .merging import Keyed, Match, State, match_messages
-from .tree import Node
 from .xliff_units import (
     context_of,
+    draft_notes,
     is_empty,
     is_version_2,
     languages_of,
@@ -18,7 +20,6 @@ from .xliff_units import (
     units_of,
     wording,
 )
-from .xml import full_name, indent, listed, start_tag
 
 _GONE = "No longer in the source."
 _PREVIOUS = "previous-version"
@@ -53,13 +54,28 @@ def _raw(text: str, node: Node | None) -> str:
     return text[node.start : node.end] if node else ""
 
 
-def _appended(text: str, parent: Node, elements: Sequence[str]) -> list[Edit]:
+def _appended(text: str, parent: Node, elements: Callable[[], Sequence[str]]) -> list[Edit]:
     """The edit that makes these its last children."""
     last = next((child for child in reversed(parent.children) if child.name), None)
     if last:
-        return [Edit(last.end, last.end, "".join(indent(text, last) + element for element in elements))]
-    whole = f"{start_tag(text, parent, {})}{''.join(elements)}</{full_name(text, parent)}>"
-    return [Edit(parent.start, parent.end, whole)] if elements else []
+        return [Edit(last.end, last.end, lambda: "".join(indent(text, last) + element for element in elements()))]
+    tags = start_tag(text, parent, {}), f"</{full_name(text, parent)}>"
+    return [Edit(parent.start, parent.end, lambda: "".join(elements()).join(tags) if elements() else None)]
+
+
+def noted(text: str, node: Node, notes: Callable[[], Sequence[str]], is_version_2: bool) -> list[Edit]:
+    """The edit that adds these notes to a unit, a group or a file."""
+    name = "notes" if is_version_2 else "header" if node.name == "file" else None
+    if holder := node.child(name) if name else node if node.name == "trans-unit" else None:
+        return _appended(text, holder, notes)
+    later = ("originalData", "segment", "ignorable", "unit", "group", "body", "trans-unit")
+    if not (first := next((child for child in node.children if child.name in later), None)):
+        return []
+    prefix = full_name(text, node).removesuffix(node.name)
+    tags = (f"<{prefix}{name}>", f"</{prefix}{name}>") if name else ("", "")
+    return [
+        Edit(first.start, first.start, lambda: "".join(notes()).join(tags) + indent(text, first) if notes() else None)
+    ]
 
 
 class _Merger:
@@ -71,15 +87,7 @@ class _Merger:
         return f"<{self.prefix}{name}{listed(attributes)}>{content}</{self.prefix}{name}>"
 
     def _noted(self, text: str, node: Node, notes: Sequence[str]) -> list[Edit]:
-        """The edit that adds these notes to a unit, a group or a file."""
-        name = "notes" if self.is_version_2 else "header" if node.name == "file" else None
-        if holder := node.child(name) if name else node if node.name == "trans-unit" else None:
-            return _appended(text, holder, notes)
-        later = ("originalData", "segment", "ignorable", "unit", "group", "body", "trans-unit")
-        if not notes or not (first := next((child for child in node.children if child.name in later), None)):
-            return []
-        added = self._element(name, "".join(notes)) if name else "".join(notes)
-        return [Edit(first.start, first.start, added + indent(text, first))]
+        return noted(text, node, lambda: notes, self.is_version_2)
 
     def _earlier_notes(self, node: Node, earlier: Node) -> list[str]:
         known = {wording(note) for note in _notes(node)}
@@ -106,7 +114,7 @@ class _Merger:
         # The earlier unit stays whole, with whatever a tool added to it. Only the input's new notes are brought in.
         text, current = self.old_text, {wording(note) for note in _notes(unit)}
         known = {wording(note) for note in _notes(earlier)}
-        new = [_raw(self.text, note) for note in _notes(unit) if wording(note) not in known]
+        new = [_raw(self.text, note) for note in _notes(unit) if wording(note) not in known and not draft_notes(note)]
         stale = [note for note in _notes(earlier) if _is_stale(note) and wording(note) not in current]
         if (holder := earlier.child("notes")) and stale == _notes(earlier) and not new:
             stale = [holder]
@@ -147,7 +155,7 @@ class _Merger:
                 edits += self._noted(self.text, group, self._earlier_notes(group, groups[key]))
         taken = {unit.attributes.get("id") for unit in units_of(file)}
         kept = [self._gone(message.entry, taken) for message in gone if _holds_translation(message.entry)]
-        return edits + _appended(self.text, file.child("body") or file, kept)
+        return edits + _appended(self.text, file.child("body") or file, lambda: kept)
 
 
 def _holds_translation(node: Node) -> bool:
@@ -183,5 +191,6 @@ def merge_xliff(text: str, root: Node, context: Context, earlier: Earlier) -> st
     files, gone = match_messages(*([keyed(each, file) for file in each.find_all("file")] for each in (root, old_root)))
     edits = merger.attributes(root, old_root)
     edits += [edit for file, old_file, _ in files if old_file for edit in merger.file(file, old_file)]
-    edits += _appended(text, root, [_raw(old_text, file.entry) for file in gone if _holds_translation(file.entry)])
+    kept = [_raw(old_text, file.entry) for file in gone if _holds_translation(file.entry)]
+    edits += _appended(text, root, lambda: kept)
     return patched(text, edits, 0, len(text))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from ..data.languages import Languages
+from ..data.tree import Node
 from ..data.xliff import unit_context
-from ..translation.references import Languages
+from ..data.xml import parse_xml
 from .document import Context
 from .merging import State
-from .tree import Node
-from .xml import parse_xml
 
 _UNSTARTED = "new", "needs-translation", "initial"
 _FINISHED = "reviewed", "signed-off", "final"
@@ -15,7 +15,7 @@ _FINISHED = "reviewed", "signed-off", "final"
 
 def parse_xliff(text: str, context: Context) -> Node:
     """The root, unless the whole document is for other languages than the model's."""
-    if not (root := parse_xml(text, context).child("xliff")):
+    if not (root := parse_xml(text, context.name).child("xliff")):
         raise context.refuse(1, "there is no <xliff> element, so this is not XLIFF. Check --format.")
     faults = [context.mismatch(languages_of(root, file)) for file in root.find_all("file")]
     if faults and all(faults):
@@ -46,6 +46,12 @@ def parts_of(unit: Node) -> list[Node]:
 def context_of(unit: Node) -> str:
     notes = (node for node in unit.find_all("note", "context") if node.children)
     return unit_context(unit.attributes, ((note.attributes, wording(note)) for note in notes))
+
+
+def draft_notes(node: Node) -> list[Node]:
+    """The notes within it that this program put on its drafts."""
+    notes = (each for each in node.walk() if each.name == "note")
+    return [note for note in notes if "rnnsearch" in (note.attributes.get("from"), note.attributes.get("category"))]
 
 
 def is_empty(node: Node) -> bool:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ..text.notices import LINES_SHOWN, NO_ATTENTION, count_lines
+from ..text.notices import LINES_SHOWN, NO_ATTENTION, count_lines, quoted
 
 
 class InputError(ValueError):
@@ -14,6 +14,16 @@ class InputError(ValueError):
 def require_attention(has_attention: bool) -> None:
     if not has_attention:
         raise InputError(NO_ATTENTION)
+
+
+def check_confidence(min_confidence: float) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise InputError(f"min_confidence must be from 0 to 1, as in 0.5; got {min_confidence}.")
+
+
+def doubt(place: str, text: str, confidence: float) -> str:
+    """The warning for a text that `min_confidence` leaves untranslated."""
+    return f"{place}: not translated, with confidence {confidence:.2f}: {quoted([text.strip()])}."
 
 
 def whole_text(text: str, place: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..text.engine import Engine
 from ..text.layer import Line, TextLayer, UnusableLine, score
 from ..text.notices import Tally, Translation
-from .errors import InputError
+from .errors import InputError, doubt
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +22,7 @@ class Wanted:
     count: int = 1  # translations
     scores: bool = False
     links: bool = False
+    min_confidence: float = 0.0  # below which the line stays as it is
 
 
 class LineTranslator:
@@ -92,6 +93,9 @@ class LineTranslator:
                     )
                 for number, line in window:
                     translations = self.text_layer.write_best(line, wanted.count, wanted.links)
+                    if (confidence := translations[0].confidence) < wanted.min_confidence:
+                        logger.warning(doubt(f"Line {number}", line.text, confidence))
+                        translations = [Translation(line.text, 0.0, [], confidence=confidence)]
                     tally.add(number, translations[0].notices)
                     if warn_at_once:
                         _warn(tally)

@@ -47,4 +47,4 @@ def read_glossary(given: Reference, languages: Languages) -> Glossary:
 
 
 def read_memory(given: Reference, languages: Languages) -> Memory:
-    return Memory(_entries(given, languages, untranslated=False))
+    return Memory(_entries(given, languages, untranslated=False), languages[1])

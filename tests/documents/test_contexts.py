@@ -48,3 +48,20 @@ def test_the_verb_and_the_state_stay_apart(memory, file, tmp_path):
 def test_a_message_without_a_context_prefers_an_entry_without_one(tmp_path):
     remembered = [("", "Ouvrir"), ("state", "Ouvert"), ("door", "Ouvert")]
     assert translated(FILES[0], FILES[0], remembered, [""], tmp_path) == ["Ouvrir"]
+
+
+@pytest.mark.parametrize(
+    ("text", "memory", "expected"),
+    [
+        ("Hit **Save** or `q`.", {"Hit **Save** or `q`": "Tape `q` ou **Garder**"}, "Tape `q` ou **Garder**."),
+        ("See [the map](m.md)", {"See [the map](m.md)": "Vois [le plan](m.md)"}, "Vois [le plan](m.md)"),
+        ("## *Good night*", {"Good night": "Dors bien"}, "## *Dors bien*"),
+        ("Hit **Save** now", {"Hit Save now": "Tape Garder ici", "Save": "Garder"}, "Tape **Garder** ici"),
+        ("A dog. Ask *Tom* now.", {"Ask Tom now.": "Vois Tom ici."}, "A chien. Vois *Tom* ici."),
+        ("a **red** dog", {"a red dog": "un setter"}, "a **rouge** chien"),
+        ("a **red** dog", {"a **red** dog": "un setter"}, "a **rouge** chien"),
+    ],
+)
+def test_the_memory_serves_markdown_where_it_shows_the_place_of_the_markup(text, memory, expected):
+    (translator := translator_with()).use_references(None, memory)
+    assert translate_document(translator, text, "markdown") == expected

@@ -5,7 +5,7 @@
 import pytest
 
 from hf_rnnsearch import InputError, read_corpus, translate_document, translate_file
-from tests.documents.translators import translator_with
+from tests.documents.translators import translator_with, without_notes
 
 HEADER = (
     'msgid ""\nmsgstr ""\n"Language: {}\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n"Plural-Forms: {}\\n"\n\n'
@@ -18,6 +18,7 @@ REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 PLURAL = (
     "{VAR_PLURAL, plural, offset:1 =0 {no dog} one {{n, select, cat {a dog} other {# dog}}} other {<x id='n'/> dog}}"
 )
+FRENCH_PLURAL = PLURAL.replace("other {<", "many {<x id='n'/> dog} other {<").replace(" dog", " chien")
 CUE = "00:00:0{}.000 --> 00:00:0{}.500"
 
 EXAMPLES = [
@@ -99,7 +100,7 @@ EXAMPLES = [
     (
         "xliff",
         XLIFF_1.format(f"<trans-unit><source>{PLURAL}</source></trans-unit>"),
-        XLIFF_1.format(f"<trans-unit><source>{PLURAL}</source><target {REVIEW}>{PLURAL.replace(' dog', ' chien')}</target></trans-unit>"),
+        XLIFF_1.format(f"<trans-unit><source>{PLURAL}</source><target {REVIEW}>{FRENCH_PLURAL}</target></trans-unit>"),
     ),
     ("html", '<p>{% if a < b %}dog{% endif %} <img alt="{{ n > 1 }} {{ _("dog") }} cat"> <%= dog %> a cat', '<p>{% if a < b %}chien{% endif %} <img alt="{{ n > 1 }} {{ _("dog") }} chat"> <%= dog %> a chat'),
     ("html", "<p {% if a > b %}hidden{% endif %}>{# dog #}{{#if dog}}a dog{{/if}}<% dog && a %>{% comment %}dog{% endcomment %}", "<p {% if a > b %}hidden{% endif %}>{# dog #}{{#if dog}}a chien{{/if}}<% dog && a %>{% comment %}dog{% endcomment %}"),
@@ -153,7 +154,7 @@ def test_only_the_text_changes(format, text, expected, newline):
     text, expected = (
         ((FRENCH if format == "po" else "") + each).replace("\n", newline) for each in (text, expected or text)
     )
-    assert translate_document(translator_with(), text, format) == expected
+    assert without_notes(translate_document(translator_with(), text, format)) == expected
 
 
 def test_a_sentence_over_cues_is_translated_as_one():
@@ -189,7 +190,8 @@ def test_a_template_gets_the_header_that_its_plurals_need():
     text = 'msgid "a dog"\nmsgid_plural "cat"\nmsgstr[0] ""\nmsgstr[1] ""\n'
     fields = '"Content-Type: text/plain; charset=UTF-8\\n"\n"Language: fr\\n"\n"Plural-Forms: nplurals=2; plural=(n > 1);\\n"'
     filled = text.replace('""', '"a chien"', 1).replace('""', '"chat"')
-    assert translate_document(translator_with(), text, "po") == f'msgid ""\nmsgstr ""\n{fields}\n\n#, fuzzy\n{filled}'
+    written = without_notes(translate_document(translator_with(), text, "po"))
+    assert written == f'msgid ""\nmsgstr ""\n{fields}\n\n#, fuzzy\n{filled}'
 
 
 def test_too_few_words_leave_no_cue_empty():
@@ -251,7 +253,7 @@ def test_encodings_stay_true(tmp_path):
 
     assert translated("a.md", "\ufeffdog é".encode()) == "\ufeffchien é".encode()
     old = (FRENCH.replace("UTF-8", "ISO-8859-1") + 'msgid "dog \\351"\nmsgstr ""\n').encode("latin1")
-    assert translated("a.po", old).decode() == FRENCH + '#, fuzzy\nmsgid "dog é"\nmsgstr "chien é"\n'
+    assert without_notes(translated("a.po", old).decode()) == FRENCH + '#, fuzzy\nmsgid "dog é"\nmsgstr "chien é"\n'
     unit = '<?xml version="1.0" encoding="latin1"?>' + XLIFF_1.format("<trans-unit><source>dog é</source></trans-unit>")
     assert "chien é</target>".encode("latin1") in translated("a.xlf", unit.encode("latin1"))
 

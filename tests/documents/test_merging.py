@@ -11,7 +11,7 @@ from lxml import etree
 
 from hf_rnnsearch import InputError, translate_file
 from tests.documents.test_formats import FRENCH, REVIEW, XLIFF_1
-from tests.documents.translators import translator_with, word_for_word
+from tests.documents.translators import translator_with, without_notes, word_for_word
 
 XLIFF_2 = '<xliff version="2.0" srcLang="en" trgLang="fr"><file id="f">{}</file></xliff>'
 
@@ -25,7 +25,7 @@ def update(tmp_path):
         written, again = output.read_text(), translator_with()
         translate_file(again, given, output)
         assert (output.read_text(), again.backend.given) == (written, [])
-        return written
+        return without_notes(written)
 
     return update
 
@@ -92,19 +92,19 @@ msgctxt "verb"
 msgid "open"
 msgstr "ouvre"
 
+# Earlier translation: "portes"
 #, fuzzy
-#| msgid "doors"
 msgid "door"
-msgstr "portes"
+msgstr "porte"
 
 msgid "red"
 msgstr "roux"
 
+# Earlier translation: "un fichier"
 #, fuzzy
-#| msgid "a file"
 msgid "a file"
 msgid_plural "files"
-msgstr[0] "un fichier"
+msgstr[0] "a fichier"
 msgstr[1] "files"
 
 #~ msgctxt "state"
@@ -119,7 +119,7 @@ def test_a_catalogue_is_brought_up_to_date(update):
     translator, header = translator_with(), f"# The French team\n{FRENCH}"
     written = update("po", TEMPLATE, header + REVIEWED, translator)
     assert written == header + MERGED
-    assert len(translator.backend.given) == 2
+    assert len(translator.backend.given) == 4
     if shutil.which("msgfmt"):
         subprocess.run(["msgfmt", "--check-format", "-o", "-", "-"], input=written.encode(), check=True)
 

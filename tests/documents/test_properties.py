@@ -17,7 +17,7 @@ from lxml import etree
 from hf_rnnsearch import translate_document
 from hf_rnnsearch.text.marks import INLINE_TAG
 from tests.documents.test_formats import FRENCH, XLIFF_1, XLIFF_2
-from tests.documents.translators import rewriting, translator_with
+from tests.documents.translators import rewriting, translator_with, without_notes
 
 FORMATS = ["html", "markdown", "srt", "vtt", "wrapped", "xliff 1", "xliff 2", "po"]
 WORDS = ["the", "red", "dog", "is", "here.", "Tom", "12", "é", "(again)", "open,", "yes!"]
@@ -143,7 +143,7 @@ def structure(text, format):
 def test_copying_gives_the_same_document(format):
     translator = translator_with(None)
     for text in documents(format, 10):
-        written = translate_document(translator, text, format.split()[0])
+        written = without_notes(translate_document(translator, text, format.split()[0]))
         if format.startswith("xliff"):
             written, copies = re.subn(r"(<source>(.*?)</source>)<target[^>]*>\2</target>", r"\1", written)
             written = re.sub("<segment [^>]*>", "<segment>", written)
@@ -161,7 +161,7 @@ def test_no_translation_changes_the_structure(format, translator, count):
     for seed, text in enumerate(documents(format, count)):
         written = translate_document(translator(seed), text, format.split()[0])
         changed += written != text
-        assert structure(written, format) == structure(text, format), (text, written)
+        assert structure(without_notes(written), format) == structure(text, format), (text, written)
         if format == "po" and shutil.which("msgfmt"):
             command = ["msgfmt", "--check", "--use-fuzzy", "-o", "-", "-"]
             done = subprocess.run(command, input=written.encode(), capture_output=True)

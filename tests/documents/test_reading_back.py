@@ -33,7 +33,7 @@ FIXED = XLIFF_2.format(' trgLang="fr"', f"<segment><source>{FIXED}</source></seg
         ("xliff", FIXED, "{0} x {1} y {2}", "{0} x {2} y {1}"),
         (
             "xliff",
-            XLIFF_1.format("<trans-unit><source>{n, plural, other {a dog}}</source></trans-unit>"),
+            XLIFF_1.format("<trans-unit><source>{n, select, other {a dog}}</source></trans-unit>"),
             "{0}un chien{1}",
             "{0}un }} chien{1}",
         ),
@@ -106,11 +106,10 @@ def test_a_page_is_read_in_the_encoding_that_it_declares(charset, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.xcstrings", "{}"),
         ("a.webmanifest", '{\n  "name": "The dog",\n  "size": 1\n}'),
         ("a.i18n", '{"name": "The dog"}'),
         ("a.stringsdict", '<?xml version="1.0"?>\n<a>The\nred\ndog</a>'),
-        ("a.ts", "<TS>\n<source>The dog</source>\n</TS>"),
+        ("a.ts", "export const pets = {\n  dog: 'The dog',\n};"),
         ("en.lang", "# Pets\npet.dog=The dog\npet.cat = The cat"),
         ("a.neon", "en:\n  dog: The dog"),
         ("messages", 'msgid "dog"\nmsgstr ""'),

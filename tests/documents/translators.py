@@ -1,11 +1,14 @@
 """Translators whose engine a test decides."""
 
 import re
+from copy import copy
+from functools import cache
 
-from hf_rnnsearch import Translator
+from hf_rnnsearch import Translation, Translator
 from tests.text.engines import Babbling, Scripted, layer_for
 
 WORDS = {"dog": "chien", "cat": "chat", "red": "rouge", "door": "porte", "open": "ouvre", "file": "fichier"}
+_layer = cache(layer_for)
 
 
 def word_for_word(text):
@@ -18,7 +21,7 @@ def word_for_word(text):
 
 def translator_with(outputs=word_for_word, seed=None, languages=("en", "fr"), **options):
     """With a `seed`, it babbles. With None for `outputs`, it copies."""
-    translator, layer = Translator.__new__(Translator), layer_for(**options)
+    translator, layer = Translator.__new__(Translator), copy(_layer(**options))
     translator.text_layer, translator.backend = (
         layer,
         Scripted(layer, outputs) if seed is None else Babbling(layer, seed),
@@ -30,5 +33,13 @@ def translator_with(outputs=word_for_word, seed=None, languages=("en", "fr"), **
 def rewriting(rewrite):
     """Has no text layer to mend its outputs: `rewrite` gets each segment with its tags, and gives the translation."""
     translator = translator_with()
-    translator.translate = lambda lines, line_numbers: [rewrite(line.removesuffix("\r\n")) for line in lines]
+    translator.translations = lambda lines, *_: [[Translation(rewrite(line[:-2]), 0, [])] for line in lines]
     return translator
+
+
+def without_notes(text):
+    """A file, less the notes on its drafts."""
+    notes = r'(<note \w+="rnnsearch">[^<]*</note>)'
+    return re.sub(
+        rf"(#|<!--|/\*|<translatorcomment>) ?rnnsearch draft.*\n *|<notes>{notes}+</notes>\s*|\s*{notes}", "", text
+    )

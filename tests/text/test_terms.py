@@ -77,8 +77,34 @@ def test_the_memory_answers_lines_and_sentences_before_the_network():
     )
     engine = Scripted(layer)
     assert translate(layer, engine, " A. B 1.\t").text == " 2 %s\t"
-    assert translate(layer, engine, "Yes. Open the door. yes.").text == "Oui. Open the door. yes."
+    assert translate(layer, engine, "Yes. Open the door. yes.").text == "Oui. Open the door. oui."
     assert "Yes." not in engine.given
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "target", "text", "expected"),
+    [
+        ("fr", "Open file", "Ouvrir le fichier", "Open File...", "Ouvrir le fichier..."),
+        ("fr", "Open file", "Ouvrir le fichier", "open file?", "ouvrir le fichier\u00a0?"),
+        ("fr", "Name:", "Nom\u202f:", "NAME", "NOM"),
+        ("fr", "DELETE ALL", "TOUT SUPPRIMER", "Delete all", "Tout supprimer"),
+        ("fr", "Open {name}", "Ouvrir {name}", "OPEN {name}", "OUVRIR {name}"),
+        ("fr", "Save _As…", "Enregistrer so_us…", "Save as", "Enregistrer sous"),
+        ("fr", "_Quit", "_Quitter", "Qui&t", "Qui&tter"),
+        ("fr", "_Quit", "Qu_itter", "_Quit...", "Qu_itter..."),
+        ("fr", "Set max_size", "Régler max_size", "Set max_size.", "Régler max_size."),
+        ("ja", "&Open", "開く(&O)", "Open:", "開く："),
+        ("es", "Ready?", "¿Listo?", "Ready!", "¡Listo!"),
+        ("de", "File", "Datei", "file", "Datei"),
+        ("fr", "URL list", "URL listées", "url list", "URL listées"),
+        ("fr", "Open {name}", "Ouvrir {name}", "Open {Name}", None),
+        ("fr", "Open %s", "Ouvrir %s", "Open %S", None),
+        ("fr", "Open", "Ouvrir", "Opens", None),
+        ("fr", "...", "…", "!", None),
+    ],
+)
+def test_the_memory_matches_despite_case_accelerators_and_final_punctuation(language, source, target, text, expected):
+    assert Memory([(source, target)], language).answer(text) == expected
 
 
 def test_the_command_and_the_translator_take_any_corpus(command, tmp_path, caplog):

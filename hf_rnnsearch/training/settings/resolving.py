@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ...data.apps import holds_app_pairs
 from ...data.corpus import READERS
 from ...engines.loading import import_model_class
 from ...evaluation.metrics import bleu_tokenizer
@@ -143,6 +144,7 @@ def _plain(name: str, value: Any) -> Any:
         if all(isinstance(each, str | os.PathLike) for each in given):
             files = [os.fspath(path) for path in given]
             is_several = name != "test_file" and files[1:] and all(extension(Path(path)) in READERS for path in files)
+            is_several = is_several and not holds_app_pairs([*map(Path, files)])
             return [[path] for path in files] if is_several else files
         if not all(given):
             raise InputError(f"{name} has a corpus with no file. Remove it.")

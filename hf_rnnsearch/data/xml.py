@@ -5,15 +5,16 @@ from xml.sax.saxutils import quoteattr
 
 import regex
 
-from .document import Context
+from ..runtime.errors import InputError
 from .tree import Node
 
 _TAG = regex.compile(r"""<([^\s/>]+|/[^\s>]+)(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 _ATTRIBUTE = regex.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
+NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _INDENT = regex.compile(r"(?r)(?:\r\n|\r|\n)[ \t]*")
 
 
-def parse_xml(text: str, context: Context) -> Node:
+def parse_xml(text: str, file_name: str) -> Node:
     """A node without a name, which holds the root. Names lose their prefixes."""
     content, parser = text.encode(), expat.ParserCreate("utf-8")
     stack, known = [Node("", 1, 0, 0, len(text), len(text))], [0, 0]  # a place in bytes, and in characters
@@ -40,7 +41,9 @@ def parse_xml(text: str, context: Context) -> Node:
         add("", 0).text = data
 
     def refuse(name: str, *_: object) -> None:
-        raise context.refuse(parser.CurrentLineNumber, f"entities are not expanded. Write &{name}; as text.")
+        raise InputError(
+            f"{file_name}, line {parser.CurrentLineNumber}: entities are not expanded. Write &{name}; as text."
+        )
 
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, characters
     parser.CommentHandler = lambda _: add("", text.index("-->", place()) + 3)
@@ -50,7 +53,7 @@ def parse_xml(text: str, context: Context) -> Node:
         parser.Parse(content, True)
     except expat.ExpatError as error:
         problem = f"this is not well-formed XML ({expat.ErrorString(error.code)}). Export it again."
-        raise context.refuse(error.lineno, problem) from None
+        raise InputError(f"{file_name}, line {error.lineno}: {problem}") from None
     return stack[0]
 
 

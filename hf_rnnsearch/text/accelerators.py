@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from ..text.spans import blanked, find_spans
+from .spans import blanked, find_spans
 
 _MARKED = regex.compile(r"(?<![\w&~/.-])(\p{L}*+)([_&~])(\p{L}[\p{L}\p{M}]*+)(?![\w&~/=]|\.\w)")
 _LONGEST_LABEL = 12  # words
@@ -35,11 +35,18 @@ def take_accelerator(label: str, is_word: Callable[[str], bool]) -> tuple[str, A
     return (label[:place] + label[place + 1 :], Accelerator(mark, after[0])) if is_accelerator else (label, None)
 
 
+def without_accelerator(label: str, mark: str) -> str:
+    """For a translation, in which it may also be added in brackets."""
+    label = regex.sub(rf" ?\({mark}\w\)", "", label)
+    for match in reversed(list(_MARKED.finditer(_outline(label)))):
+        label = label[: match.start(2)] + label[match.end(2) :] if match[2] == mark else label
+    return label
+
+
 def put_accelerator(label: str, accelerator: Accelerator) -> str:
     """Mark the same letter, at a word's start if possible, or else the first letter. Failing both, append `(&F)`."""
     mark, letter = accelerator
-    for match in reversed(list(_MARKED.finditer(_outline(label)))):  # a model may have learned to write one
-        label = label[: match.start(2)] + label[match.end(2) :] if match[2] == mark else label
+    label = without_accelerator(label, mark)  # a model may have learned to write one
     # Never within an identifier or a file's name, which the mark would change.
     outline = blanked(label, find_spans(label))
     for pattern in (rf"(?i)\b{letter}", f"(?i){letter}", r"\b[A-Za-z]", r"[A-Za-z\p{Cyrillic}\p{Greek}]"):
