@@ -3,6 +3,7 @@
 import re
 from copy import copy
 from functools import cache
+from types import SimpleNamespace
 
 from hf_rnnsearch import Translation, Translator
 from tests.text.engines import Babbling, Scripted, layer_for
@@ -27,6 +28,7 @@ def translator_with(outputs=word_for_word, seed=None, languages=("en", "fr"), **
         Scripted(layer, outputs) if seed is None else Babbling(layer, seed),
     )
     translator.languages, translator.num_beams, translator.batch_size = languages, 3, 8
+    translator.choices = SimpleNamespace(raw=False)
     return translator
 
 
