@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .data.report import CorpusReport, inspect_corpus
     from .data.vocabulary import train_tokenizer
     from .documents.translating import translate_document, translate_file
-    from .evaluation.scoring import compare_models, evaluate_model
+    from .evaluation.scoring import compare_groups, compare_models, evaluate_model
     from .model.configuration_rnnsearch import RNNSearchConfig
     from .model.modeling_rnnsearch import RNNSearchForConditionalGeneration
     from .model.pipeline import RNNSearchTranslationPipeline
@@ -61,6 +61,7 @@ __all__ = [
     "build_demo",
     "bundled_model",
     "clean_corpus",
+    "compare_groups",
     "compare_models",
     "evaluate_alignment",
     "evaluate_model",
@@ -100,6 +101,7 @@ _LAZY = {
     "build_demo": ".views.demo",
     "bundled_model": ".bundled",
     "clean_corpus": ".curation.cleaning",
+    "compare_groups": ".evaluation.scoring",
     "compare_models": ".evaluation.scoring",
     "evaluate_alignment": ".alignment.pharaoh",
     "evaluate_model": ".evaluation.scoring",

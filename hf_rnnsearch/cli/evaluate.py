@@ -25,6 +25,8 @@ def run(arguments: Namespace) -> None:
         f"BLEU {scores['bleu']:.2f}  {scores['signature']}",
         f"chrF {scores['chrf']:.2f}  {scores['chrf_signature']}",
         "Error rates: {wer:.2f}% of words, {cer:.2f}% of characters, {ser:.2f}% of lines".format(**scores),
+        "Copying the source would score BLEU {bleu:.2f} and chrF {chrf:.2f}, with error rates of {wer:.2f}%, "
+        "{cer:.2f}% and {ser:.2f}%".format(**scores["copy"]),
     ]
     if width:
         report.append(f"\n{length_table(scores['by_length'])}")

@@ -69,9 +69,9 @@ def add_class_option(parser: ArgumentParser) -> None:
 
 
 def add_model_options(parser: ArgumentParser, engines: bool = True, **model: Any) -> None:
-    """`model` holds any changes to the flag `--model`. Unless it is `required`, the bundled model stands in."""
+    """`model` holds any changes to the flag `--model`. Unless it sets `required`, the bundled model stands in."""
     model = {"action": "append", "help": f"{ONE_MODEL['help']}; repeat it for an ensemble"} | model
-    if not model.get("required"):
+    if "required" not in model:
         model["help"] += " (default: the bundled English to French model)"
     parser.add_argument("--model", **model)
     add_class_option(parser)
@@ -136,7 +136,7 @@ def add_test_options(parser: ArgumentParser, **model: Any) -> None:
         help="also score each band of source lengths (default width: %(const)s)",
     )
     parser.add_argument("--plot", type=Path, help="draw the scores by length in this .png, .svg or .pdf file")
-    add_translator_options(parser, required=True, **model)
+    add_translator_options(parser, **{"required": True} | model)
     add_raw_option(parser)
     add_layout_options(parser)
 

@@ -7,12 +7,15 @@ from typing import Any
 import datasets
 import evaluate
 import jiwer
+import numpy as np
 import sacrebleu
 
 from ..data.languages import primary
 from ..runtime.errors import InputError, summary
 from . import TOKENIZERS
 
+ERROR_RATES = "wer", "cer", "ser"
+METRICS = "bleu", "chrf", *ERROR_RATES
 _CHINESE = "zh", "cmn", "yue", "wuu", "nan", "hak", "gan", "hsn", "lzh"
 _BY_LANGUAGE = dict.fromkeys(_CHINESE, "zh") | dict.fromkeys(["ja", "th", "lo", "km", "my"], "char")
 
@@ -33,12 +36,21 @@ def sacrebleu_metrics(tokenize: str) -> dict[str, Any]:
     return {"bleu": sacrebleu.BLEU(tokenize=tokenize, force=True), "chrf": sacrebleu.CHRF()}
 
 
+def error_counts(translations: Sequence[str], references: Sequence[str]) -> dict[str, np.ndarray]:
+    """For each error rate, a row for each line: its errors, and its reference's length."""
+    rows = []
+    for output, target in zip(translations, references, strict=True):
+        output, target = " ".join(output.split()), " ".join(target.split())
+        words, characters = jiwer.process_words(target, output), jiwer.process_characters(target, output)
+        edits = [found.substitutions + found.deletions + found.insertions for found in (words, characters)]
+        rows.append([(edits[0], len(target.split())), (edits[1], len(target)), (output != target, 1)])
+    return dict(zip(ERROR_RATES, np.array(rows, float).swapaxes(0, 1), strict=True))
+
+
 def error_rates(translations: Sequence[str], references: Sequence[str]) -> dict[str, float]:
     """In percent: edits for each reference word (`wer`) and character (`cer`), and lines with any edit (`ser`)."""
-    outputs, targets = ([" ".join(line.split()) for line in side] for side in (translations, references))
-    wrong = sum(output != target for output, target in zip(outputs, targets, strict=True))
-    rates = {"wer": jiwer.wer(targets, outputs), "cer": jiwer.cer(targets, outputs), "ser": wrong / len(targets)}
-    return {name: 100 * float(rate) for name, rate in rates.items()}
+    totals = {name: counts.sum(0) for name, counts in error_counts(translations, references).items()}
+    return {name: float(100 * errors / max(length, 1)) for name, (errors, length) in totals.items()}
 
 
 class TranslationMetric(evaluate.Metric):

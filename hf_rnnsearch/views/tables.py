@@ -27,14 +27,26 @@ def with_interval(scores: Mapping[str, Any], name: str) -> str:
 
 
 def _cells(scores: Mapping[str, Any]) -> list[str]:
-    rates = [f"{scores[name]:.2f}" for name in ("wer", "cer", "ser")]
-    return [with_interval(scores, "bleu"), with_interval(scores, "chrf"), *rates]
+    return [with_interval(scores, name) for name in SCORE_NAMES]
 
 
 def comparison_table(results: Mapping[str, Mapping[str, Any]]) -> str:
     """The result of `compare_models`."""
     rows = [[name, f"beam {s['num_beams']}, {s['precision']}", *_cells(s)] for name, s in results.items()]
     return table(["Model", "Search", *SCORE_NAMES.values()], rows)
+
+
+def group_table(results: Mapping[str, Mapping[str, Any]]) -> str:
+    """The result of `compare_groups`, with a row for each score of each system."""
+    rows = []
+    for metric, title in SCORE_NAMES.items():
+        for name, scores in results.items():
+            deviation, interval, p_value = (scores[f"{metric}_{part}"] for part in ("sd", "ci", "p_value"))
+            spread = ["", ""] if deviation is None else [f"{deviation:.2f}", f"± {interval:.2f}"]
+            tested = "" if p_value is None else f"{max(p_value, 0.001):.3f}"
+            seeds = " ".join(f"{score:.2f}" for score in scores[f"{metric}_scores"])
+            rows.append([title, name, f"{scores[metric]:.2f}", *spread, tested, seeds])
+    return table(["Score", "System", "Mean", "SD", "95% interval", "p", "Each seed"], rows)
 
 
 def band_name(band: Mapping[str, Any]) -> str:

@@ -72,10 +72,10 @@ def test_bands_split_the_corpus_by_length():
     sources = ["w " * length for length in (1, 10, 10, 11, 31, 40)]
     references = [f"a b c d e {n}" for n in range(6)]
     outputs = noisy(references, 0.2, 0)
-    bands = score_by_length(sources, outputs, references, "13a", 10)
+    bands = score_by_length(sources, [outputs], references, "13a", 10)
     assert [(b["shortest"], b["longest"], b["pairs"]) for b in bands] == [(1, 10, 3), (11, 20, 1), (31, 40, 2)]
     assert bands[2]["bleu"] == pytest.approx(sacrebleu.corpus_bleu(outputs[4:], [references[4:]]).score)
-    letters = score_by_length(["ab", "abc", "早上好吗"], ["a"] * 3, ["a"] * 3, "13a", 2)
+    letters = score_by_length(["ab", "abc", "早上好吗"], [["a"] * 3], ["a"] * 3, "13a", 2)
     assert [(b["unit"], b["longest"], b["pairs"]) for b in letters] == [("characters", 2, 1), ("characters", 4, 2)]
 
 
@@ -102,6 +102,15 @@ def test_evaluate_by_length_with_a_plot(trained, tmp_path, command):
         assert command(*run, *flags)[:2] == (1, "")
 
 
+def test_evaluate_shows_the_score_of_copying_the_source(trained, tmp_path, command):
+    sources, references = ["one two six four", "two one"], ["one two six four", "два один"]
+    corpus = write_tsv(tmp_path / "a.tsv", zip(sources, references, strict=True))
+    run = "evaluate", "--model", trained, "--test_file", corpus
+    copied, bleu = json.loads(command(*run, "--json")[1])["copy"], sacrebleu.corpus_bleu(sources, [references]).score
+    assert (copied["bleu"], copied["wer"], copied["ser"]) == pytest.approx((bleu, 100 / 3, 50))
+    assert f"Copying the source would score BLEU {bleu:.2f}" in command(*run)[1]
+
+
 def test_compare_tells_a_trained_model_from_a_random_one(trained, tmp_path, command):
     tokenizer, poor = Translator.from_pretrained(trained).tokenizer, tmp_path / "_$a|b$"
     model_for(tokenizer).save_pretrained(poor)
@@ -114,6 +123,7 @@ def test_compare_tells_a_trained_model_from_a_random_one(trained, tmp_path, comm
     assert err.index(f"Translating with {poor}") < err.index("cut at the length limit")
     assert status == 0 and f"{second['bleu']:.2f} ± {second['bleu_ci']:.2f} (p = 0.001)" in out
     assert "_$a|b$" in (tmp_path / "plot.svg").read_text()
+    assert "tells models apart, not recipes" in out and f"{second['ser']:.2f} ± {second['ser_ci']:.2f} (p" in out
     assert "at least two" in command(*run)[2]
 
 
