@@ -67,6 +67,7 @@ _IN_ADDRESS = rf"[^\s<>\"“”«»()\[\]\p{{Extended_Pictographic}}\u3000-\u303
 _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\U000e0020-\U000e007f]"
 _CONTROL = r"if|unless|el(?:se|s?if)|for|range|case|when|plural|(?:block)?trans|end(?:if|for|unless|case|\w*trans)?"
 _MODIFIER = r"(?:Ctrl|Control|Alt|Shift|Cmd|Command|Option|Meta|Super|Win|Fn|CTRL|ALT|SHIFT)"
+_WEBLATE = r"(?:\[X\d{1,6}X\])"
 _GROUPS = (
     rf"(?!\{{ \w++ \w){_nested('{', '}', 6)}",
     _between(("<%[=-]", "%>"), (r"<\?", r"\?>"), (r"\[\[", r"\]\]"), (r"\[%", r"%\]"), (r"\$\$", r"\$\$")),
@@ -97,6 +98,8 @@ _FOUND = regex.compile(
             # Four words with no attribute are a phrase in angle brackets.
             "tag": rf"</?(?:\d++/?|(?!(?:\p{{L}}++,? ){{3}}[\p{{L}} ,.]++>)\p{{L}}[\w:.-]*+{_ATTRIBUTES})>",
             "escaped": rf"&lt;/?\p{{L}}\w*+(?: [\w-]++=(?:(?!&[lg]t;)[^<>{INLINE}])*+| ?/)?(?:&gt;|>)",
+            # Weblate sends "[X5X]" for a tag or a variable. One that touches a word is taken for a tag.
+            "weblate": rf"(?<=[\p{{L}}.!?]{_WEBLATE}{{0,3}}){_WEBLATE}|{_WEBLATE}(?={_WEBLATE}{{0,3}}\p{{L}})",
             "link_open": rf"(?<![\w\]])!?\[(?={_LINK_TEXT}{_LINK_END})",
             "link_close": rf"(?=\])(?<=\[{_LINK_TEXT}){_LINK_END}",
             "bbcode": rf"\[/?[A-Za-z]\w*+(?:[= ][^\[\]{INLINE}]*+)?\]",
@@ -141,7 +144,7 @@ def _read(match: regex.Match[str], closed: set[tuple[str, str]], is_word: WordTe
     (start, end), text, (kind, _, side) = match.span(), match[0], str(match.lastgroup).partition("_")
     if side:
         return Markup(start, end, "tag", text if kind == "emphasis" else "[", side)
-    if kind in ("statement", "comment"):
+    if kind in ("statement", "comment", "weblate"):
         return Markup(start, end, "tag", STATEMENT if kind == "statement" else "", "lone")
     if kind == "escape":  # "one\ntwo" has one, and "\newline" and "dir\name" have none
         word, is_apart = _SMALL_LETTERS.match(match.string, end)[0], not match.string[start - 1 : start].strip()
