@@ -41,7 +41,7 @@ def _frame(page: str) -> str:
 
 def _answer(translator: Translator, text: str, target: str, scheme: str | None) -> tuple[str, str, str]:
     """The translation, the notices and the explanation."""
-    translation, notices = "", []
+    translation, notices = "", list[str]()
     try:
         if not text:
             raise InputError("Type a sentence to translate.")
@@ -49,9 +49,11 @@ def _answer(translator: Translator, text: str, target: str, scheme: str | None) 
             raise InputError(f"The demo takes up to {_MAX_CHARACTERS:,} characters. Shorten the text.")
         found = list(translator.details(lines := text.splitlines()))
         translation = "\n".join(each.text for each in found)
+        confidence = f"Confidence: {min(each.confidence for each in found):.0%}"
+        notices.append(confidence if len(lines) == 1 else f"{confidence}, for the most doubtful line")
         sentences = [sentence for line in lines for sentence in translator.text_layer.read(line).sentences]
         if len(sentences) > 1 or len(lines) > 1:  # otherwise the page shows the notices itself
-            notices = list(dict.fromkeys(notice_text(notice) for each in found for notice in each.notices))
+            notices += dict.fromkeys(notice_text(notice) for each in found for notice in each.notices)
             if not (asked := [sentence for sentence in sentences if not sentence.is_answered]):
                 return translation, _paragraphs([*notices, NOT_ASKED]), ""
             notices.append("The view below is of the first sentence that the network translated.")
