@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="ORIGIN",
         help="let the web pages of this origin, such as https://example.org, call the server; repeat it for more",
     )
-    parser.epilog = f"If {KEY_VARIABLE} is set, a request to translate must give it as api_key."
+    parser.epilog = f"If {KEY_VARIABLE} is set, a request to translate or detect must give it as api_key."
 
 
 def _corpora(files: list[str] | None, translators: list["Translator"]) -> Iterator[tuple["Translator", "Corpus"]]:

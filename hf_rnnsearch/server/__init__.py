@@ -14,8 +14,8 @@ MAX_REQUEST_BYTES, MAX_QUEUE = 100_000, 256  # the default limits
 
 
 def require_extra() -> None:
-    if not all(map(find_spec, ("fastapi", "python_multipart", "uvicorn"))):
-        raise InputError("The server needs FastAPI and uvicorn. In the project's folder, run: pip install '.[serve]'")
+    if not all(map(find_spec, ("fastapi", "py3langid", "python_multipart", "uvicorn"))):
+        raise InputError("The server needs more packages. In the project's folder, run: pip install '.[serve]'")
 
 
 def build_app(
@@ -29,7 +29,7 @@ def build_app(
 
     Args:
         translators: One for each pair of languages.
-        api_key: If there is one, `/translate` asks for it.
+        api_key: If there is one, translating and detecting ask for it.
         max_request_bytes: A larger request gets status 413.
         max_queue: With so many requests waiting or under way, another gets status 429.
         allow_origin: The web origins whose pages may call it, such as `https://example.org`. Any other gets status 403.

@@ -4,9 +4,10 @@ import asyncio
 import json
 import logging
 import secrets
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
@@ -16,8 +17,10 @@ from starlette.requests import ClientDisconnect
 
 from ..origins import OriginGuard
 from ..runtime.errors import InputError, whole_text
+from ..text.notices import Translation
 from ..translation.translator import Translator
 from .batching import Batcher
+from .files import Downloads, translate_upload
 from .jobs import Job
 from .languages import Models
 
@@ -56,38 +59,60 @@ async def _parameters(request: Request, max_bytes: int) -> dict[str, Any]:
         fields: list[tuple[str, Any]] = parse_qsl(written.decode(), errors="strict")
     except UnicodeError:
         raise InputError("Invalid request: the form is not UTF-8") from None
-    fields += (await limited.form(max_files=0, max_part_size=max_bytes)).multi_items() if is_multipart else []
+    if is_multipart:
+        async with limited.form(max_files=1, max_part_size=max_bytes) as form:
+            for name, value in form.multi_items():
+                fields.append((name, value if isinstance(value, str) else (value.filename, await value.read())))
     texts = [value for name, value in fields if name == "q"]
     return dict(fields) | ({"q": texts} if texts[1:] else {})
 
 
-def _read_job(given: dict[str, Any], models: Models) -> Job:
-    for name in ("q", "source", "target"):
+def _texts(given: dict[str, Any]) -> list[str]:
+    texts = given["q"] if isinstance(given["q"], list) else [given["q"]]
+    if not all(isinstance(each, str) for each in texts):
+        raise InputError("Invalid request: q must be a text or a list of texts")
+    return [whole_text(text, "q") for text in texts]
+
+
+def _languages(given: dict[str, Any], content: str) -> tuple[str, str]:
+    """The source and target of a request, which must also have the field `content`."""
+    for name in (content, "source", "target"):
         if not given.get(name):
             raise InputError(f"Invalid request: missing {name} parameter")
-    texts = given["q"] if isinstance(given["q"], list) else [given["q"]]
-    if not all(isinstance(each, str) for each in (*texts, given["source"], given["target"])):
-        raise InputError("Invalid request: q must be a text or a list of texts, and source and target must be codes")
+    if not all(isinstance(given[name], str) for name in ("source", "target")):
+        raise InputError("Invalid request: source and target must be codes")
+    return given["source"], given["target"]
+
+
+def _wants_details(given: dict[str, Any]) -> bool:
+    """Fields that LibreTranslate lacks are sent only on request, since a strict client may refuse an unknown one."""
+    return str(given.get("details")).lower() in ("true", "1")
+
+
+def _read_job(given: dict[str, Any], models: Models) -> Job:
+    (source, target), texts = _languages(given, "q"), _texts(given)
     if (format := given.get("format") or "text") not in ("text", "html"):
         raise InputError(f"{format!s:.20} format is not supported")
     try:
         alternatives = max(0, int(given.get("alternatives") or 0))
     except (ValueError, TypeError, OverflowError):
         raise InputError("Invalid request: alternatives parameter is not a number") from None
-    translator = models.find(given["source"], given["target"])
-    return Job(translator, [whole_text(text, "q") for text in texts], format == "html", alternatives)
+    return Job(models, source, target, sum(len(text) + 1 for text in texts), texts, format, alternatives)
 
 
-def _response_body(given: dict[str, Any], job: Job, found: list[list[str]]) -> dict[str, Any]:
-    answer: dict[str, list[Any]] = {"translatedText": [outputs[0] for outputs in found]}
+def _response_body(given: dict[str, Any], job: Job, found: list[list[Translation]]) -> dict[str, Any]:
+    answer: dict[str, list[Any]] = {"translatedText": [best.text for best, *_ in found]}
     if job.alternatives:
-        answer["alternatives"] = [outputs[1:] for outputs in found]
-    if given["source"] == "auto":  # nothing is detected, hence no confidence
-        answer["detectedLanguage"] = [{"confidence": 0, "language": job.translator.languages[0]}] * len(found)
+        answer["alternatives"] = [[each.text for each in others] for _, *others in found]
+    if job.source == "auto":
+        answer["detectedLanguage"] = [each._asdict() for each in job.detected if each]
+    if _wants_details(given):
+        answer["confidence"] = [round(best.confidence, 3) for best, *_ in found]
+        answer["notices"] = [[notice.message for notice in best.notices] for best, *_ in found]
     return answer if isinstance(given["q"], list) else {name: values[0] for name, values in answer.items()}
 
 
-async def _while_connected(request: Request, work: Coroutine[Any, Any, list[list[str]]]) -> list[list[str]]:
+async def _while_connected(request: Request, work: Coroutine[Any, Any, Any]) -> Any:
     """The result of `work`, which is cancelled if the caller hangs up. The request's body must have been read."""
 
     async def hang_up() -> None:
@@ -114,16 +139,45 @@ def application(
     models, batcher, app = Models(translators), Batcher(max_queue), FastAPI(openapi_url=None)
     app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
     app.add_middleware(OriginGuard, allowed=origins)
-    listed = models.listed()
+    listed, downloads = models.listed(), Downloads()
 
-    async def translate(request: Request) -> Response:
+    async def translate(request: Request, given: dict[str, Any]) -> Any:
+        job = _read_job(given, models)
+        # Weblate accepts a service only if it can translate this word into German, whichever languages it lists.
+        if (job.texts, job.source, job.target) == (["test"], "en", "de") and not models.has("en", "de"):
+            return _response_body(given, job, [[Translation("Test", 0.0, [])]])
+        return _response_body(given, job, await _while_connected(request, batcher.translate(job)))
+
+    async def translate_file(request: Request, given: dict[str, Any]) -> Any:
+        source, target = _languages(given, "file")
+        if not isinstance(given["file"], tuple):
+            raise InputError("Invalid request: send the file as an upload, in multipart/form-data")
+        name, content = given["file"]
+        job = Job(models, source, target, len(content), task=partial(translate_upload, name=name, content=content))
+        file = await _while_connected(request, batcher.translate(job))
+        answer = {"translatedFileUrl": str(request.url_for("download", key=quote(downloads.add(file))))}
+        return answer | {"notices": file.notices} if _wants_details(given) else answer
+
+    async def download(request: Request) -> Response:
+        """Never as a page: an uploaded script must not run under this server's origin."""
+        name, content = downloads.get(request.path_params["key"])
+        headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+        headers["Content-Disposition"] = f"attachment; filename*=utf-8''{quote(name)}"
+        return Response(content, headers=headers, media_type="application/octet-stream")
+
+    async def detect(request: Request, given: dict[str, Any]) -> Any:
+        text = " ".join(_texts({"q": ""} | given))  # Discourse sends an empty text for a post that is only a picture
+        job = Job(models, "auto", "", 0, task=lambda _: models.detect(text))
+        return [(await _while_connected(request, batcher.translate(job)))._asdict()]
+
+    async def checked(route: Callable[[Request, dict[str, Any]], Awaitable[Any]], request: Request) -> Response:
+        """Reads the request within its size limit, checks the key, and puts any error in LibreTranslate's form."""
         try:
             given = await _parameters(request, max_request_bytes)
             keys = ascii(str(given.get("api_key") or "")), ascii(api_key)
             if api_key and not secrets.compare_digest(*keys):
                 raise HTTPException(403, "Invalid API key")
-            job = _read_job(given, models)
-            return JSONResponse(_response_body(given, job, await _while_connected(request, batcher.translate(job))))
+            return JSONResponse(await route(request, given))
         except (InputError, ClientDisconnect) as error:
             raise HTTPException(400, str(error)) from None
         except HTTPException:
@@ -132,7 +186,9 @@ def application(
             logger.error(f"A request failed with {type(error).__name__}.")
             raise HTTPException(500, "Cannot translate text") from None
 
-    app.add_route("/translate", translate, ["POST"])
+    for route in (translate, translate_file, detect):
+        app.add_route(f"/{route.__name__}", partial(checked, route), ["POST"])
+    app.add_route("/download_file/{key}", download, ["GET"])
     app.add_route("/languages", lambda _: JSONResponse(listed), ["GET", "POST"])
     app.add_route("/health", lambda _: JSONResponse({"status": "ok"}), ["GET"])
     app.add_exception_handler(HTTPException, _refusal)

@@ -8,6 +8,7 @@ import asyncio
 from bisect import bisect
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
@@ -34,18 +35,19 @@ class Batcher:
         self._max_jobs, self._held = max_jobs, 0
         self._queues = [(deque[Job](), ThreadPoolExecutor(1)) for _ in range(len(_QUEUE_BOUNDS) + 1)]
 
-    async def translate(self, job: Job) -> list[list[str]]:
+    async def translate(self, job: Job) -> Any:
         """Cancelling this abandons the job."""
         if self._held >= self._max_jobs:
             raise HTTPException(429, f"Slowdown: {self._max_jobs} requests are already waiting", {"Retry-After": "1"})
         waiting, thread = self._queues[bisect(_QUEUE_BOUNDS, job.size)]
+        waiting = deque() if job.task else waiting  # a task is a batch of its own
         waiting.append(job)
         self._held += 1
         try:
             await asyncio.get_running_loop().run_in_executor(thread, _translate_until, job, waiting)
         finally:
             self._held -= 1
-            job.is_abandoned, job.texts = True, []  # it may still be in the queue, and must take no room there
+            job.is_abandoned, job.texts, job.task = True, [], None  # it may still be queued, and must take no room
         if isinstance(job.result, Exception):
             raise job.result
         return job.result

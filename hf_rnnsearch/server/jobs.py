@@ -1,5 +1,7 @@
 """Translates the texts of several requests together, so that they share each search."""
 
+import copy
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,24 +11,30 @@ from ..runtime.cores import workers
 from ..runtime.errors import InputError
 from ..text.engine import Candidate
 from ..text.layer import Line, UnusableLine
+from ..text.notices import Translation
 from ..translation.translator import Translator
+from .detection import Detection
+from .languages import Models
+
+_CUT_TAG = re.compile(r"</?[A-Za-z][^<>]*\Z")  # Discourse cuts a long post at any character
 
 
 @dataclass(eq=False)
 class Job:
-    """One request. Its result is, for each text, the translation and then any alternatives."""
+    """One request. For each text, its result has the translation and then any alternatives."""
 
-    translator: Translator
-    texts: list[str]
-    is_html: bool
-    alternatives: int
-    result: list[list[str]] | Exception = field(default_factory=list)
+    models: Models
+    source: str
+    target: str
+    size: int  # in characters, or a file's bytes
+    texts: list[str] = field(default_factory=list)
+    format: str = "text"
+    alternatives: int = 0
+    task: Callable[["Job"], Any] | None = None  # in place of texts: work that shares no search, and gives the result
+    result: Any = None  # or the exception that it raised
+    detected: list[Detection | None] = field(default_factory=list)
     is_taken: bool = False  # into a batch
     is_abandoned: bool = False  # set from another thread once nobody waits for it
-
-    @property
-    def size(self) -> int:
-        return sum(len(text) + 1 for text in self.texts)
 
 
 class _StoppableEngine:
@@ -49,40 +57,60 @@ class _StoppableEngine:
         return [found[index] for index in range(len(sources))]
 
 
-_Text = tuple[list[Line], Callable[[], list[str]]]  # its lines, and what gives its outputs once they are searched
+def stoppable(translator: Translator, jobs: list[Job]) -> Translator:
+    (copied := copy.copy(translator)).backend = _StoppableEngine(translator, jobs)
+    return copied
 
 
-def _read(job: Job, text: str, count: int) -> _Text:
-    layer = job.translator.text_layer
-    if job.is_html:
-        segments = wordy_segments(document := read_document(job.translator, text, "html", "q"))
-        lines = [layer.read(as_line(segment.text)) for segment in segments]
-        return lines, lambda: [fill(document, segments, [layer.write(line).text for line in lines])]
-    if not text.strip():
-        return [], lambda: [text]
-    line = layer.read(as_line(text))
-    return [line], lambda: [each.text for each in layer.write_best(line, count)][: 1 + job.alternatives]
+_Text = tuple[list[Line], Callable[[], list[Translation]]]  # its lines, and what gives its outputs after the search
+
+
+def _read(job: Job, translator: Translator, text: str, count: int) -> _Text:
+    layer = translator.text_layer
+    if job.format == "text":
+        line = layer.read(as_line(text))
+        return [line], lambda: layer.write_best(line, count)[: 1 + job.alternatives]
+    end = cut.start() if (cut := _CUT_TAG.search(text)) else len(text)
+    segments = wordy_segments(document := read_document(translator, text[:end], job.format, "q"))
+    lines = [layer.read(as_line(segment.text)) for segment in segments]
+
+    def write() -> list[Translation]:
+        found = [layer.write(line) for line in lines]
+        written = fill(document, segments, [each.text for each in found]) + text[end:]
+        is_whole = all(segment.translation is not None for segment in segments)
+        confidence = min((each.confidence for each in found), default=1.0) if is_whole else 0.0
+        return [Translation(written, 0.0, [], [notice for each in found for notice in each.notices], confidence)]
+
+    return lines, write
 
 
 def _translate(jobs: list[Job]) -> None:
     """Notices quote the text, so none is logged."""
-    groups: dict[tuple[Translator, int], dict[Job, list[_Text]]] = {}
+    groups: dict[tuple[Translator, int], list[tuple[Job, int, _Text]]] = {}
     for job in jobs:
-        count = job.translator.num_beams if job.alternatives else 1
-        groups.setdefault((job.translator, count), {})[job] = [_read(job, text, count) for text in job.texts]
+        texts = job.texts  # which another thread may take away
+        chosen = job.models.choose(job.source, job.target, texts, job.format)
+        job.result, job.detected = [[Translation(text, 0.0, [])] for text in texts], [each for _, each in chosen]
+        for index, (text, (translator, _)) in enumerate(zip(texts, chosen, strict=True)):
+            if translator and text.strip():
+                count = translator.num_beams if job.alternatives else 1
+                groups.setdefault((translator, count), []).append((job, index, _read(job, translator, text, count)))
     for (translator, count), group in groups.items():
-        lines = [line for texts in group.values() for text_lines, _ in texts for line in text_lines]
-        translator.text_layer.search(lines, _StoppableEngine(translator, list(group)), count)
-        for job, texts in group.items():
-            job.result = [outputs() for _, outputs in texts]
+        engine = _StoppableEngine(translator, list({job for job, _, _ in group}))
+        translator.text_layer.search([line for _, _, (lines, _) in group for line in lines], engine, count)
+        for job, index, (_, write) in group:
+            job.result[index] = write()
 
 
 def translate_jobs(jobs: list[Job]) -> None:
-    """Give each job its result. If one fails, the others are tried again without it."""
+    """Give each job its result. If one fails, the others are tried again without it. A `task` must come alone."""
     if not (jobs := [job for job in jobs if not job.is_abandoned]):
         return
     try:
-        _translate(jobs)
+        if task := jobs[0].task:
+            jobs[0].result = task(jobs[0])
+        else:
+            _translate(jobs)
     except Exception as error:
         if len(jobs) == 1:
             jobs[0].result = InputError(str(error)) if isinstance(error, UnusableLine) else error

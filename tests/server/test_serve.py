@@ -9,28 +9,13 @@ import time
 import urllib.error
 from contextlib import contextmanager
 
-import httpx
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from hf_rnnsearch import build_app, bundled_model
 from tests.documents.translators import translator_with, word_for_word
 from tests.helpers import ROOT, environment
-
-PAIR = {"source": "en", "target": "fr"}
-
-
-def talk(app, conversation, address="http://127.0.0.1:5000"):
-    async def run():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=address) as client:
-            return await conversation(client)
-
-    return asyncio.run(run())
-
-
-def post(app, **request):
-    response = talk(app, lambda client: client.post("/translate", **request))
-    return response.status_code, response.json()
+from tests.server.calling import PAIR, post, talk
 
 
 @pytest.mark.parametrize(
@@ -51,10 +36,7 @@ def post(app, **request):
         ),
         ({"data": PAIR | {"q": "dog", "alternatives": "9"}}, {"translatedText": "chien", "alternatives": ["dog"]}),
         ({"json": PAIR | {"q": ["dog"], "alternatives": 1}}, {"translatedText": ["chien"], "alternatives": [["dog"]]}),
-        (
-            {"json": {"q": "dog", "source": "auto", "target": "fr-CA"}},
-            {"translatedText": "chien", "detectedLanguage": {"confidence": 0, "language": "en"}},
-        ),
+        ({"json": PAIR | {"q": "dog", "target": "fr-CA"}}, {"translatedText": "chien"}),
     ],
 )
 def test_answers_have_the_protocols_shape(request_, answer):
@@ -265,6 +247,7 @@ def test_a_real_client_two_models_a_key_and_sigterm(trained, tmp_path):
         assert client.languages()[0] == {"code": "en", "name": "English", "targets": ["fr", "ru"]}
         assert client.translate("My car is old.", "en", "fr") == "Ma bagnole est vieille."
         assert client.translate("one two", "en", "ru") == "два один"
+        assert client.detect("Where is your cat?")[0]["language"] == "en"
         with pytest.raises(urllib.error.HTTPError, match="403"):
             LibreTranslateAPI(url, "other").translate("secret", "en", "fr")
 
