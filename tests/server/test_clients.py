@@ -176,6 +176,19 @@ def test_a_bad_upload_is_refused(name, content, fields, status, error):
     assert response.status_code == status and response.json()["error"].startswith(error)
 
 
+def test_an_upload_cannot_read_the_servers_files(tmp_path):
+    (private := tmp_path / "private.txt").write_text("garden")
+    unit = '<trans-unit id="1"><source>red &e;</source></trans-unit>'
+    content = f'<!DOCTYPE xliff [<!ENTITY e SYSTEM "{private.as_uri()}">]><xliff version="1.2">'
+    content += f'<file source-language="en"><body>{unit}</body></file></xliff>'
+
+    async def conversation(client):
+        answer = (await upload(client, "a.xliff", content.encode())).json()
+        return answer.get("error") or (await client.get(answer["translatedFileUrl"])).text
+
+    assert "garden" not in talk(app_for(), conversation)
+
+
 def test_a_files_notices_go_to_the_caller_and_not_to_the_log(caplog):
     response = talk(app_for(), lambda client: upload(client, "a.md", "the 你 dog".encode(), details="true"))
     assert "你" in response.json()["notices"][0] and "你" not in caplog.text
