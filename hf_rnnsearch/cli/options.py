@@ -136,7 +136,8 @@ def add_test_options(parser: ArgumentParser, **model: Any) -> None:
         help="also score each band of source lengths (default width: %(const)s)",
     )
     parser.add_argument("--plot", type=Path, help="draw the scores by length in this .png, .svg or .pdf file")
-    add_translator_options(parser, **{"required": True} | model)
+    model.setdefault("required", True)
+    add_translator_options(parser, **model)
     add_raw_option(parser)
     add_layout_options(parser)
 

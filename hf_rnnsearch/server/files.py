@@ -44,7 +44,7 @@ def translate_upload(job: Job, name: str, content: bytes) -> TranslatedFile:
     for module in list(logging.root.manager.loggerDict):
         if module.startswith("hf_rnnsearch."):
             logging.getLogger(module).addFilter(_divert)
-    collecting = _notices.set(notices := [])
+    collecting = _notices.set(notices := list[str]())
     with TemporaryDirectory() as folder:
         try:
             (path := Path(folder, name)).write_bytes(content)

@@ -172,7 +172,7 @@ def test_the_demo_translates_and_shows_its_notices(browser, demo, trained):
     page.get_by_label("Sentence").fill("one two three")
     page.keyboard.press("Enter")
     expect(output := page.get_by_label("Translation (ru)")).to_have_value("три два один", timeout=60_000)
-    (wanted,) = Translator.from_pretrained(trained).details(["one two three"])
+    (wanted,) = Translator.from_pretrained(trained, precision="fp32").details(["one two three"])
     expect(page.locator("#notices")).to_have_text(f"Confidence: {wanted.confidence:.0%}")
     frame = page.frame_locator("iframe[title=Explanation]")
     frame.locator("#row-2 th").click()
