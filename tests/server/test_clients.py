@@ -163,7 +163,7 @@ def test_a_file_is_translated_and_downloaded(name, content, saved_as, translatio
     ("name", "content", "fields", "status", "error"),
     [
         ("a.docx", b"PK", {}, 400, "a.docx: .docx files cannot"),
-        ("a.md.gz", gzip.compress(b"dog"), {}, 400, "a.md.gz is compressed"),
+        ("a.md.gz", gzip.compress(b"dog", mtime=0), {}, 400, "a.md.gz is compressed"),
         ("a.md", b"\xff dog", {}, 400, "a.md, line 1"),
         ("a.md", GERMAN.encode(), {"source": "auto"}, 400, "The text seems to be in German"),
         ("a.md", b"dog", {"target": "de"}, 400, "en to de is not"),
