@@ -24,7 +24,7 @@ from ..runtime.text_files import decode_lines, open_file, read_bytes
 from ..text.marks import INLINE_TAG
 from ..text.notices import quoted
 from ..translation.translator import Translator
-from .document import Context, Document, Earlier
+from .document import LINE_END, Context, Document, Earlier
 from .folders import check_language, files_of, variety
 from .formats import FORMATS, KEYED, check_same_format, format_of
 from .reading_back import fill
@@ -41,7 +41,7 @@ _LATIN_1 = re.compile(rb"(?i)iso-?8859-1|latin-?1|(us-)?ascii")  # which browser
 
 
 def _read_lines(text: str, context: Context) -> Document:
-    document = Document(text)
+    document = Document(text, structure=LINE_END.findall)
     for number, (start, line) in enumerate(zip(document.line_starts, document.lines, strict=True), 1):
         document.edit(start, start + len(line), partial(document.segment(number, line).written, str))
     return document
@@ -62,6 +62,8 @@ def _adapter(format: str) -> Callable[[str, Context], Document]:
 def read_document(translator: Translator, text: str, format: str, name: str, **known: Any) -> Document:
     """`known` has any further fields of the adapter's `Context`."""
     layer = translator.text_layer
+    if layer.raw and format != "text":
+        raise InputError(f"raw keeps no markup, so it cannot translate {format}. Leave it out, or give plain text.")
     context = Context(
         name,
         translator.languages,

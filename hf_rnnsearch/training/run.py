@@ -9,12 +9,12 @@ from ..engines.loading import load_model
 from ..publishing.hub import open_repository, push_model, require_token
 from .finish.finishing import finish
 from .folder import RunFolder, explained_write_errors
-from .loop.processes import on_first_process, training_arguments, wait_for_files
-from .loop.running import run_loop
+from .loop.members import train_members
+from .loop.processes import on_first_process, training_arguments
 from .prepare.building import load_start, prepare
 from .prepare.cache import CachedCorpora
 from .prepare.fitting import fitted_recipe
-from .prepare.prepared import ENCODED_PAIRS, FIRST_MODEL, Prepared
+from .prepare.prepared import Prepared
 from .prepare.resuming import last_whole_checkpoint
 from .settings.resolving import Settings
 
@@ -66,14 +66,12 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
 
         fitted, prepared, checkpoint = on_first_process(set_up, args)
         if prepared:
-            start_from = folder.path / checkpoint if checkpoint else folder.prepared / FIRST_MODEL
-            wait_for_files(folder, [start_from / "config.json", folder.prepared / ENCODED_PAIRS], args)
             # Each process has its own path to the folder, and its own rank.
             fitted = fitted.with_local_settings_of(given)
-            trained = run_loop(fitted, prepared, folder, start_from, started)
+            members = train_members(fitted, prepared, folder, checkpoint, started)
             if is_first:
-                folder.update(settings=fitted.used(), result=finish(fitted, prepared, trained, folder))
-            del trained  # it keeps the corpus mapped
+                folder.update(settings=fitted.used(), result=finish(fitted, prepared, members, folder))
+            del members  # they keep the corpus mapped
         if (result := folder.record.get("result", {})) and is_first:
             folder.discard_prepared()
     if repository and is_first:

@@ -271,3 +271,9 @@ def test_the_command_knows_a_format_by_its_extension_or_its_flag(command, tmp_pa
         status, output, message = command("translate", "--input", *arguments)
         assert (status, output) == (1, "")
         assert error in message
+
+
+def test_plain_text_is_translated_line_by_line_and_raw_takes_nothing_else():
+    assert translate_document(translator_with(), "dog\r\n\ncat\n", "text") == "chien\r\n\nchat\n"
+    with pytest.raises(InputError, match="raw keeps no markup"):
+        translate_document(translator_with(raw=True), "<p>dog</p>", "html")

@@ -259,6 +259,20 @@ def test_orthogonalising_is_a_polynomial_in_each_singular_value(shape, rank):
     torch.testing.assert_close(orthogonalise(matrix), (left * values @ right).float(), atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+def test_muon_in_blocks_steps_as_it_would_on_each_block_alone(shape, tmp_path):
+    args = Seq2SeqTrainingArguments(tmp_path, learning_rate=0.1, weight_decay=0.2, use_cpu=True)
+    torch.manual_seed(0)
+    side, whole = shape.index(8), torch.nn.ParameterList([torch.randn(shape)])
+    blocks = torch.nn.ParameterList(block.clone() for block in whole[0].detach().chunk(2, side))
+    whole[0].grad = torch.randn(shape)
+    for block, gradient in zip(blocks, whole[0].grad.chunk(2, side), strict=True):
+        block.grad = gradient.clone()
+    optimizer_for(whole, "muon", args, block_size=5).step()
+    optimizer_for(blocks, "muon", args).step()
+    torch.testing.assert_close(whole[0], torch.cat(list(blocks), side))
+
+
 def test_muon_follows_torchs_muon_and_adamw(tmp_path):
     ours, theirs = random_model(dtype=torch.float32), random_model(dtype=torch.float32)
     args = Seq2SeqTrainingArguments(tmp_path, learning_rate=0.1, weight_decay=0.2, use_cpu=True)

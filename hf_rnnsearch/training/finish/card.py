@@ -35,7 +35,8 @@ def run_sections(name: str, result: dict[str, Any], settings: Settings) -> list[
         f"From {as_text(data)}, {result['pairs']:,} pairs. {as_text(notes)}".strip(),
         "## Training",
         f"{result['steps']:,} steps ({result['epochs']:.1f} epochs) in {result['minutes']:.1f} minutes, on "
-        f"{as_text(result['hardware'])}, in {result['precision']}. The weights are of step {result['kept_step']:,}.",
+        f"{as_text(result['hardware'])}, in {result['precision']}. The weights are of step {result['kept_step']:,}."
+        + (f" Those are the first of {result['members']} members, which are joined." if "members" in result else ""),
         _code("sh", _command(settings.flags, name)),
         f"Every setting, as in `{RECIPE_FILE}`:",
         _code("yaml", recipe_text(recipe)),

@@ -3,6 +3,7 @@
 import logging
 import math
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from ...runtime.errors import InputError
 from ...views.plots import save_learning_curves
 from ..folder import STATE_FILE, RunFolder
 from ..loop.running import Trained
+from ..merging import merged
 from ..prepare.building import set_num_beams
 from ..prepare.prepared import ORIGINAL_MODEL, Prepared
 from ..scoring import Scores, fast_translator, mean_score, score_each
@@ -35,12 +37,11 @@ from .shortlist import fit_shortlist
 logger = logging.getLogger(__name__)
 
 
-def finish(settings: Settings, prepared: Prepared, trained: Trained, folder: RunFolder) -> dict[str, Any]:
+def finish(settings: Settings, prepared: Prepared, members: list[Trained], folder: RunFolder) -> dict[str, Any]:
     """Save the model at the root of the run's folder, and return the run's summary."""
+    trained = replace(members[0], budget=members[-1].budget)
     state, tokenize, keeps_best = trained.state, trained.validation.tokenize, settings.keeps_best
-    model, tokenizer, step = (
-        _best(trained, folder) if keeps_best else (trained.model, trained.tokenizer, state.global_step)
-    )
+    (model, tokenizer, step), *others = (_kept(member, keeps_best) for member in members)
     result = {"pairs": prepared.pairs, "steps": state.global_step, "epochs": state.epoch}
     result |= {"hardware": trained.hardware, "precision": trained.precision}
     if prepared.before:
@@ -52,6 +53,8 @@ def finish(settings: Settings, prepared: Prepared, trained: Trained, folder: Run
         result |= {"after": prepared.before, "validation": _scores_before(prepared.before, tokenize)}
     else:
         result |= _validation_scores(trained, step, settings.trainer["generation_num_beams"])
+        if others:
+            model, result = _ensemble([model, *(other for other, _, _ in others)], result, trained)
         result |= fit_length_penalty(model, tokenizer, trained)
         shortlist = fit_shortlist(model, tokenizer, trained.dataset, [pair[1] for pair in trained.validation.pairs])
     if prepared.test:
@@ -74,10 +77,24 @@ def finish(settings: Settings, prepared: Prepared, trained: Trained, folder: Run
     return result
 
 
-def _best(trained: Trained, folder: RunFolder) -> tuple[Any, Any, int]:
-    """The model and tokenizer of the best checkpoint, and its step."""
-    step = trained.state.best_global_step or trained.state.global_step
-    if folder.checkpoint(step) in folder.checkpoints():
+def _ensemble(models: list[Any], result: dict[str, Any], trained: Trained) -> tuple[Any, dict[str, Any]]:
+    """The members as one model, with its summary. Or the first alone, if that validates better."""
+    model, result_of_all = merged(models), result | {"members": len(models)}
+    if not (alone := result.get("validation")):
+        return model, result_of_all
+    scores = trained.validation.score(model, trained.tokenizer, trained.args, alone=True)
+    losses = f"validation loss {scores['loss']:.3f}, against {alone['loss']:.3f} for the first alone"
+    if scores["loss"] > alone["loss"]:
+        logger.warning(f"The members do not attend alike, so only the first is saved: {losses}.")
+        return models[0], result
+    logger.info(f"Joined {len(models)} members: {losses}")
+    return model, result_of_all | {"validation": alone | scores}
+
+
+def _kept(trained: Trained, keeps_best: bool) -> tuple[Any, Any, int]:
+    """The model and tokenizer of the best checkpoint, or else the last, and its step."""
+    folder, step = RunFolder(trained.args.output_dir), trained.state.best_global_step or trained.state.global_step
+    if keeps_best and folder.checkpoint(step) in folder.checkpoints():
         try:
             return *load_model(folder.checkpoint(step)), step
         except InputError as error:

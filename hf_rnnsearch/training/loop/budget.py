@@ -1,5 +1,6 @@
 """A run's clock: how far along it is, and when it must evaluate, save or stop."""
 
+import math
 import signal
 import threading
 import time
@@ -56,19 +57,25 @@ class Budget:
         """Mark the start of the first step."""
         self._ticked = self.spent
 
-    def tick(self) -> float:
-        """The share of the training time that is used. What is left is spread evenly up to the deadline."""
+    @property
+    def left(self) -> float:
+        """The seconds for training, once time is set aside for all that follows it."""
         if self.seconds is None:
-            return 0.0
+            return math.inf
         # A few pairs take mostly overhead.
         per_pair = self.validation_seconds / max((self.validation_pairs or 0) / self.processes, 256)
         testing = _TEST_COST * (self.test_pairs + self.fitted_pairs) * per_pair
         testing = min(testing + self.shortlist_seconds, self.seconds / 2)
-        deadline = self.seconds - self.validation_seconds - self.saving_seconds - testing - _CLOSING_SECONDS
+        return self.seconds - self.validation_seconds - self.saving_seconds - testing - _CLOSING_SECONDS - self.spent
+
+    def tick(self) -> float:
+        """The share of the training time that is used. What is left is spread evenly up to the deadline."""
+        if self.seconds is None:
+            return 0.0
         last, self._ticked = self._ticked, self.spent
-        if self._ticked >= deadline:
+        if (left := self.left) <= 0:
             return 1.0
-        return self.time_share + (1 - self.time_share) * (self._ticked - last) / (deadline - last)
+        return self.time_share + (1 - self.time_share) * (self._ticked - last) / (left + self._ticked - last)
 
     def state(self) -> dict[str, Any]:
         names = "spent", "progress", "time_share", "validation_seconds", "saving_seconds", "validation_pairs"

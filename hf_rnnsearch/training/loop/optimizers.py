@@ -1,5 +1,6 @@
 """The optimisers that the Trainer lacks: the paper's Adadelta, and Muon."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -45,11 +46,13 @@ class Muon(torch.optim.AdamW):
     `torch.optim.Muon` takes only matrices, and multiplies in bf16, which most processors can only emulate.
     """
 
+    block_size = 0  # if above zero, a matrix's shorter side is cut into parts of at most this size
+
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         groups = self.param_groups
         self.param_groups = [group for group in groups if not group.get("orthogonal")]
         jobs: list[Callable[[], Any]] = [
-            partial(_muon_step, weight, self.state[weight], group)
+            partial(_muon_step, weight, self.state[weight], group, self.block_size)
             for group in groups
             for weight in sorted(group["params"], key=lambda weight: -weight.numel() * min(weight.shape))
             if group.get("orthogonal") and weight.grad is not None
@@ -61,16 +64,19 @@ class Muon(torch.optim.AdamW):
 
 
 @torch.no_grad()
-def _muon_step(weight: Tensor, state: dict[str, Tensor], group: dict[str, Any]) -> None:
+def _muon_step(weight: Tensor, state: dict[str, Tensor], group: dict[str, Any], block_size: int) -> None:
     assert weight.grad is not None
     if not state:
         state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))  # AdamW loads by `step`
-    direction = orthogonalise(weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM))
+    momentum = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
     weight.mul_(1 - group["lr"] * group["weight_decay"])
-    weight.sub_(direction, alpha=group["lr"] * _MATRIX_STEP * max(weight.shape) ** 0.5)
+    side = int(weight.shape[0] > weight.shape[1])
+    parts = math.ceil(weight.shape[side] / block_size) if block_size else 1
+    for part, direction in zip(weight.tensor_split(parts, side), momentum.tensor_split(parts, side), strict=True):
+        part.sub_(orthogonalise(direction), alpha=group["lr"] * _MATRIX_STEP * max(weight.shape) ** 0.5)
 
 
-def optimizer_for(model: nn.Module, name: str | None, args: Any) -> torch.optim.Optimizer | None:
+def optimizer_for(model: nn.Module, name: str | None, args: Any, block_size: int = 0) -> torch.optim.Optimizer | None:
     """The optimiser called `name`, or None for one that the Trainer makes itself."""
     if name not in LEARNING_RATES:
         return None
@@ -84,9 +90,7 @@ def optimizer_for(model: nn.Module, name: str | None, args: Any) -> torch.optim.
         return torch.optim.Adadelta([*groups, {"params": matrices}], rho=0.95, eps=1e-6, **common)  # appendix B.2
     adam = {"betas": (args.adam_beta1, args.adam_beta2), "eps": args.adam_epsilon}
     # Under fp16, a fused optimiser is left to unscale the gradients itself, which only the AdamW part would do.
-    return Muon(
-        [*groups, {"params": matrices, "orthogonal": True}],
-        fused=not asks_for_fp16(args.fp16, args.bf16),
-        **adam,
-        **common,
-    )
+    fused = not asks_for_fp16(args.fp16, args.bf16)
+    muon = Muon([*groups, {"params": matrices, "orthogonal": True}], fused=fused, **adam, **common)
+    muon.block_size = block_size
+    return muon

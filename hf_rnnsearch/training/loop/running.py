@@ -10,8 +10,8 @@ from transformers import TrainerState
 from ...data.encoding import open_encoded
 from ...engines.loading import load_model
 from ...evaluation.metrics import bleu_tokenizer, score_translations
-from ..folder import BUDGET_FILE, STATE_FILE, RunFolder, read_json
-from ..prepare.prepared import ENCODED_PAIRS, Prepared
+from ..folder import BUDGET_FILE, STATE_FILE, read_json
+from ..prepare.prepared import Prepared
 from ..scoring import MAX_COMPARED
 from ..settings.resolving import Settings
 from .budget import Budget
@@ -32,6 +32,7 @@ class Trained:
     model: Any  # with its last weights
     tokenizer: Any
     state: TrainerState
+    args: Any  # the Trainer's
     budget: Budget
     dataset: Any  # the encoded pairs
     validation: Validation
@@ -46,8 +47,10 @@ def _default_metric(validation: Validation) -> str:
     return "bleu" if score_translations([median], [median], validation.tokenize)["bleu"] else "chrf"
 
 
-def run_loop(settings: Settings, prepared: Prepared, folder: RunFolder, start_from: Path, started: float) -> Trained:
-    """`start_from` is the first model's folder or a checkpoint, and `started` is when the command began."""
+def run_loop(
+    settings: Settings, prepared: Prepared, pairs: Path, start_from: Path, started: float, draws: bool
+) -> Trained:
+    """Train on the encoded `pairs`, from a first model's folder or a checkpoint. `draws` asks for heatmaps."""
     run, args = settings.run, training_arguments(settings)
     model, tokenizer = load_model(start_from)
     # A pair that is compared is searched greedily, at a fifth of a test pair's cost.
@@ -65,10 +68,10 @@ def run_loop(settings: Settings, prepared: Prepared, folder: RunFolder, start_fr
         model=model,
         args=args,
         processing_class=tokenizer,
-        train_dataset=open_encoded(folder.prepared / ENCODED_PAIRS),
+        train_dataset=open_encoded(pairs),
         eval_dataset=validation,
-        callbacks=[Heatmaps(validation, tokenizer), DropoutWarmup(run.dropout_warmup_epochs)],
-        optimizers=(optimizer_for(model, settings.trainer.get("optim"), args), None),
+        callbacks=[*([Heatmaps(validation, tokenizer)] if draws else []), DropoutWarmup(run.dropout_warmup_epochs)],
+        optimizers=(optimizer_for(model, settings.trainer.get("optim"), args, run.muon_block_size), None),
         budget=budget,
         settings=run,
         corpus_rows=prepared.rows,
@@ -83,5 +86,5 @@ def run_loop(settings: Settings, prepared: Prepared, folder: RunFolder, start_fr
         trainer.train(resume_from_checkpoint=str(start_from) if resumes else None)
     metric = args.metric_for_best_model.removeprefix("eval_")
     return Trained(
-        model, tokenizer, trainer.state, budget, trainer.train_dataset, validation, metric, hardware, precision
+        model, tokenizer, trainer.state, args, budget, trainer.train_dataset, validation, metric, hardware, precision
     )

@@ -41,8 +41,11 @@ class Validation:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def score(self, model: Any, tokenizer: Any, args: Any) -> dict[str, Any]:
-        """The scores of `score_translations`, and the unsmoothed `loss`. Of several `corpora`, their means."""
+    def score(self, model: Any, tokenizer: Any, args: Any, alone: bool = False) -> dict[str, Any]:
+        """The scores of `score_translations`, and the unsmoothed `loss`. Of several `corpora`, their means.
+
+        The processes share the pairs, unless this one is `alone`.
+        """
         started, budget = time.monotonic(), self.budget
         translator = fast_translator(
             model,
@@ -62,7 +65,7 @@ class Validation:
         size = len(pairs) if limit is None else _CHUNK * args.world_size
         outputs, losses = [], []
         for start in range(0, len(pairs), size):
-            share = pairs[start : start + size][args.process_index :: args.world_size]
+            share = pairs[start : start + size][args.process_index :: 1 if alone else args.world_size]
             with without_notices():
                 translations = translator.translate(source for _, (_, source, _) in share)
             outputs += [(name, text, target) for text, (name, (_, _, target)) in zip(translations, share, strict=True)]
@@ -78,7 +81,8 @@ class Validation:
                 )
                 break
 
-        outputs, losses = gather_object(outputs), gather_object(losses)
+        if not alone:
+            outputs, losses = gather_object(outputs), gather_object(losses)
         found = {name: self._scores(name, outputs, losses) for name in self.names}
         budget.validation_pairs, budget.validation_seconds = len(outputs), time.monotonic() - started
         if len(found) == 1:

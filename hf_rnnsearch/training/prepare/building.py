@@ -66,7 +66,7 @@ def prepare(
         folder.mkdir()
         if not last and corpora.restore(settings, folder) and (prepared := Prepared.load(folder)):
             tokenizer = RNNSearchTokenizer.from_pretrained(folder / FIRST_MODEL)
-            _save_first_model(_new_model(settings, tokenizer), tokenizer, settings, folder)
+            save_new_model(settings, tokenizer, folder / ENCODED_PAIRS, folder / FIRST_MODEL)
         else:
             prepared = _build(
                 settings, corpora.parts, corpora.summary.tags, start, folder, load_model(last) if last else None
@@ -133,7 +133,7 @@ def _build(
         logger.info("Counting the links that will guide attention")
         add_links(folder / ENCODED_PAIRS, model.config, counting_seconds(settings))
 
-    _save_first_model(model, tokenizer, settings, folder)
+    _save_first_model(model, tokenizer, settings, folder / ENCODED_PAIRS, folder / FIRST_MODEL)
     left_out = zip(corpora, seen.too_long, strict=True)
     return Prepared(
         pairs=seen.pairs,
@@ -149,13 +149,17 @@ def _build(
     )
 
 
-def _save_first_model(model: Any, tokenizer: RNNSearchTokenizer, settings: Settings, folder: Path) -> None:
-    """With its settings for translating."""
-    _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(folder / ENCODED_PAIRS)), settings)
+def save_new_model(settings: Settings, tokenizer: RNNSearchTokenizer, pairs: Path, folder: Path) -> None:
+    _save_first_model(_new_model(settings, tokenizer), tokenizer, settings, pairs, folder)
+
+
+def _save_first_model(model: Any, tokenizer: RNNSearchTokenizer, settings: Settings, pairs: Path, folder: Path) -> None:
+    """With its settings for translating, which follow the lengths of the encoded `pairs`."""
+    _fit_length_limits(model, tokenizer, *lengths_of(open_encoded(pairs)), settings)
     if settings.run.model_name_or_path is None or "num_beams" in settings.given:
         set_num_beams(model, settings.run.num_beams)
-    model.save_pretrained(folder / FIRST_MODEL)
-    tokenizer.save_pretrained(folder / FIRST_MODEL)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 def set_num_beams(model: Any, num_beams: int) -> None:

@@ -25,7 +25,11 @@ _FOR_SPELLINGS = {
     "hidden_size": 128,
     "attention_size": 64,
     "max_tokens": 500,
-    "learning_rate": 0.02,
+    "learning_rate": 0.05,
+    "weight_decay": 0.1,
+    "dropout": 0.25,
+    "muon_block_size": 128,
+    "members": 4,
     "metric_for_best_model": "cer",
 }
 _FOR_MANY_WORDS = {"guided_alignment": 0.1, "sampled_softmax": 1000}
@@ -34,9 +38,9 @@ _WORKER_TOKENS, _MAX_GROWTH = 600, 8
 # Adam takes a full step however faint the gradient, and so wears away the words that a new corpus lacks.
 _FOR_ADAPTING = {"adam_epsilon": 3e-4}
 # Epochs, and the size below which a corpus is given more of them, since it takes as many steps to learn anything.
-_SPELLING_EPOCHS, _SENTENCE_EPOCHS = (40, 800), (20, 12_000)
+_SPELLING_EPOCHS, _SENTENCE_EPOCHS = (28, 800), (20, 12_000)
 _MAX_EPOCHS = 300
-_SPELLING_DECAY = 0.4  # of the weights, at that size or less. Three times as much stops all learning
+_FEWER_EPOCHS = 0.3  # a longer word list needs fewer, by this power of its size. Its time goes to more members
 
 
 def _is_symbols(texts: Sequence[str]) -> bool:
@@ -80,10 +84,8 @@ def for_size(summary: Summary, weights: Sequence[float] | None, spelled: bool, i
     if size >= _FEW_WORDS:
         return {"guided_alignment": 0.2}
     epochs, usual = _SPELLING_EPOCHS if spelled else _SENTENCE_EPOCHS
-    stop = {"max_epochs": round(min(_MAX_EPOCHS, epochs * max(1, usual / size)) * size / epoch)}
-    if not spelled:
-        return stop | {"guided_alignment": 0.5}
-    return stop | _FOR_SPELLINGS | {"weight_decay": round(_SPELLING_DECAY * min(1, usual / size) ** 0.5, 2)}
+    epochs = min(_MAX_EPOCHS, epochs * max(usual / size, (usual / size) ** _FEWER_EPOCHS if spelled else 1))
+    return {"max_epochs": round(epochs * size / epoch)} | (_FOR_SPELLINGS if spelled else {"guided_alignment": 0.5})
 
 
 def _batch_for_machine(tokens: int, on_cpu: bool) -> int:
@@ -102,6 +104,8 @@ def fitted_recipe(settings: Settings, summary: Summary, start: Loaded | None) ->
     fitted = for_size(summary, settings.run.corpus_weights, kinds["tokenization"] in ("letter", "symbol"), not start)
     if "optim" in settings.given:  # for which these were not chosen
         fitted = {key: value for key, value in fitted.items() if key not in ("learning_rate", "weight_decay")}
+    if settings.run.model_class or not settings.run.max_minutes:  # more members are a use for spare minutes
+        fitted.pop("members", None)
     if "greater_is_better" in settings.given:
         fitted.pop("metric_for_best_model", None)
     if start:  # it has its sizes and its kind of token, and its attention is learned

@@ -206,6 +206,8 @@ def _adapt(built_in: dict[str, Any], given: dict[str, Any], flags: dict[str, Any
         if given["recipe"] == "quick":
             void |= {"dropout", "dropout_warmup_epochs"} - given.keys()
         merged = {name: value for name, value in merged.items() if name not in void}
+        if "members" not in flags:  # the model's members are one network by now
+            merged.pop("members", None)
         chosen = "learning_rate" in (flags if _for_a_new_model(given, flags) else given)
         scale = 1 if chosen else _FINE_TUNING_RATE
     if merged["optim"] != "adadelta":  # which finds its own step sizes
@@ -231,5 +233,7 @@ def _check_together(given: dict[str, Any], flags: dict[str, Any]) -> None:
             raise InputError(f"--{flag} cannot be used with --{strategy} no. Leave one out.")
     if given.get("optim") in LEARNING_RATES and "optim_args" in given:
         raise InputError(f"--optim {given['optim']} takes no --optim_args.")
+    if given.get("members", 1) > 1 and (names := {"model_name_or_path", "model_class"} & given.keys()):
+        raise InputError(f"--members joins new networks of the stock class. Leave it out, or --{min(names)}.")
     if "model_name_or_path" in given and (names := having("of_vocabulary") & given.keys()):
         raise InputError(f"--{min(names)} cannot be used with --model_name_or_path, which brings its own vocabulary.")

@@ -94,6 +94,17 @@ class RunSettings:
         fitted=True,
         **_LATER,
     )
+    muon_block_size: int = setting(
+        "let Muon orthogonalise a matrix in parts of this width, which is faster; 0 for whole",
+        default=0,
+        check=between(0, 10**6),
+        since=3,
+        fitted=True,
+        **_LATER,
+    )
+    members: int = setting(
+        "train so many networks, and save them as one ensemble", 1, between(1, 16), since=3, fitted=True, **_LATER
+    )
     tuned: bool = setting("compute the loss with the fast kernels", True, **_LATER)
 
     num_beams: int = setting("the beam size that is saved with the model", 5, _BEAMS, **_LATER)
@@ -123,7 +134,7 @@ class _ModelSettings:
     initialization: str = setting("default or paper")
     tie_word_embeddings: bool = setting("share the target embedding with the output layer")
     shared_vocabulary: bool = setting("one vocabulary and one embedding for both sides, of --vocab_size tokens")
-    dropout: float = setting("rate on both embeddings, the annotations and the readout")
+    dropout: float = setting("rate on both embeddings, the annotations and the readout", fitted=True)
     guided_alignment: float = setting("weight of a loss that draws attention to counted word links", fitted=True)
     max_length_ratio: float = setting("an output's most tokens for each source token (default: by the corpus)")
 
