@@ -3,8 +3,11 @@
 import ctypes
 import os
 import platform
+from typing import Any
 
 from wrapt import register_post_import_hook
+
+from .runtime.cores import quota
 
 
 def has_fast_bf16() -> bool:
@@ -27,11 +30,17 @@ def asks_for_fp16(fp16: bool | None, bf16: bool | None) -> bool:
     return bool(fp16 or (not bf16 and os.environ.get("ACCELERATE_MIXED_PRECISION") == "fp16"))
 
 
-def tune_process() -> None:
-    """Set up this process for speed. The `rnnsearch` command calls this; importing the package never does."""
+def _tune_torch(torch: Any) -> None:
     # Gradients of saturated gates and of unlikely words become denormal, and arithmetic on those is very slow.
     # Threads inherit the setting, so it must come before the first parallel operation.
-    register_post_import_hook(lambda torch: torch.set_flush_denormal(True), "torch")
+    torch.set_flush_denormal(True)
+    if quota() < torch.get_num_threads():
+        torch.set_num_threads(quota())
+
+
+def tune_process() -> None:
+    """Set up this process for speed. The `rnnsearch` command calls this; importing the package never does."""
+    register_post_import_hook(_tune_torch, "torch")
     if platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the kernel, so every step would page-fault its tensors anew.
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3

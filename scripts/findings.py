@@ -63,7 +63,7 @@ STUDIES = {
         paper={"RNNencdec-30": 13.93, "RNNsearch-30": 21.50, "RNNencdec-50": 17.82, "RNNsearch-50": 26.75},
     ),
     "multi30k": Study(
-        "Encoders, cells and step orders",
+        "Encoders, cells, step orders and attentions",
         "fr",
         "none",
         [
@@ -73,6 +73,7 @@ STUDIES = {
                 "paper_gru": {"cell": "paper_gru"},
                 "lstm": {"cell": "lstm"},
                 "attend_first": {"step_order": "attend_first"},
+                "dot": {"attention": "dot"},
             }
         ],
         fastest="left-to-right",

@@ -42,6 +42,6 @@ def test_the_findings_have_equal_updates_and_resume(tmp_path, monkeypatch, capsy
     assert "| 11-20 " in report and "26.75" in report and "tok:zh" in report
     assert (tmp_path / "out" / "europarl" / "by-length.png").exists()
 
-    monkeypatch.setattr("hf_rnnsearch.training.run.run_loop", None)
+    monkeypatch.setattr("hf_rnnsearch.training.run.train_members", None)
     assert findings.main(run) == 0 and capsys.readouterr().out == report
     assert findings.main(["--multi30k", *files[:2]]) == 1 and "3 or 6 files" in capsys.readouterr().err

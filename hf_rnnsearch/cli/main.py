@@ -49,6 +49,11 @@ def set_up_process() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `rnnsearch` with the given arguments, and return its exit status."""
     words = sys.argv[1:] if argv is None else list(argv)
+    started = None
+    if argv is None and words[:1] in (["train"], ["align"]):  # before the flags are listed, which may import torch
+        from .launcher import take_over_from_launcher
+
+        started = take_over_from_launcher()
     parser = Parser(prog="rnnsearch", description="Train and use Bahdanau's attention translator.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
@@ -58,10 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(subparser)
     arguments = parser.parse_args(words)
     command = vars(arguments).pop("command")
-    if argv is None and command in ("train", "align"):
-        from .launcher import take_over_from_launcher
-
-        arguments.started = take_over_from_launcher()
+    if started is not None:
+        arguments.started = started
     set_up_process()
     try:
         if command != "train" and (model_class := vars(arguments).pop("model_class", None)):

@@ -92,7 +92,12 @@ class Spooled(Corpus):
         rows = map(tuple, corpus.rows())
         while chunk := list(itertools.islice(rows, _SPOOLED_ROWS)):
             self._starts.append(self._file.tell())
-            pickle.dump(chunk, self._file)
+            try:
+                pickle.dump(chunk, self._file)
+                self._file.flush()
+            except OSError as error:
+                fix = "Free some space there, or name another folder in TMPDIR."
+                raise InputError(f"Cannot copy {self.name} to {tempfile.gettempdir()}: {error}. {fix}") from error
 
     def rows(self) -> Iterator[Row]:
         for start in self._starts:

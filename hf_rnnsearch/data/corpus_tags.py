@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ..text.tags import TAG_FORM, Tags, is_html
+from .conventions import MIN_USES
 from .corpus import Corpus, Pairs
 from .habits import ENOUGH, ENOUGH_SHARE
 
@@ -26,7 +27,11 @@ def find_tags(pairs: Pairs) -> set[str]:
     needed = max(min(ENOUGH, ENOUGH_SHARE * count), _MIN_SHARE * count, 2)
     forms = {tag: tag[0].isalpha() or tag[0] for tag, uses in as_tag.items() if uses > as_text[tag]}
     uses = Counter(forms[tag] for tag in as_tag.elements() if tag in forms)
-    return {tag for tag, form in forms.items() if (as_tag[tag] if is_html(tag) else uses[form]) >= needed}
+    # Labels that seldom repeat, such as tickets' numbers, teach nothing. As tokens, they would be published.
+    repeats = min(MIN_USES, needed)
+    repeated = Counter(forms[tag] for tag in as_tag.elements() if tag in forms and as_tag[tag] >= repeats)
+    found = {tag for tag, form in forms.items() if (as_tag[tag] if is_html(tag) else uses[form]) >= needed}
+    return {tag for tag in found if 2 * repeated[forms[tag]] >= uses[forms[tag]]}
 
 
 def untagged(corpus: Corpus, tags: Tags) -> Corpus:

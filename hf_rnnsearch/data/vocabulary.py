@@ -76,6 +76,11 @@ def train_tokenizer(
         if kind not in get_args(Tokenization):
             raise InputError(f"tokenization must be one of {', '.join(get_args(Tokenization))}; got {kind!r}.")
     chosen: list[Tokenization] = [kinds[0], "char" if kinds[1] == "letter" else kinds[1]]
+    if shared_vocabulary and kinds[0].replace("letter", "char") != chosen[1]:
+        raise InputError(
+            f"shared_vocabulary needs one kind of token; got {kinds[0]} and {kinds[1]}. "
+            "Leave it out, or give one tokenization for both sides."
+        )
     sides = [(whole_text(text, f"Sentence {n}") for n, text in enumerate(side, 1)) for side in (sources, targets)]
     samples = [list(itertools.islice(side, _SAMPLE)) for side in sides]
     texts = [itertools.chain(sample, rest) for sample, rest in zip(samples, sides, strict=True)]

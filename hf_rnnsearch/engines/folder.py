@@ -61,7 +61,7 @@ def cannot_load(part: str, name: Name, error: Exception) -> InputError:
     return InputError(f"Cannot load {part} of {name}: {reason}. Check the name, or restore the model from a copy.")
 
 
-def local_folder(name: Name, *also: str) -> Path:
+def local_folder(name: Name, *also: str, revision: str | None = None) -> Path:
     """The model's folder, or that of a Hub model's files in the cache, with those that are named `also`."""
     check_name(name)
     if Path(name).is_dir():
@@ -77,7 +77,7 @@ def local_folder(name: Name, *also: str) -> Path:
 
     file = "config.json"
     try:
-        folder = Path(hub.hf_hub_download(str(name), file)).parent
+        folder = Path(hub.hf_hub_download(str(name), file, revision=revision)).parent
         for file in (*REQUIRED_FILES[1:], *OTHER_FILES, *also):
             try:
                 hub.hf_hub_download(str(name), file, revision=folder.name)

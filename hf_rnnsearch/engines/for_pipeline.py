@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from huggingface_hub import try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
 
 from ..fast_paths import layers_state, report_unused
 from ..model.search import settings_for
@@ -39,8 +41,12 @@ def engine_for_pipeline(model: Any, options: Mapping[str, Any], name: str, preci
 def _saved_in(model: Any) -> Path | None:
     """The folder that the model was loaded from, if that has the same weights."""
     try:
-        folder = local_folder(model.name_or_path) if model.name_or_path else None
-    except InputError:
+        if Path(name := model.name_or_path or "").is_dir():
+            folder = Path(name) if name else None
+        else:  # a Hub model stays at its commit, and is not downloaded again if the caller keeps it elsewhere
+            config = try_to_load_from_cache(name, "config.json")
+            folder = local_folder(name, revision=Path(config).parent.name) if isinstance(config, str) else None
+    except (InputError, HFValidationError):
         return None
     if not (saved := folder and read_saved(folder)):
         return None

@@ -70,7 +70,8 @@ def evaluate_model(
     """
     test = _TestSet.read(corpus, bleu_tokenizer(tokenize, translator.languages[1]), by_length)
     (translations,), details = test.translate([translator])
-    scores, copied = (score_translations(side, test.references, test.tokenize) for side in (translations, test.sources))
+    copies = [translator.text_layer.masker.tags.take_out(source)[0] for source in test.sources]
+    scores, copied = (score_translations(side, test.references, test.tokenize) for side in (translations, copies))
     return scores | details | {"copy": {name: copied[name] for name in METRICS}}
 
 

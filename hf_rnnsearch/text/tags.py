@@ -26,10 +26,14 @@ def is_html(name: str) -> bool:
 class Tags:
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = sorted(set(names), key=lambda name: (-len(name), name))
-        forms = (rf"\b{regex.escape(n)}\b" if tag_token(n).single_word else regex.escape(n) for n in self.names)
+        forms = (
+            rf"(?<!\S){regex.escape(n)}(?=\p{{Term}}*+(?!\S))" if tag_token(n).single_word else regex.escape(n)
+            for n in self.names
+        )
         one = "|".join(forms) or "(?!)"
         run = rf"(?:{one})(?:[ \t]*+(?:{one}))*+"
-        self.pattern = regex.compile(rf"(?<![ \t])[ \t]*+{run}[ \t]*+\Z|(?<!\S){run}[ \t]*+|{run}")
+        # Within a word, as in `x[1]` or an address, it is text.
+        self.pattern = regex.compile(rf"(?<![ \t])[ \t]++{run}[ \t]*+\Z|(?<!\S){run}[ \t]*+")
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> "Tags":

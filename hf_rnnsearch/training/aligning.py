@@ -101,6 +101,7 @@ def _train(corpus: Corpus, folder: RunFolder, languages: list[str], minutes: flo
             max_source_length=MAX_ALIGNED,
             max_target_length=MAX_ALIGNED,
             lowercase=True,
+            cache_corpus=False,
             **lacking_in(1),
             eval_strategy="no",
             save_total_limit=1,

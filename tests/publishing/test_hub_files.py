@@ -2,6 +2,7 @@
 
 import pytest
 from huggingface_hub import constants, snapshot_download
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 from hf_rnnsearch import Aligner, InputError, RNNSearchTokenizer, Translator, bundled_model, push_model
 from tests.helpers import ROOT
@@ -51,6 +52,15 @@ def test_a_failed_download_is_an_error(hub, load, file):
     hub.failing.add(file)
     with pytest.raises(ValueError, match=file):
         load("me/model")
+
+
+def test_the_pipeline_downloads_nothing_beside_the_callers_own_cache(hub, tmp_path):
+    hub.repos["me/model"] = files_of(ROOT / "tests" / "released" / "format_1" / "lstm_word")
+    model, tokenizer = (
+        kind.from_pretrained("me/model", cache_dir=tmp_path / "own") for kind in (AutoModelForSeq2SeqLM, AutoTokenizer)
+    )
+    assert pipeline("translation", model, tokenizer=tokenizer)("six")[0]["translation_text"]
+    assert not (tmp_path / "cache").exists()
 
 
 @pytest.mark.parametrize("fetch", [Translator.from_pretrained, snapshot_download])

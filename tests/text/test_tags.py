@@ -91,6 +91,11 @@ def test_tags_change_nothing_else(tokenization, case_marks):
         assert seen(prefixed, text) == seen(layer, f"{tags} {words}")
 
 
+@pytest.mark.parametrize("text", ["See https://a.org/PST/b now.", "Open /usr/PST", "PST/b is x[PL] and y[PL]"])
+def test_a_tag_within_other_text_is_text(text):
+    assert tagged_layer().masker.tags.take_out(f"<2fr> {text}") == (text, {0: "<2fr> "})
+
+
 def test_tags_do_not_make_an_output_seem_short():
     layer = tagged_layer()
     engine = Scripted(layer, lambda _: ["I saw the red dog here."])

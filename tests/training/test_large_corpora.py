@@ -13,6 +13,8 @@ from hf_rnnsearch import train
 from hf_rnnsearch.runtime import cores
 from hf_rnnsearch.training.kernels.sampling import SampledSoftmax, current_sample
 from hf_rnnsearch.training.prepare import cache, fitting
+from hf_rnnsearch.training.prepare.corpora import Summary
+from hf_rnnsearch.training.settings.resolving import Settings
 from tests.helpers import COMPILED, ROOT, TINY_RUN, environment, number_pairs, random_ids, random_model, write_tsv
 
 IDS, LABELS = random_ids([5, 2, 3]), random_ids([2, 3, 2], words=200, pad=-100)
@@ -75,6 +77,14 @@ def test_a_cached_corpus_is_not_used_for_other_pairs_or_settings(change, large, 
     assert "Cached in" in caplog.text and "that are cached" not in caplog.text
 
 
+@pytest.mark.parametrize("name", ["summary.json", "train.arrow"])
+def test_a_cache_that_has_lost_a_file_is_made_again(large, tmp_path, name):
+    train(output_dir=tmp_path / "first", **large)
+    (path,) = large["cache_dir"].rglob(name)
+    path.unlink()
+    assert train(output_dir=tmp_path / "second", **large)["steps"] == 4 and path.exists()
+
+
 def test_a_cache_that_cannot_be_written_stops_no_run(large, tmp_path):
     large["cache_dir"].touch()
     assert train(output_dir=tmp_path / "run", **large)["steps"] == 4
@@ -85,6 +95,25 @@ def test_a_timed_runs_batch_grows_with_the_workers(workers, tokens, large, tmp_p
     monkeypatch.setattr(fitting, "workers", lambda: workers)
     train(output_dir=tmp_path / "run", **large | {"max_steps": 1, "max_minutes": 5})
     assert json.loads((tmp_path / "run" / "run.json").read_text())["settings"]["max_tokens"] == tokens
+
+
+@pytest.mark.parametrize(
+    ("minutes", "words", "recipe", "sizes"),
+    [
+        (10, 10**8, "quick", (8000, 128, 1)),
+        (60, 10**8, "quick", (12_000, 192, 1)),
+        (300, 10**8, "quick", (16_000, 256, 2)),
+        (300, 2 * 10**6, "quick", (8000, 128, 1)),
+        (300, 10**8, "best", (8000, 256, 1)),
+    ],
+)
+def test_a_large_corpus_gets_sizes_by_its_budget(minutes, words, recipe, sizes, monkeypatch):
+    monkeypatch.setattr(fitting, "workers", lambda: 2)
+    needed = {"train_file": "a", "output_dir": "b", "source_lang": "en", "target_lang": "fr", "use_cpu": True}
+    settings = Settings.of(needed | {"max_minutes": minutes, "recipe": recipe})
+    summary = Summary({}, [[words // 20, words, words]], [["It is red.", "C'est rouge."]], [], [])
+    model = settings.over(fitting.fitted_recipe(settings, summary, None)).model
+    assert (model["vocab_size"], model["embedding_size"], model["encoder_layers"]) == sizes
 
 
 @pytest.mark.parametrize(
@@ -114,11 +143,12 @@ def test_a_containers_quota_limits_the_workers(files, expected, tmp_path, monkey
 )
 def test_the_launcher_leaves_all_cores_unless_the_user_limits_them(given, flags, expected, tmp_path):
     (script := tmp_path / "threads.py").write_text(
-        "import os; from hf_rnnsearch.cli import launcher; launcher.available_cores = lambda: 8\n"
-        "launcher.take_over_from_launcher(); print(os.environ['OMP_NUM_THREADS'])"
+        "import os, sys; from hf_rnnsearch.cli import launcher, main, train; launcher.available_cores = lambda: 8\n"
+        "train.add_arguments = lambda _: sys.exit(print(os.environ['OMP_NUM_THREADS']))  # which may import torch\n"
+        "main.main()"
     )
     variables = {
         name: x for name, x in environment(OMP_NUM_THREADS=given, PYTHONPATH=str(ROOT)).items() if x is not None
     }
-    launch = [sys.executable, "-m", "accelerate.commands.launch", *flags, script]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", *flags, script, "train"]
     assert subprocess.run(launch, env=variables, capture_output=True, text=True).stdout.strip() == expected

@@ -96,6 +96,12 @@ def test_a_rare_tag_is_found_only_among_its_like():
     rare = [("<2br> Go.", "Kae."), ("[1] Go.", "Va."), ("<p> Go.", "Va.")]
     assert find_tags([("<2fr> Go.", "Va.")] * 99 + rare) == {"<2fr>", "<2br>"}
     assert not find_tags([("Go.", "Va.")] * 99 + rare)
+    assert not find_tags([(f"[ticket-{number}] Go.", "Va.") for number in range(99)])
+
+
+def test_a_shared_vocabulary_has_one_kind_of_token():
+    with pytest.raises(InputError, match="got letter and symbol"):
+        train_tokenizer(["cat"], ["k a t"], "letter", target_tokenization="symbol", shared_vocabulary=True)
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ...data.corpus import Corpus
@@ -36,12 +37,15 @@ from .shortlist import fit_shortlist
 
 logger = logging.getLogger(__name__)
 
+Kept = tuple[Any, Any, int]  # a model, its tokenizer and its step
+
 
 def finish(settings: Settings, prepared: Prepared, members: list[Trained], folder: RunFolder) -> dict[str, Any]:
     """Save the model at the root of the run's folder, and return the run's summary."""
     trained = replace(members[0], budget=members[-1].budget)
     state, tokenize, keeps_best = trained.state, trained.validation.tokenize, settings.keeps_best
-    (model, tokenizer, step), *others = (_kept(member, keeps_best) for member in members)
+    kept = [_kept(member, keeps_best) for member in members]
+    model, tokenizer, step = kept[0]
     result = {"pairs": prepared.pairs, "steps": state.global_step, "epochs": state.epoch}
     result |= {"hardware": trained.hardware, "precision": trained.precision}
     if prepared.before:
@@ -52,9 +56,10 @@ def finish(settings: Settings, prepared: Prepared, members: list[Trained], folde
         (model, tokenizer, shortlist), step = _original(settings, folder), 0
         result |= {"after": prepared.before, "validation": _scores_before(prepared.before, tokenize)}
     else:
-        result |= _validation_scores(trained, step, settings.trainer["generation_num_beams"])
-        if others:
-            model, result = _ensemble([model, *(other for other, _, _ in others)], result, trained)
+        result |= _validation_scores(trained, step)
+        if len(members) > 1:
+            model, of_ensemble = _ensemble(kept, members)
+            result |= of_ensemble
         result |= fit_length_penalty(model, tokenizer, trained)
         shortlist = fit_shortlist(model, tokenizer, trained.dataset, [pair[1] for pair in trained.validation.pairs])
     if prepared.test:
@@ -77,21 +82,24 @@ def finish(settings: Settings, prepared: Prepared, members: list[Trained], folde
     return result
 
 
-def _ensemble(models: list[Any], result: dict[str, Any], trained: Trained) -> tuple[Any, dict[str, Any]]:
-    """The members as one model, with its summary. Or the first alone, if that validates better."""
-    model, result_of_all = merged(models), result | {"members": len(models)}
-    if not (alone := result.get("validation")):
-        return model, result_of_all
-    scores = trained.validation.score(model, trained.tokenizer, trained.args, alone=True)
-    losses = f"validation loss {scores['loss']:.3f}, against {alone['loss']:.3f} for the first alone"
-    if scores["loss"] > alone["loss"]:
-        logger.warning(f"The members do not attend alike, so only the first is saved: {losses}.")
-        return models[0], result
-    logger.info(f"Joined {len(models)} members: {losses}")
-    return model, result_of_all | {"validation": alone | scores}
+def _ensemble(kept: list[Kept], members: list[Trained]) -> tuple[Any, dict[str, Any]]:
+    """The members as one model, or the best alone if they validate worse together. Also what the summary says of it."""
+    first, joined = members[0], merged([model for model, _, _ in kept])
+    alone = [(_validation_scores(member, step), model) for member, (model, _, step) in zip(members, kept, strict=True)]
+    if not all(scores for scores, _ in alone):
+        return joined, {"members": len(members)}
+    best, model = min(alone, key=lambda each: each[0]["validation"]["loss"])
+    scores = first.validation.score(joined, first.tokenizer, first.args, alone=True)
+    usual = fmean(each["validation"]["loss"] for each, _ in alone)  # the best may only be lucky
+    losses = f"validation loss {scores['loss']:.3f}, against a mean of {usual:.3f} for each alone"
+    if scores["loss"] > usual:
+        logger.warning(f"The members do not attend alike, so only the best is saved: {losses}.")
+        return model, best
+    logger.info(f"Joined {len(members)} members: {losses}")
+    return joined, {"members": len(members), "validation": best["validation"] | scores}
 
 
-def _kept(trained: Trained, keeps_best: bool) -> tuple[Any, Any, int]:
+def _kept(trained: Trained, keeps_best: bool) -> Kept:
     """The model and tokenizer of the best checkpoint, or else the last, and its step."""
     folder, step = RunFolder(trained.args.output_dir), trained.state.best_global_step or trained.state.global_step
     if keeps_best and folder.checkpoint(step) in folder.checkpoints():
@@ -122,7 +130,7 @@ def _scores_before(before: Scores, tokenize: str) -> dict[str, Any]:
     return signatures | absent | means | {"pairs": sum(each["pairs"] for each in before.values()), "num_beams": 1}
 
 
-def _validation_scores(trained: Trained, step: int, num_beams: int) -> dict[str, Any]:
+def _validation_scores(trained: Trained, step: int) -> dict[str, Any]:
     """Those that were logged at this step, if any."""
     entries = [entry for entry in trained.state.log_history if entry["step"] == step and "eval_bleu" in entry]
     if not entries:
@@ -131,6 +139,7 @@ def _validation_scores(trained: Trained, step: int, num_beams: int) -> dict[str,
     def logged(prefix: str) -> dict[str, float]:
         return {name: entries[-1][f"{prefix}_{name}"] for name in (*METRICS, "pairs")}
 
+    num_beams = trained.args.generation_num_beams
     signatures = score_translations(["a"], ["a"], trained.validation.tokenize)  # any text gives the signatures
     scores = signatures | logged("eval") | {"num_beams": num_beams}
     if len(names := trained.validation.names) > 1:

@@ -28,11 +28,21 @@ class Budget:
         test_pairs: How many pairs will be scored after training.
         fits: Whether the length penalty will be fitted then.
         processes: How many share a validation. The first does all that follows training alone.
+        members: How many networks the run trains, which makes its final model that much slower.
+        later_members: How many of them must still have an equal share of the time, after this one.
     """
 
     def __init__(
-        self, minutes: float | None, started: float, test_pairs: int = 0, fits: bool = False, processes: int = 1
+        self,
+        minutes: float | None,
+        started: float,
+        test_pairs: int = 0,
+        fits: bool = False,
+        processes: int = 1,
+        members: int = 1,
+        later_members: int = 0,
     ) -> None:
+        self.members, self.later_members = members, later_members
         self.seconds = None if minutes is None else 60 * minutes
         self.started, self.test_pairs, self.fits, self.processes = started, test_pairs, fits, processes
         self.progress = self.time_share = 0.0
@@ -64,7 +74,7 @@ class Budget:
             return math.inf
         # A few pairs take mostly overhead.
         per_pair = self.validation_seconds / max((self.validation_pairs or 0) / self.processes, 256)
-        testing = _TEST_COST * (self.test_pairs + self.fitted_pairs) * per_pair
+        testing = _TEST_COST * self.members * (self.test_pairs + self.fitted_pairs) * per_pair
         testing = min(testing + self.shortlist_seconds, self.seconds / 2)
         return self.seconds - self.validation_seconds - self.saving_seconds - testing - _CLOSING_SECONDS - self.spent
 
@@ -75,7 +85,8 @@ class Budget:
         last, self._ticked = self._ticked, self.spent
         if (left := self.left) <= 0:
             return 1.0
-        return self.time_share + (1 - self.time_share) * (self._ticked - last) / (left + self._ticked - last)
+        step, to_do = self._ticked - last, 1 - self.time_share + self.later_members
+        return min(1.0, self.time_share + to_do * step / (left + step))
 
     def state(self) -> dict[str, Any]:
         names = "spent", "progress", "time_share", "validation_seconds", "saving_seconds", "validation_pairs"

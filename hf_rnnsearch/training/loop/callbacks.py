@@ -87,7 +87,8 @@ class DropoutWarmup(TrainerCallback):
         self.epochs = epochs
 
     def on_step_begin(self, args: Any, state: Any, control: Any, model: Any, **_: Any) -> None:
-        share = min(1, (state.epoch or 0) / self.epochs) if self.epochs else 1
+        epoch = state.epoch or 0
+        share = 1 if not self.epochs else 0 if epoch < min(1, self.epochs) else min(1, epoch / self.epochs)
         model.encoder.dropout.p = model.decoder.dropout.p = share * model.config.dropout
 
 

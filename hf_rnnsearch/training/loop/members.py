@@ -27,7 +27,7 @@ def train_members(
     for index in range(settings.run.members):
         place = RunFolder(folder.prepared / f"member-{index + 1}") if index else folder
         start_from = place.path / checkpoint if checkpoint else folder.prepared / FIRST_MODEL
-        member_settings = _of_member(settings, index, place)
+        member_settings = _of_member(settings, index, place) if index else settings
         if index:
             set_up = partial(_start_of_member, member_settings, folder, place, members, args.world_size)
             if (name := on_first_process(set_up, args)) is None:
@@ -38,21 +38,15 @@ def train_members(
         # A checkpoint knows the time that the whole run had spent. A new member goes on with the last one's clock.
         clock = members[-1].budget.started if members and start_from.name == FIRST_MODEL else started
         pairs = folder.prepared / ENCODED_PAIRS
-        members.append(run_loop(member_settings, prepared, pairs, start_from, clock, draws=not index))
+        members.append(run_loop(member_settings, prepared, pairs, start_from, clock, index))
     return members
 
 
 def _of_member(settings: Settings, index: int, place: RunFolder) -> Settings:
-    """Members share the minutes evenly, unless each is to stop after `max_epochs`."""
-    run, trainer = settings.run, settings.trainer
-    if run.max_minutes and not run.max_epochs:
-        run = replace(run, max_minutes=run.max_minutes * (index + 1) / run.members)
-    if index:
-        seeds = {"seed": trainer["seed"], "data_seed": settings.data_seed}
-        # Far apart, so that runs with the seeds 1, 2 and 3 have no member in common.
-        trainer = trainer | {name: (seed + 1_000_003 * index) % 2**32 for name, seed in seeds.items()}
-        trainer |= {"output_dir": str(place.path), "report_to": "none"}
-    return replace(settings, run=run, trainer=trainer)
+    """Its seeds are far from the first's, so that runs with the seeds 1, 2 and 3 have no member in common."""
+    seeds = {"seed": settings.trainer["seed"], "data_seed": settings.data_seed}
+    seeds = {name: (seed + 1_000_003 * index) % 2**32 for name, seed in seeds.items()}
+    return replace(settings, trainer=settings.trainer | seeds | {"output_dir": str(place.path), "report_to": "none"})
 
 
 def _start_of_member(

@@ -48,14 +48,15 @@ def _default_metric(validation: Validation) -> str:
 
 
 def run_loop(
-    settings: Settings, prepared: Prepared, pairs: Path, start_from: Path, started: float, draws: bool
+    settings: Settings, prepared: Prepared, pairs: Path, start_from: Path, started: float, member: int
 ) -> Trained:
-    """Train on the encoded `pairs`, from a first model's folder or a checkpoint. `draws` asks for heatmaps."""
+    """Train on the encoded `pairs`, from a first model's folder or a checkpoint. `member` counts from 0."""
     run, args = settings.run, training_arguments(settings)
     model, tokenizer = load_model(start_from)
     # A pair that is compared is searched greedily, at a fifth of a test pair's cost.
     tested = len(prepared.test) + len(prepared.before) * MAX_COMPARED // 5
-    budget = Budget(run.max_minutes, started, tested, run.fit_length_penalty, args.world_size)
+    later = 0 if run.max_epochs else run.members - member - 1  # with a limit of epochs, they get what time is left
+    budget = Budget(run.max_minutes, started, tested, run.fit_length_penalty, args.world_size, run.members, later)
     validation = Validation(prepared.validation, bleu_tokenizer(run.tokenize, model.config.target_lang), budget)
     budget.reserve_for_shortlist(model.config.vocab_size, len(validation))
     if resumes := (start_from / BUDGET_FILE).exists():
@@ -70,7 +71,10 @@ def run_loop(
         processing_class=tokenizer,
         train_dataset=open_encoded(pairs),
         eval_dataset=validation,
-        callbacks=[*([Heatmaps(validation, tokenizer)] if draws else []), DropoutWarmup(run.dropout_warmup_epochs)],
+        callbacks=[
+            *([Heatmaps(validation, tokenizer)] if member == 0 else []),
+            DropoutWarmup(run.dropout_warmup_epochs),
+        ],
         optimizers=(optimizer_for(model, settings.trainer.get("optim"), args, run.muon_block_size), None),
         budget=budget,
         settings=run,

@@ -3,6 +3,7 @@
 import logging
 import math
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -215,12 +216,11 @@ def _rules_for(
     if not settings.run.protect or (start and not before):
         return None
     (pairs, words), corpus = size_of(found["train"]), untagged(joined([part.corpus for part in found["train"]]), tags)
+    learn = partial(learn_rules, corpus, pairs, words=words, min_uses=settings.run.min_word_uses)
     if not before or not any(changed):
         # A model that was trained on text as it is written has no list of words, and is given no slots.
-        return learn_rules(
-            corpus, pairs, before, words, settings.run.grow_vocabulary and bool(before and before.from_training)
-        )
-    rules = learn_rules(corpus, pairs, None, words)
+        return learn(before, grows=settings.run.grow_vocabulary and bool(before and before.from_training))
+    rules = learn()
     return rules if changed[0] else rules.with_words_of(before)
 
 

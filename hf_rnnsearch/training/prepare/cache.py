@@ -28,6 +28,7 @@ _PACKAGE = Path(__file__).parents[2]
 _CODE = ("text/*.py", "data/*.py", "alignment/*.py", "training/prepare/*.py")  # that decides what is made
 _MIN_WORDS = 1_000_000  # a smaller corpus is prepared in seconds
 _COUNTING_SHARE = 0.1  # of `max_minutes`
+_SIZES = "sizes.json"  # of an entry's other files
 _KEPT = 4  # entries: the summary and the encoded pairs of two corpora
 
 
@@ -38,6 +39,11 @@ def _key(*parts: Any) -> str:
 def _digest(path: Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _sizes(entry: Path) -> dict[str, int]:
+    files = (path for path in entry.rglob("*") if path.is_file() and path.name != _SIZES)
+    return {path.relative_to(entry).as_posix(): path.stat().st_size for path in files}
 
 
 class CachedCorpora:
@@ -105,6 +111,9 @@ class CachedCorpora:
     def _find(self, key: str | None) -> Path | None:
         if not key or not os.path.isdir(entry := self._root / key):
             return None
+        if read_json(entry / _SIZES) != _sizes(entry):  # a cleaner has deleted or cut a file
+            shutil.rmtree(entry, ignore_errors=True)
+            return None
         with suppress(OSError):
             entry.touch()  # the least recently used are the ones that go
         return entry
@@ -116,6 +125,7 @@ class CachedCorpora:
             with tempfile.TemporaryDirectory(dir=self._root, prefix=".") as scratch:
                 (entry := Path(scratch, key)).mkdir()
                 fill(entry)
+                write_json(entry / _SIZES, _sizes(entry))
                 entry.touch()
                 entry.rename(self._root / key)
             for old in sorted(self._root.glob("[!.]*"), key=os.path.getmtime)[:-_KEPT]:

@@ -9,7 +9,9 @@ import regex
 
 from ...engines.loading import Loaded
 from ...runtime.cores import workers
+from ..settings.recipes import read_recipe
 from ..settings.resolving import Settings, built_in_recipe
+from ..settings.table import having
 from .adapting import changed_sides
 from .corpora import Summary
 
@@ -33,6 +35,16 @@ _FOR_SPELLINGS = {
     "metric_for_best_model": "cer",
 }
 _FOR_MANY_WORDS = {"guided_alignment": 0.1, "sampled_softmax": 1000}
+# The minutes times the workers, and the words, that a wider network needs to repay its slower steps.
+_FOR_HOURS, _FOR_DAYS = (120, 3_000_000), (600, 10_000_000)
+_MEDIUM = {
+    **dict.fromkeys(["source_vocab_size", "vocab_size"], 12_000),
+    **dict.fromkeys(["embedding_size", "encoder_hidden_size"], 192),
+    "hidden_size": 320,
+    "max_tokens": 2000,
+    "learning_rate": 0.02,
+    "weight_decay": 0.03,
+}
 # A worker with fewer tokens spends its time on what does not shrink with its share, such as a gradient for each weight.
 _WORKER_TOKENS, _MAX_GROWTH = 600, 8
 # Adam takes a full step however faint the gradient, and so wears away the words that a new corpus lacks.
@@ -93,6 +105,14 @@ def _batch_for_machine(tokens: int, on_cpu: bool) -> int:
     return min(max(tokens, _WORKER_TOKENS * workers()), _MAX_GROWTH * tokens) if on_cpu else _MAX_GROWTH * tokens
 
 
+def _for_budget(minutes: float, summary: Summary, on_cpu: bool) -> dict[str, Any]:
+    """The sizes for a large corpus. A GPU counts as the most workers that a batch is grown for."""
+    work, words = minutes * (workers() if on_cpu else 2 * _MAX_GROWTH), _sizes(summary, None, False)[0]
+    if work >= _FOR_DAYS[0] and words >= _FOR_DAYS[1]:
+        return {name: value for name, value in read_recipe("general").items() if name in having("fitted")}
+    return _MEDIUM if work >= _FOR_HOURS[0] and words >= _FOR_HOURS[1] else {}
+
+
 def fitted_recipe(settings: Settings, summary: Summary, start: Loaded | None) -> dict[str, Any]:
     """The run's built-in recipe, with what its training corpora choose. `start` is the model that it continues."""
     name = settings.given["recipe"]
@@ -102,9 +122,11 @@ def fitted_recipe(settings: Settings, summary: Summary, start: Loaded | None) ->
     by_letters = "letter" in (settings.given.get("tokenization"), plain["tokenization"])
     kinds = tokenizations(summary, "letter" if by_letters else plain["tokenization"])
     fitted = for_size(summary, settings.run.corpus_weights, kinds["tokenization"] in ("letter", "symbol"), not start)
+    if "sampled_softmax" in fitted and name == "quick" and settings.run.max_minutes:
+        fitted |= _for_budget(settings.run.max_minutes, summary, settings.trainer["use_cpu"])
     if "optim" in settings.given:  # for which these were not chosen
         fitted = {key: value for key, value in fitted.items() if key not in ("learning_rate", "weight_decay")}
-    if settings.run.model_class or not settings.run.max_minutes:  # more members are a use for spare minutes
+    if not settings.run.max_minutes or "hidden_size" in settings.given:  # members are a use for spare minutes
         fitted.pop("members", None)
     if "greater_is_better" in settings.given:
         fitted.pop("metric_for_best_model", None)

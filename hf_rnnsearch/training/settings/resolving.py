@@ -27,6 +27,8 @@ _STOCK_RATE = 0.01  # for the Trainer's own
 _FINE_TUNING_RATE = 1 / 5  # as a share of the rate for a new model
 _UNLIMITED_STEPS = 10**9  # a timed run's number of steps is not known in advance
 _TRAINING_CORPUS = ("train_file", "dataset_name")
+_ONE_MEMBER = {"model_name_or_path", "model_class"}
+_WIDEST_ENSEMBLE = 2048  # its weights grow with the square of its members
 _LANGUAGES = ("source_lang", "target_lang")
 _TRAINER_DEFAULTS = {
     name: row.default for name, row in TABLE.items() if row.group == "trainer" and row.default is not None
@@ -162,6 +164,7 @@ def _override(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     before, after = ([layer.get(name) for name in _TRAINING_CORPUS] for layer in (lower, upper))
     if any(before) and any(after) and before != after:
         void |= having("of_corpus") | set(lower.get(CHOSEN, ()))
+        void |= {"readout_size"} if "embedding_size" in void and lower.get("tie_word_embeddings") else set()
         if lost := sorted(having("of_corpus") & lower.keys() - upper.keys() - set(_TRAINING_CORPUS)):
             logger.warning(f"The recipe is for another corpus, so these are not taken from it: {', '.join(lost)}.")
     return {name: value for name, value in lower.items() if name not in void} | upper
@@ -201,13 +204,13 @@ def _adapt(built_in: dict[str, Any], given: dict[str, Any], flags: dict[str, Any
         scale = min(1, widths[0] / widths[1])
     if merged.get("attention") == "none" and "guided_alignment" not in given:
         merged.pop("guided_alignment", None)
+    if _ONE_MEMBER & merged.keys() and "members" not in flags:
+        merged.pop("members", None)
     if merged.get("model_name_or_path"):
         void = _fixed_when_fine_tuning(flags)
         if given["recipe"] == "quick":
             void |= {"dropout", "dropout_warmup_epochs"} - given.keys()
         merged = {name: value for name, value in merged.items() if name not in void}
-        if "members" not in flags:  # the model's members are one network by now
-            merged.pop("members", None)
         chosen = "learning_rate" in (flags if _for_a_new_model(given, flags) else given)
         scale = 1 if chosen else _FINE_TUNING_RATE
     if merged["optim"] != "adadelta":  # which finds its own step sizes
@@ -233,7 +236,11 @@ def _check_together(given: dict[str, Any], flags: dict[str, Any]) -> None:
             raise InputError(f"--{flag} cannot be used with --{strategy} no. Leave one out.")
     if given.get("optim") in LEARNING_RATES and "optim_args" in given:
         raise InputError(f"--optim {given['optim']} takes no --optim_args.")
-    if given.get("members", 1) > 1 and (names := {"model_name_or_path", "model_class"} & given.keys()):
+    if given.get("members", 1) > 1 and (names := _ONE_MEMBER & given.keys()):
         raise InputError(f"--members joins new networks of the stock class. Leave it out, or --{min(names)}.")
+    if (members := given.get("members", 1)) > 1 and members * given["hidden_size"] > _WIDEST_ENSEMBLE:
+        raise InputError(
+            f"{members} members would make a network over {_WIDEST_ENSEMBLE:,} wide. Give fewer --members."
+        )
     if "model_name_or_path" in given and (names := having("of_vocabulary") & given.keys()):
         raise InputError(f"--{min(names)} cannot be used with --model_name_or_path, which brings its own vocabulary.")

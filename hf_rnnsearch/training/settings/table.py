@@ -34,7 +34,9 @@ def _tags(tags: list[str]) -> str | None:
 class RunSettings:
     """recipe, data, vocabulary and budget"""
 
-    recipe: str | None = setting("quick (the default), best, paper, transliteration, a YAML file or a model's folder")
+    recipe: str | None = setting(
+        "quick (the default), best, general, paper, transliteration, a YAML file or a model's folder"
+    )
     train_file: list[str] | None = setting("one file of pairs, or two parallel files; repeat it for more", **_CORPUS)
     validation_file: list[str] | None = setting("the same (default: pairs held out from training)", **_CORPUS)
     test_file: list[str] | None = setting("a corpus on which to score the final model, for its card", **_CORPUS)
@@ -63,6 +65,9 @@ class RunSettings:
     case_marks: bool = setting("lowercase subwords, and mark their capitals", False, since=2, of_vocabulary=True)
     tags: list[str] | None = setting("source tokens, such as <2fr>, that nothing splits", None, _tags, of_corpus=True)
     protect: bool = setting("teach the model to keep numbers, placeholders and names", False, since=2)
+    min_word_uses: int = setting(
+        "list a word as known from so many uses; lower it only for public text", 8, positive, since=3
+    )
     teach_terms: bool = setting("teach the model to place a glossary's terms", False, since=2)
 
     model_name_or_path: str | None = setting("fine-tune this saved model")
@@ -118,11 +123,11 @@ class _ModelSettings:
 
     source_lang: str = setting("the source language's code", None, _LANGUAGE)
     target_lang: str = setting("the target language's code", None, _LANGUAGE)
-    source_vocab_size: int = setting("source tokens, at most")
-    vocab_size: int = setting("target tokens, at most")
-    embedding_size: int = setting("width of both embeddings")
-    encoder_hidden_size: int = setting("width of the encoder's state in one direction")
-    encoder_layers: int = setting("layers of the encoder, with residual connections")
+    source_vocab_size: int = setting("source tokens, at most", fitted=True)
+    vocab_size: int = setting("target tokens, at most", fitted=True)
+    embedding_size: int = setting("width of both embeddings", fitted=True)
+    encoder_hidden_size: int = setting("width of the encoder's state in one direction", fitted=True)
+    encoder_layers: int = setting("layers of the encoder, with residual connections", fitted=True)
     hidden_size: int = setting("width of the decoder's state", fitted=True)
     attention_size: int = setting("width of the layer that computes the energies", fitted=True)
     readout_size: int = setting("width of the readout (default: that of the embeddings)")

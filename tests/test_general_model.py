@@ -1,0 +1,32 @@
+"""The mixing of corpora for the general model."""
+
+import pytest
+
+from scripts.general.mixing import in_one_style, usual_senses, with_vous
+
+
+@pytest.mark.parametrize(
+    ("french", "styled"),
+    [
+        ("L’ami dit:\u00a0“Viens!”", "L'ami dit : « Viens ! »"),
+        ('"Quoi?!", dit-il; à 12:30, sur https://a.fr/?b', "« Quoi ?! », dit-il ; à 12:30, sur https://a.fr/?b"),
+        ("«Le coeur» de l' homme coexiste", "« Le cœur » de l'homme coexiste"),
+        ('Un écran de 15" et un de 17"', 'Un écran de 15" et un de 17"'),
+        ("Restez connecté·e·s", "Restez connectés"),
+    ],
+)
+def test_french_is_given_one_style(french, styled):
+    assert in_one_style("It’s", french) == ("It's", styled)
+    assert in_one_style("", styled)[1] == styled
+
+
+def test_tu_goes_from_instructions_and_where_there_is_a_vous():
+    kept = [(f"Close the {thing}.", "Fermez ça.") for thing in ("door", "box", "shop")]
+    kept += [("You win.", "Vous gagnez."), ("I love you.", "Je t'aime."), ("Enough.", "Assez."), ("Close?", "Proche ?")]
+    assert with_vous([*kept, ("Close it.", "Ferme-le."), ("You win.", "Tu gagnes.")]) == kept
+
+
+def test_a_word_keeps_its_usual_sense():
+    tables = [[("bank", "banque")], [("bank", "rive"), ("arm", "arme"), ("arm", "bras")]]
+    sentences = [("My arm hurts.", "J'ai mal au bras."), ("A weapon.", "Une arme."), ("The bank.", "La rive.")]
+    assert dict(usual_senses(tables, sentences)) == {"bank": "banque", "arm": "bras"}
