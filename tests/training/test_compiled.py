@@ -102,8 +102,18 @@ def test_products_equal_numpy_for_any_number_of_rows():
     for rows in range(20):
         a, b, c = (rng.standard_normal(shape, np.float32) for shape in ((rows, 7), (7, 96), (rows + 1, 96)))
         expected = c + np.pad(a @ b, ((0, 1), (0, 0)))
-        add_product(a, panels(torch.from_numpy(b)), c[:rows])
+        add_product(a, panels(torch.from_numpy(b), torch.float32), c[:rows])
         np.testing.assert_allclose(c, expected, atol=1e-5)
+
+
+def test_products_in_bf16_equal_numpy_for_numbers_that_it_holds_exactly():
+    """On the matrix unit, where the processor has one."""
+    rng = np.random.default_rng(0)
+    for rows in range(70):
+        a, b, c = (rng.integers(-99, 99, shape).astype(np.float32) for shape in ((rows, 64), (96, 64), (rows + 1, 96)))
+        expected = c + np.pad(a @ b.T, ((0, 1), (0, 0)))
+        add_product(a, panels(torch.from_numpy(b).T, torch.bfloat16), c[:rows])
+        np.testing.assert_array_equal(c, expected)
 
 
 def test_functions_equal_numpy_and_saturate():

@@ -143,7 +143,7 @@ class _Decode(torch.autograd.Function):
         lag = int(decoder.config.step_order == "update_first")
         ctx.shape = packing.starts, packing.order.numpy(), up_to_last(mask).sum(1).numpy(), offsets.numpy(), lag
         ctx.matrices, ctx.packing, ctx.dtype = matrices, packing, product_dtype(v)
-        _forward(Loop(*ctx.shape, *(panels(matrix.T) for matrix in matrices)), ctx.found, ctx.saved)
+        _forward(Loop(*ctx.shape, *(panels(matrix.T, ctx.dtype) for matrix in matrices)), ctx.found, ctx.saved)
         return tuple(map(torch.from_numpy, (ctx.saved.states[batch:], ctx.found.contexts[batch:], ctx.found.weights)))
 
     @staticmethod
@@ -154,7 +154,7 @@ class _Decode(torch.autograd.Function):
         d_states = with_first_rows(d_outputs, batch)
         made = _zeros(0, 0, 0), _zeros(*found.keys.shape), _zeros(len(found.v)), _zeros(*found.queries.shape)
         d = Attention(*made, d_weights.contiguous().numpy().copy(), with_first_rows(d_contexts, batch))
-        _backward(Loop(*ctx.shape, *map(panels, ctx.matrices)), found, saved, d, d_states)
+        _backward(Loop(*ctx.shape, *(panels(matrix, ctx.dtype) for matrix in ctx.matrices)), found, saved, d, d_states)
 
         states, contexts = torch.from_numpy(saved.states), torch.from_numpy(found.contexts)
         queried = states[batch:] if lag else states.index_select(0, packing.previous)

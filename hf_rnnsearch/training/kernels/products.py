@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
@@ -11,13 +12,16 @@ from torch import Tensor
 
 from ...compiling import compiled
 from ...fast_paths import Unsupported
+from . import amx
 
 # A tile of the result, two vectors wide, stays in the processor's registers.
 _ROWS, _COLUMNS = 6, 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
 
-def panels(matrix: Tensor) -> np.ndarray:
-    """The right side of a product, [K, N], in the order in which `add_product` reads it."""
+def panels(matrix: Tensor, dtype: torch.dtype) -> np.ndarray:
+    """The right side of a product, [K, N], in the order in which `add_product` reads it. `dtype` is what is allowed."""
+    if dtype == torch.bfloat16 and not any(side % amx.SIDE for side in matrix.shape) and amx.is_usable():
+        return amx.paired_panels(matrix)
     if matrix.shape[1] % _COLUMNS:
         raise Unsupported(f"it needs widths that are multiples of {_COLUMNS}, and got {matrix.shape[1]}")
     return matrix.detach().unflatten(1, (-1, _COLUMNS)).transpose(0, 1).contiguous().numpy()
@@ -60,6 +64,9 @@ def _tile(_: Any, rows: Any, a: Any, a_row: Any, b: Any, depth: Any, c: Any, c_r
 @compiled
 def add_product(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
     """c += a @ b, where `b` is from `panels`."""
+    if b.shape[1] < a.shape[1]:
+        amx.add_paired_product(a, b, c, np.empty(a.shape, np.uint16))
+        return
     tiles = (len(a) + _ROWS - 1) // _ROWS
     for panel in range(len(b)):
         weights = np.int64(b.ctypes.data) + panel * b.strides[0]

@@ -35,14 +35,14 @@ class _Scan(torch.autograd.Function):
         sentences = len(packing.order)
         ctx.saved = Activations.start(cell, gates.new_zeros(sentences, weight.shape[1]), gates)
         ctx.packing, ctx.weight, ctx.dtype = packing, weight, product_dtype(weight)
-        _forward(ctx.saved, panels(weight.T), packing.starts)
+        _forward(ctx.saved, panels(weight.T, ctx.dtype), packing.starts)
         return torch.from_numpy(ctx.saved.states[sentences:])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_states: Tensor) -> Any:
         saved, packing = ctx.saved.copied(), ctx.packing
-        _backward(saved, panels(ctx.weight), packing.starts, with_first_rows(d_states, len(packing.order)))
+        _backward(saved, panels(ctx.weight, ctx.dtype), packing.starts, with_first_rows(d_states, len(packing.order)))
         return None, None, *saved.gradients(packing, ctx.dtype)
 
 

@@ -95,8 +95,8 @@ def for_size(summary: Summary, weights: Sequence[float] | None, spelled: bool, i
         return {} if spelled else dict(_FOR_MANY_WORDS)
     if size >= _FEW_WORDS:
         return {"guided_alignment": 0.2}
-    epochs, usual = _SPELLING_EPOCHS if spelled else _SENTENCE_EPOCHS
-    epochs = min(_MAX_EPOCHS, epochs * max(usual / size, (usual / size) ** _FEWER_EPOCHS if spelled else 1))
+    usual_epochs, usual = _SPELLING_EPOCHS if spelled else _SENTENCE_EPOCHS
+    epochs = min(_MAX_EPOCHS, usual_epochs * max(usual / size, (usual / size) ** _FEWER_EPOCHS if spelled else 1))
     return {"max_epochs": round(epochs * size / epoch)} | (_FOR_SPELLINGS if spelled else {"guided_alignment": 0.5})
 
 
