@@ -8,38 +8,34 @@ import sys
 from pathlib import Path
 
 from general.mixing import KINDS, VALIDATION, mix_human
-from general.stages import STAGES, train_stage
-from general.teaching import TEXTS, teach
+from general.stages import STAGES, run_stage
+from general.teaching import SUBJECTS
 
 from hf_rnnsearch import InputError
 from hf_rnnsearch.cli.main import set_up_process
 
-STEPS = ("teach", *STAGES)
 
-
-def build(corpora: Path, work: Path, steps: list[str]) -> None:
+def build(corpora: Path, work: Path) -> None:
     needed = [*(pattern for each in KINDS.values() for pattern in each), *VALIDATION.values()]
-    for pattern in [*needed, *(f"general/english/{name}.txt.xz" for name in TEXTS)]:
+    needed += [f"general/english/{name}.txt.xz" for _, names in SUBJECTS.values() for name in names]
+    for pattern in needed:
         if not any(corpora.glob(pattern)):
             raise InputError(f"{corpora} has no {pattern}. See docs/general-model.md.")
     for name in ("mixed", "taught"):
         (work / name).mkdir(parents=True, exist_ok=True)
     mix_human(corpora, work / "mixed")
-    if "teach" in steps:
-        teach(corpora, work / "mixed", work / "taught")
-    for stage in (stage for stage in STAGES if stage in steps):
-        train_stage(stage, work)
+    for stage in STAGES:
+        run_stage(stage, corpora, work)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, metavar="CORPORA")
     parser.add_argument("work", type=Path, metavar="WORK_DIR", help="gets the pairs, the checkpoints and the models")
-    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="do only these (default: all)")
     arguments = parser.parse_args()
     set_up_process()
     try:
-        build(arguments.corpora, arguments.work, arguments.steps)
+        build(arguments.corpora, arguments.work)
     except (InputError, OSError) as error:
         sys.exit(f"general_model.py: error: {error}")
     except KeyboardInterrupt as stop:

@@ -2,8 +2,10 @@
 
 import heapq
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import regex
 
@@ -24,25 +26,33 @@ def most_instructive(texts: Sequence[str], known_texts: Iterable[str], count: in
     the text with the most worth for its length.
     """
     first_indices = {text: index for index, text in reversed(list(enumerate(texts)))}
-    frequencies = Counter(word for text in first_indices for word in set(_words(text)))
-    examples = Counter(word for text in known_texts for word in set(_words(text)) if word in frequencies)
+    words = {index: tuple(map(sys.intern, _words(text))) for text, index in first_indices.items()}
+    costs = {index: len(each) + _FIXED_COST for index, each in words.items()}
+    words = {index: tuple(set(each)) for index, each in words.items()}
+    frequencies, examples = Counter(chain.from_iterable(words.values())), Counter[str]()
+    for text in known_texts:
+        examples.update(set(_words(text)))
 
-    def worth(text: str) -> float:
-        words = _words(text)
+    def worth_of(word: str) -> float:
         # The logarithm is 0 for a word that only one text has, which is most often a name or a misspelling.
-        total = math.fsum(math.log(frequencies[word]) / (1 + examples[word]) for word in set(words))
-        return total / (len(words) + _FIXED_COST)
+        return math.log(frequencies[word]) / (1 + examples[word])
+
+    worths = {word: worth_of(word) for word in frequencies}
+
+    def worth(index: int) -> float:
+        return math.fsum(map(worths.__getitem__, words[index])) / costs[index]
 
     # Worth only falls, so a text that still leads after its worth is renewed is the best.
-    queue = [(-worth(text), index) for text, index in first_indices.items()]
+    queue = [(-worth(index), index) for index in words]
     heapq.heapify(queue)
     chosen: list[int] = []
     while queue and len(chosen) < count:
         _, index = heapq.heappop(queue)
-        renewed = -worth(texts[index]), index
+        renewed = -worth(index), index
         if queue and renewed > queue[0]:
             heapq.heappush(queue, renewed)
         else:
             chosen.append(index)
-            examples.update(set(_words(texts[index])))
+            examples.update(words[index])
+            worths.update({word: worth_of(word) for word in words[index]})
     return chosen
