@@ -1,4 +1,4 @@
-"""Time this checkout beside another, each with its each bundled model and the command's default precision."""
+"""Time this checkout beside another, each with its own bundled model and the command's default precision."""
 
 import argparse
 import tempfile

@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--min_confidence", type=float, default=0.0, metavar="P", help="leave doubtful text untranslated, and list it"
     )
     parser.add_argument("--redraft", action="store_true", help="renew the output's drafts that nobody has edited")
-    parser.add_argument("--scores", action="store_true", help="add a tab and the translation's log-probability")
+    parser.add_argument("--scores", action="store_true", help="add the translation's log-probability and confidence")
     parser.add_argument("--links", action="store_true", help="add a tab and the word links, as `align` prints them")
     parser.add_argument(
         "--n_best", type=int, metavar="N", help="up to N rows for each line: its number, a translation, and the score"
@@ -60,16 +60,19 @@ def _lines(arguments: Namespace) -> Iterable[str]:
     return read_lines(source, arguments.encoding)
 
 
-def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool) -> Iterator[str]:
+def _rows(found: Iterable[list[Translation]], wanted: Wanted, numbered: bool, confidence: bool) -> Iterator[str]:
     """The output for each line."""
     for number, translations in enumerate(found, 1):
         rows = []
-        for text, score, links in translations:
+        for translation in translations:
+            text, score, links = translation
             rows.append(row := [str(number), text] if numbered else [text])
             if wanted.scores:
                 row.append(f"{score:.4f}")
             if wanted.links:
                 row.append(format_links(links))
+            if confidence:
+                row.append(f"{translation.confidence:.3f}")
         yield "\n".join(map("\t".join, rows))
 
 
@@ -124,4 +127,5 @@ def run(arguments: Namespace) -> None:
     wanted = Wanted(
         arguments.n_best if numbered else 1, arguments.scores or numbered, arguments.links, arguments.min_confidence
     )
-    write_lines(_rows(translator.translations(lines, None, not typing, wanted), wanted, numbered), arguments.output)
+    found = translator.translations(lines, None, not typing, wanted)
+    write_lines(_rows(found, wanted, numbered, arguments.scores), arguments.output)

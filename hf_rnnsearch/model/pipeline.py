@@ -22,8 +22,9 @@ _WINDOW = 1024  # texts of a list or a data set that are sorted by length togeth
 class RNNSearchTranslationPipeline(Pipeline):
     """Translates a text to `[{"translation_text": ...}]`, and a list of texts to a list of such dictionaries.
 
-    `return_scores=True` adds `"score"`, the translation's log-probability. `return_links=True` adds `"links"`, pairs
-    of a source word and a target word. `return_notices=True` adds `"notices"`, which are otherwise logged.
+    `return_scores=True` adds `"score"`, the translation's log-probability, and its `"confidence"`, from 0 to 1.
+    `return_links=True` adds `"links"`, pairs of a source word and a target word. `return_notices=True` adds
+    `"notices"`, which are otherwise logged.
 
     A text goes through the text layer, which `protect=False` and `split=False` cut down. `keep` takes regular
     expressions for more text that must come out as it went in. `prefix` is put before each sentence. `raw=True`
@@ -135,10 +136,11 @@ class RNNSearchTranslationPipeline(Pipeline):
     def postprocess(
         self, outputs: dict[str, Any], links: bool = False, scores: bool = False, notices: bool = False
     ) -> list[dict[str, Any]]:
-        results = []
-        for one in outputs["translations"]:
-            wanted = {"score": (scores, one.score), "links": (links, one.links), "notices": (notices, one.notices)}
-            results.append({"translation_text": one.text} | {k: value for k, (asked, value) in wanted.items() if asked})
+        wanted = {"score": scores, "confidence": scores, "links": links, "notices": notices}
+        results = [
+            {"translation_text": one.text} | {name: getattr(one, name) for name in wanted if wanted[name]}
+            for one in outputs["translations"]
+        ]
         if not notices:
             for notice in outputs["translations"][0].notices:
                 logger.warning(f"In {results[0]['translation_text'][:40]!r}: {notice.message}")

@@ -6,10 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 
 from .characters import INVISIBLE
-from .doubts import is_short
 from .engine import Candidate
+from .evidence import Examiner
 from .hypotheses import Hypothesis, Sentence
-from .rules import TextRules
 
 _READS_THE_SAME = str.maketrans("’‘“”", "''\"\"", INVISIBLE)
 _SPACE_BY_MARK = re.compile(r" (?=[?!:;»])|(?<=«) ")
@@ -31,47 +30,56 @@ def _joint_score(candidates: Sequence[Candidate]) -> float:
     return (top + math.log(sum([math.exp(each - top) for each in sums]))) / first.scale
 
 
-def rank(sentence: Sentence, rules: TextRules) -> None:
+def _loss(hypothesis: Hypothesis, examiner: Examiner) -> float:
+    weight = examiner.rules.reranking
+    return weight and weight * examiner.shortfall(hypothesis) / hypothesis.candidate.scale
+
+
+def rank(sentence: Sentence, examiner: Examiner) -> None:
     """Put first the candidates that keep the spans, and mark those that read as a better one does.
 
-    If the model was trained through the layer, that better one also takes their probability, and a best one that ends
-    too soon gives way. Any other model ranks its candidates as `generate()` does.
+    If the model was trained through the layer, that better one also takes their probability, and each loses the
+    rules' `reranking` times its shortfall. Any other model ranks its candidates as `generate()` does.
     """
     if len(sentence.hypotheses) == 1:
         return
     hypotheses = sorted(sentence.hypotheses, key=lambda hypothesis: -hypothesis.candidate.score)
-    groups, alike = dict[str, list[Candidate]](), {}
+    groups, alike, rules = dict[str, list[Candidate]](), {}, examiner.rules
     for hypothesis in hypotheses:
-        alike[hypothesis] = group = groups.setdefault(text_key(hypothesis.text), [])
-        hypothesis.is_repeat = bool(group)
+        hypothesis.is_repeat = (key := text_key(hypothesis.text)) in groups
+        alike[hypothesis] = group = groups.setdefault(key, [])
+        if hypothesis.output.harm:  # it reads alike only because it was mended
+            alike[hypothesis] = group = []
         group.append(hypothesis.candidate)
 
     def order(hypothesis: Hypothesis) -> tuple[bool, int, float]:
         if not rules.from_training:
             return False, hypothesis.output.harm, 0.0
-        return hypothesis.is_repeat, hypothesis.output.harm, -_joint_score(alike[hypothesis])
+        return (
+            hypothesis.is_repeat,
+            hypothesis.output.harm,
+            _loss(hypothesis, examiner) - _joint_score(alike[hypothesis]),
+        )
 
     sentence.hypotheses = sorted(hypotheses, key=order)
-    if rules.from_training and is_short(sentence.hypotheses[0], rules):
-        sentence.hypotheses.sort(key=lambda hypothesis: (*order(hypothesis)[:2], is_short(hypothesis, rules)))
     terms = {span.text for span in sentence.masked.spans if span.kind == "term"}
     broken = [text for text in hypotheses[0].output.faults if text not in terms]
     sentence.passed_over = [] if sentence.hypotheses[0].output.faults else broken
 
 
-def choose_best(sentence: Sentence, rules: TextRules) -> None:
+def choose_best(sentence: Sentence, examiner: Examiner) -> None:
     """As `rank`, for the first place alone. No other is checked if the search's best is sound and stays ahead."""
     sentence.hypotheses.sort(key=lambda hypothesis: -hypothesis.candidate.score)
     best, *others = sentence.hypotheses
-    if others and (
-        best.output.harm or (rules.from_training and (is_short(best, rules) or _is_overtaken(best, others)))
-    ):
-        rank(sentence, rules)
+    if others and (best.output.harm or (examiner.rules.from_training and _is_overtaken(best, others, examiner))):
+        rank(sentence, examiner)
 
 
-def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis]) -> bool:
-    """Whether some others read alike, and are together likelier than the best is alone."""
-    candidates, score = [other.candidate for other in others], best.candidate.score
+def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis], examiner: Examiner) -> bool:
+    """Whether another wins by reranking, or some others read alike and are together likelier than the best."""
+    candidates, score = [other.candidate for other in others], best.candidate.score - _loss(best, examiner)
+    if any(other.candidate.score > score < other.candidate.score - _loss(other, examiner) for other in others):
+        return True
     rest = sum([math.exp(each.score * each.scale) for each in candidates])
     if rest and all(math.log(rest) / each.scale < score for each in candidates):
         return False

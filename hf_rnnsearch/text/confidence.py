@@ -2,22 +2,32 @@
 
 import math
 from collections.abc import Sequence
+from operator import mul
 
+from .evidence import Evidence, Examiner
 from .hypotheses import Hypothesis
 from .reading import Line
+from .rules import TextRules
 
 COPIED = 0.1  # the confidence of words that the network never saw
+# For a model that has no weights of its own, and what a fit begins from. docs/benchmarks.md says how good they are.
+_DEFAULT = Evidence(5.0, -6.0, 0.0, -2.0, -2.0, -1.0, -2.0, 0.0, 0.0, -0.5, 0.0)
 
 
-def _of_sentence(hypothesis: Hypothesis) -> float:
+def weights_of(rules: TextRules) -> list[float]:
+    """In the order of `Evidence`."""
+    return [rules.confidence.get(name, default) for name, default in zip(Evidence._fields, _DEFAULT, strict=True)]
+
+
+def _of_sentence(hypothesis: Hypothesis, examiner: Examiner) -> float:
     if hypothesis.sentence.is_answered:
         return 1.0
-    candidate = hypothesis.candidate
-    return math.exp(candidate.score * candidate.scale / len(candidate.ids))
+    logit = sum(map(mul, weights_of(examiner.rules), examiner.evidence(hypothesis)))
+    return (1 + math.tanh(logit / 2)) / 2
 
 
-def confidence(line: Line, hypotheses: Sequence[Hypothesis]) -> float:
+def confidence(line: Line, hypotheses: Sequence[Hypothesis], examiner: Examiner) -> float:
     """That of the line's most doubtful sentence."""
     if not hypotheses:
         return COPIED if any(map(str.isalpha, line.text)) else 1.0
-    return min(map(_of_sentence, hypotheses))
+    return min(_of_sentence(hypothesis, examiner) for hypothesis in hypotheses)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import regex
 
+from .evidence import Examiner
 from .hypotheses import Hypothesis
 from .masking import Masked
 from .notices import Notice, quoted
@@ -16,7 +17,7 @@ _LOOP = re.compile(r"(?<!\S)(?:((?:\S+ ){1,2}?)\1\1|((?:\S+ ){3,8}?)\2)")
 _LONG_STUTTER = re.compile(r"([^\W\d_]{1,8}?)\1{5}")
 # docs/benchmarks.md says how often these are right.
 _MIN_WORDS, _SHORT, _VERY_SHORT = 6, 0.85, 0.45
-_UNREAD, _UNREAD_SHARE = 0.15, 0.3
+_UNREAD, _UNREAD_SHARE, _LEFT_OUT = 0.15, 0.3, 2.0
 
 
 def _loop(text: str) -> str | None:
@@ -30,7 +31,7 @@ def _loop(text: str) -> str | None:
     return None
 
 
-def is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
+def _is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
     """Whether it seems to end too soon: it is shorter than the corpus would make it, and skips much of its source."""
     source, text, tags = hypothesis.sentence.source, hypothesis.sentence.untagged, hypothesis.sentence.tag_tokens
     if len(_TOKEN.findall(text)) < _MIN_WORDS:
@@ -46,6 +47,18 @@ def is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
     return unread > _UNREAD_SHARE * len(text) or bool(rules.ratio and share < _VERY_SHORT)
 
 
+def _left_out(hypothesis: Hypothesis, examiner: Examiner) -> list[str]:
+    """Source words that have no partner in the output and were hardly read, if together they are enough."""
+    if sum(costs := examiner.unmatched(hypothesis)) < _LEFT_OUT or hypothesis.is_cut:
+        return []
+    doubt, source = examiner.unread(hypothesis) * costs, hypothesis.sentence.source
+    if doubt.sum() < _LEFT_OUT:
+        return []
+    ends = [source.spans[token][1] for token in (doubt >= doubt.max() / 3).nonzero()[0]]
+    words = (word for word in _TOKEN.finditer(source.text) if any(word.start() < end <= word.end() for end in ends))
+    return [word[0] for word in words]
+
+
 def untranslated(masked: Masked) -> list[str]:
     """Spans that may well be words to translate: messages in braces, and names where every word has a capital."""
     if not masked.spans:
@@ -54,7 +67,7 @@ def untranslated(masked: Masked) -> list[str]:
     return [*names, *(span.text for span in masked.spans if span.kind == "placeholder" and _MESSAGE.search(span.text))]
 
 
-def doubts(hypothesis: Hypothesis, rules: TextRules) -> Iterator[Notice]:
+def doubts(hypothesis: Hypothesis, examiner: Examiner) -> Iterator[Notice]:
     output, source = hypothesis.output, hypothesis.sentence.masked.text
     if hypothesis.is_cut:
         yield Notice("cut", "the output was cut at the length limit. max_new_tokens sets another.")
@@ -66,5 +79,7 @@ def doubts(hypothesis: Hypothesis, rules: TextRules) -> Iterator[Notice]:
         yield Notice("omitted", f"the output lacks the source's {quoted(output.dropped)}. keep protects more.")
     if not output.has_words and not hypothesis.is_cut:
         yield Notice("omitted", f"the model wrote no words for {quoted([source])}.")
-    elif is_short(hypothesis, rules):
+    elif words := _left_out(hypothesis, examiner):
+        yield Notice("omitted", f"the output may leave out {quoted(words)}.")
+    elif _is_short(hypothesis, examiner.rules):
         yield Notice("omitted", f"the translation of {quoted([source])} is short.")

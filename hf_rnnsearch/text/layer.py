@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from .choosing import choose_best, rank, text_key
 from .engine import MAX_LENGTH, Engine
+from .evidence import Examiner
 from .hypotheses import Hypothesis, Sentence
 from .marks import CAPITAL
 from .masking import Masked, Masker
@@ -80,6 +81,7 @@ class TextLayer:
         rules = rules or TextRules.inferred(self.source, self.target)
         self.rules = rules if protect else rules.unprotected()
         self.masker = Masker(self.rules, self.source, self.target, language, target_language, compile_keep(keep))
+        self.examiner = Examiner(self.rules, self.source, self.target)
         has_bullets = {"symbols", "number"} <= rules.kept
         self._reader = Reader(self.masker, self.source, language, split, self.longest, has_bullets, prefix or "")
         self.prefix = self._reader.prefix
@@ -144,11 +146,11 @@ class TextLayer:
                 sentence.hypotheses = [
                     Hypothesis(sentence, each, self.target, self.rules, copies) for each in candidates
                 ]
-                (rank if returned > 1 else choose_best)(sentence, self.rules)
+                (rank if returned > 1 else choose_best)(sentence, self.examiner)
 
     def rank(self, sentence: Sentence) -> None:
         """Put all of its hypotheses in order, best first."""
-        rank(sentence, self.rules)
+        rank(sentence, self.examiner)
 
     def finish(self, hypotheses: Sequence[Hypothesis]) -> None:
         for hypothesis in hypotheses:
@@ -170,7 +172,7 @@ class TextLayer:
     def write(self, line: Line, rank: int = 0, linked: bool = False) -> Translation:
         """The line with each sentence's hypothesis of this `rank`. Its score is zero until they are `score`d."""
         hypotheses = [sentence.at(rank) for sentence in line.sentences]
-        translation = write_line(line, hypotheses, self.rules, linked)
+        translation = write_line(line, hypotheses, self.examiner, linked)
         return translation.with_text(self.target.decode(hypotheses[0].candidate.ids)) if self.raw else translation
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,11 @@ class TextRules:
     # The marks in the corpus's numbers, where it is clear: a "source_" or "target_", and "decimal" or "thousands".
     separators: dict[str, str] = field(default_factory=dict)
     from_training: bool = False  # whether the network was trained through the layer, and not on text as it is written
+    # For a token: the chance that a translation has one of its partners, and those tokens, with spaces between them.
+    source_partners: dict[str, str] = field(default_factory=dict, repr=False)
+    target_partners: dict[str, str] = field(default_factory=dict, repr=False)
+    reranking: float = 0.0  # the log-probability that a candidate loses for each unit of its shortfall
+    confidence: dict[str, float] = field(default_factory=dict)  # the weight of each kind of evidence
     # The list of a format 2 file, which has its corpus's rarest words too. It is used, but never saved as it is.
     private_words: tuple[str, ...] = field(default=(), repr=False)
 
@@ -61,13 +66,18 @@ class TextRules:
         small_words = before.small_words or self.small_words
         return replace(self, words=words, small_words=small_words, private_words=before.private_words)
 
+    def with_fits_of(self, before: "TextRules") -> "TextRules":
+        """These rules, with what was fitted when an earlier run on the same languages ended."""
+        names = "source_partners", "target_partners", "reranking", "confidence"
+        return replace(self, **{name: getattr(before, name) for name in names})
+
     def save(self, path: str | os.PathLike[str], source: Tokenizer) -> None:
         """Of the `private_words`, only those are written that the `source` vocabulary shows anyway, as whole tokens."""
         tokens = source.get_vocab()
         public = [word for word in self.private_words if SPACE + word in tokens or SPACE + word.lower() in tokens]
         words = sorted(dict.fromkeys([*public, *self.words]), key=str.lower)
         small_words = sorted({word.lower() for word in words}.intersection(self.small_words))
-        entries = {"format_version": RULES_FORMAT, **asdict(self)}
+        entries = {"format_version": RULES_FORMAT, **vars(self)}
         entries |= {"kept": sorted(self.kept), "words": words, "small_words": small_words}
         del entries["private_words"]
         Path(path).write_text(json.dumps(entries, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")

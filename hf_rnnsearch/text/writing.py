@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from .confidence import confidence
 from .doubts import doubts
+from .evidence import Examiner
 from .hypotheses import Hypothesis
 from .notices import Notice, Translation, quoted
 from .reading import Line
-from .rules import TextRules
 from .splitting import is_unspaced
 from .tokens import Link, word_spans
 
 _Copied = tuple[int, int, int]  # a stretch's start in the source, its start in the translation, and its length
 
 
-def write_line(line: Line, hypotheses: Sequence[Hypothesis], rules: TextRules, linked: bool) -> Translation:
+def write_line(line: Line, hypotheses: Sequence[Hypothesis], examiner: Examiner, linked: bool) -> Translation:
     """`hypotheses` has one for each of its sentences."""
     parts, starts, copied, notices = list[str](), list[int](), list[_Copied](), list(line.notices)
     end = length = 0
@@ -31,17 +31,17 @@ def write_line(line: Line, hypotheses: Sequence[Hypothesis], rules: TextRules, l
         starts.append(length + len(gap))
         end, length, previous = sentence.end, length + len(gap) + len(text), previous[-8:] + gap + text
         log_probability += hypothesis.log_probability
-        notices += _notices(hypothesis, rules)
+        notices += _notices(hypothesis, examiner)
     copied.append((end, length, len(line.text) - end))
     if not (text := "".join(parts) + line.text[end:]).strip():
         text = ""
     linked = linked and bool(line.text.strip()) and all(each.candidate.weights is not None for each in hypotheses)
     links = _links(line.text, text, zip(starts, hypotheses, strict=True), copied) if linked else []
     links = [(line.word_numbers[source], word) for source, word in links] if line.word_numbers else links
-    return Translation(text, log_probability, links, notices, confidence(line, hypotheses))
+    return Translation(text, log_probability, links, notices, confidence(line, hypotheses, examiner))
 
 
-def _notices(hypothesis: Hypothesis, rules: TextRules) -> Iterator[Notice]:
+def _notices(hypothesis: Hypothesis, examiner: Examiner) -> Iterator[Notice]:
     output = hypothesis.output
     if output.missing:
         yield Notice("repaired", f"{quoted(span.text for span in output.missing)} was placed by attention.")
@@ -50,7 +50,7 @@ def _notices(hypothesis: Hypothesis, rules: TextRules) -> Iterator[Notice]:
     elif faults := hypothesis.sentence.passed_over:
         yield Notice("repaired", f"the best output broke {quoted(faults)}, so another was taken.")
     if not hypothesis.sentence.is_answered:
-        yield from doubts(hypothesis, rules)
+        yield from doubts(hypothesis, examiner)
 
 
 def _gap(gap: str, before: str, after: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..text.doubts import is_short
 from ..text.layer import Line, TextLayer, text_key
 
 
@@ -28,7 +27,7 @@ def ranking(layer: TextLayer, line: Line, log_probabilities: Sequence[float]) ->
         remark = ""
         if hypothesis.output.faults:
             remark = "broke a protected span"
-        elif is_reranked and is_short(hypothesis, layer.rules):
-            remark = "seems to end too soon"
+        elif weight := layer.rules.reranking:
+            remark = f"loses {weight * layer.examiner.shortfall(hypothesis) / candidate.scale:.2f} for unmatched words"
         rows[key] = Ranked(text, log_probability, len(candidate.ids), log_probability / candidate.scale, remark)
     return list(rows.values())

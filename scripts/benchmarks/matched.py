@@ -20,6 +20,7 @@ from hf_rnnsearch.data.corpus import Corpus
 from hf_rnnsearch.data.encoding import encode_corpus, lengths_of, open_encoded
 from hf_rnnsearch.engines.in_memory import engine_for, weights_of
 from hf_rnnsearch.hardware import tune_process
+from hf_rnnsearch.training.finish.partners import SampledLinks
 from hf_rnnsearch.training.finish.shortlist import fit_shortlist
 from hf_rnnsearch.training.loop.budget import Budget
 from hf_rnnsearch.training.loop.trainer import RNNSearchTrainer
@@ -129,7 +130,8 @@ def _save(model: Any, tokenizer: Any, dataset: Any, folder: Path) -> None:
         tokenizer.save_pretrained(folder / name)
         model.save_pretrained(folder / name)
     train, test = (Path(folder, f"{role}.src").read_text(encoding="utf-8").splitlines() for role in ("train", "test"))
-    if shortlist := fit_shortlist(model, tokenizer, dataset, list(map(untokenize, train[-1000:]))):
+    links = SampledLinks(dataset, (model.config.source_vocab_size, model.config.vocab_size))
+    if shortlist := fit_shortlist(model, tokenizer, links, list(map(untokenize, train[-1000:]))):
         shortlist.save(folder / "model", weights_of(model))
     sources = tokenizer(list(map(untokenize, test)))["input_ids"]
     outputs = engine_for(model.eval(), {"num_beams": 5}, "fp32").search(sources, every_beam=False)

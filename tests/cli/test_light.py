@@ -106,5 +106,5 @@ def test_n_best_lists_different_translations_with_the_usual_one_first(command):
     rows = [row.split("\t") for row in command("translate", *lines, "--n_best", 3, "--num_beams", 12)[1].splitlines()]
     for number, best in enumerate(command("translate", *lines, "--scores", "--num_beams", 12)[1].splitlines(), 1):
         found = [row[1:] for row in rows if row[0] == str(number)]
-        assert found[0] == best.split("\t")
+        assert found[0] == best.split("\t")[:2]
         assert len({text for text, _ in found}) == len(found) == (1 if number == 2 else 3)

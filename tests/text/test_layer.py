@@ -202,11 +202,9 @@ def test_candidates_that_read_the_same_pool_their_probability():
     assert run("the dog?", outputs, layer_for(None))[0] == "a cat?"  # format 1 ranks as it always has
 
 
-def test_a_candidate_that_ends_too_soon_gives_way():
+def test_the_search_has_the_last_word_unless_the_rules_rerank():
     text = "I saw the red dog in the garden, and the cat is here."
-    outputs = [("I saw the dog.", -1.0), (text, -2.0)]
-    assert run(text, outputs)[:2] == (text, [])
-    assert run(text, outputs, layer_for(None))[0] == "I saw the dog."
+    assert run(text, [("I saw the dog.", -0.5), (text, -5.7)])[0] == "I saw the dog."
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,7 @@ import pytest
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 from hf_rnnsearch import InputError, Translator, evaluate_model, explain, score_pairs, train
-from hf_rnnsearch.training.finish.length_penalty import best_length_penalty
 from tests.helpers import TINY_RUN, WITHOUT_PACKAGE, run_python, write_tsv
-from tests.text.engines import Scripted, layer_for
 
 WORDS = {"cat": "chat", "dog": "chien", "sees": "voit", "big": "grand", "red": "rouge"}
 LINES = {
@@ -116,13 +114,3 @@ def test_a_folder_without_its_rules_is_refused(model, tmp_path):
     (shutil.copytree(model, tmp_path / "model") / "text_rules.json").unlink()
     with pytest.raises(InputError, match=r"text_rules\.json is missing"):
         Translator.from_pretrained(tmp_path / "model")
-
-
-@pytest.mark.parametrize(
-    ("reference", "fits"), [("I saw the dog.", lambda p: p < 1), ("I saw the red dog in the garden.", lambda p: p == 1)]
-)
-def test_the_length_penalty_is_the_one_that_picks_the_references(reference, fits):
-    # With log-probabilities of -4 and -5, a penalty of 0 picks the shorter, and one of 1 the longer.
-    layer = layer_for()
-    engine = Scripted(layer, lambda _: [("I saw the dog.", -4.0), ("I saw the red dog in the garden.", -5.0)])
-    assert fits(best_length_penalty(layer, engine, [("I saw it.", reference)], "bleu", "13a"))

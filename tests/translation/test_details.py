@@ -14,12 +14,12 @@ def log_probability(translator, source, target):
 
 def test_translate_adds_scores_and_links(command, trained):
     status, out, _ = command("translate", "--model", trained, "--scores", "--links", text="one two three\n\n")
-    (text, score, links), blank = (line.split("\t") for line in out.splitlines())
+    (text, score, links, confidence), blank = (line.split("\t") for line in out.splitlines())
     assert (status, text, links) == (0, "три два один", "0-2 1-1 2-0")
     assert float(score) == pytest.approx(
         log_probability(Translator.from_pretrained(trained), "one two three", text), 0.01
     )
-    assert blank == ["", "0.0000", ""]
+    assert blank == ["", "0.0000", "", "1.000"] and 0.5 < float(confidence) <= 1
 
 
 def test_links_of_a_split_line_count_from_its_start(trained):
@@ -36,6 +36,7 @@ def test_the_pipeline_returns_them_on_request(trained, batch_size):
     translate, texts = pipeline("translation", model=trained), ["one two three", "", "four five"]
     found = translate(texts, return_links=True, return_scores=True, batch_size=batch_size)
     wanted = Translator.from_pretrained(trained).details(texts)
+    assert all(0.5 < each.pop("confidence") <= 1 for each in found)
     assert found == [{"translation_text": t, "score": pytest.approx(s, abs=1e-4), "links": k} for t, s, k in wanted]
     assert translate(texts[0])[0].keys() == {"translation_text"}
 

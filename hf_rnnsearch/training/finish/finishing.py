@@ -32,8 +32,9 @@ from ..settings.resolving import Settings
 from ..settings.table import METRICS
 from .card import indexed, run_sections
 from .comparing import has_got_worse, report_change
-from .length_penalty import fit_length_penalty
+from .partners import SampledLinks
 from .shortlist import fit_shortlist
+from .tuning import tune
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +61,9 @@ def finish(settings: Settings, prepared: Prepared, members: list[Trained], folde
         if len(members) > 1:
             model, of_ensemble = _ensemble(kept, members)
             result |= of_ensemble
-        result |= fit_length_penalty(model, tokenizer, trained)
-        shortlist = fit_shortlist(model, tokenizer, trained.dataset, [pair[1] for pair in trained.validation.pairs])
+        links = SampledLinks(trained.dataset, (model.config.source_vocab_size, model.config.vocab_size), step)
+        result |= tune(model, tokenizer, trained, links)
+        shortlist = fit_shortlist(model, tokenizer, links, [pair[1] for pair in trained.validation.pairs])
     if prepared.test:
         corpus = Corpus("the test corpus", lambda: (Row(*pair) for pair in prepared.test))
         result["test"] = evaluate_model(fast_translator(model, tokenizer), corpus, tokenize=tokenize)

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ...alignment.table import LinkTable, Side
 from ...data.encoding import target_counts
 from ...engines.shortlist import Shortlist, can_shortlist
 from ...model.padding import padded
 from ...text.marks import RESERVED
 from ...text.tokens import SPACE, UNKNOWN, Vocabulary
 from ..scoring import fast_translator
+from .partners import SampledLinks
 
 logger = logging.getLogger(__name__)
 
@@ -23,39 +23,12 @@ _SIZES = ((100, 10), (200, 15), (300, 25), (400, 40), (600, 60), (1000, 100))
 _COVERED = 0.992  # of the tokens of the model's own translations
 _LARGEST_SHARE = 0.4  # of the vocabulary in a sentence's list, beyond which the list saves too little
 _SENTENCES = 1000  # of validation, whose outputs must be covered
-_EXAMPLES, _MAX_PAIRS, _MAX_LINKS = 100, 300_000, 8_000_000
 _REST_ROWS, _REST_TOKENS, _REST_STEPS = 32, 16_000, 300
 
 
-def _sample(dataset: Any, words: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Pairs, the shortest first, that have a source token of which there are still few examples."""
-    rows = np.arange(0, len(dataset), -(-len(dataset) // _MAX_PAIRS))
-    table = dataset.data.table.take(rows).sort_by("source_length")
-    columns = (table[name].combine_chunks() for name in ("input_ids", "labels"))
-    sources, targets = (np.split(c.values.to_numpy(), c.offsets.to_numpy()[1:-1]) for c in columns)
-    seen, links, left = np.zeros(words, dtype=np.int64), 0, range(len(rows))
-    for wanted in (_EXAMPLES // 10, _EXAMPLES):  # the rare tokens get their share before the budget runs out
-        waiting, left = left, []  # type: ignore[assignment]
-        for row in waiting:
-            if links < _MAX_LINKS and seen[sources[row]].min() < wanted:
-                seen[sources[row]] += 1
-                links += len(sources[row]) * len(targets[row])
-                yield sources[row], targets[row]
-            else:
-                left.append(row)  # type: ignore[attr-defined]
-
-
-def _link_counts(dataset: Any, sizes: tuple[int, int]) -> LinkTable:
-    from ...alignment.counting import count_links  # Numba is slow to import
-
-    sides = zip(*_sample(dataset, sizes[0]), strict=True)
-    sources, targets = (Side.cut(np.concatenate(side).astype(np.int32), map(len, side)) for side in sides)
-    return count_links(sources, targets, sizes)[0]
-
-
-def shortlists(dataset: Any, source: Vocabulary, target: Vocabulary, sizes: tuple[int, int]) -> Iterator[Shortlist]:
-    """One of each size. `sizes` are those of the model's two embeddings."""
-    frequencies = target_counts(dataset, sizes[1])
+def shortlists(links: SampledLinks, source: Vocabulary, target: Vocabulary) -> Iterator[Shortlist]:
+    """One of each size."""
+    frequencies, sizes, table = target_counts(links.dataset, links.sizes[1]), links.sizes, links.table
     ids = target.tokenizer.get_vocab()
     # Slots and case marks, and the digits and signs in which a span is spelled out, are always at hand.
     always = [id for token, id in ids.items() if id <= UNKNOWN or not RESERVED.isdisjoint(token.lstrip(SPACE)[:1])]
@@ -64,7 +37,6 @@ def shortlists(dataset: Any, source: Vocabulary, target: Vocabulary, sizes: tupl
         for token, id in ids.items()
         if len(bare := token.lstrip(SPACE)) <= 1 and bare.isascii() and not bare.isalpha()
     ]
-    table = _link_counts(dataset, sizes)
     order = np.lexsort((-table.links, table.sources))
     sources, targets = table.sources[order], table.targets[order]
     copies = [(id, ids[token]) for token, id in source.tokenizer.get_vocab().items() if token in ids]
@@ -118,7 +90,7 @@ def with_rest(shortlist: Shortlist, model: Any, dataset: Any) -> Shortlist:
     return shortlist._replace(rest=rest.detach().numpy())
 
 
-def fit_shortlist(model: Any, tokenizer: Any, dataset: Any, texts: Sequence[str]) -> Shortlist | None:
+def fit_shortlist(model: Any, tokenizer: Any, links: SampledLinks, texts: Sequence[str]) -> Shortlist | None:
     """The smallest list that has nearly all of the model's translations of `texts`. None if no list would help."""
     if not can_shortlist((config := model.config).vocab_size, len(texts)):
         return None
@@ -126,13 +98,13 @@ def fit_shortlist(model: Any, tokenizer: Any, dataset: Any, texts: Sequence[str]
     layer = greedy.text_layer
     sources = [sentence.source.ids for text in texts[:_SENTENCES] for sentence in layer.read(text).sentences]
     outputs = [best.ids for best, *_ in greedy.backend.search(sources, every_beam=False)]
-    for shortlist in shortlists(dataset, layer.source, layer.target, (config.source_vocab_size, config.vocab_size)):
+    for shortlist in shortlists(links, layer.source, layer.target):
         lists = list(map(shortlist.of, sources))
         if not lists or (size := sum(map(len, lists)) / len(lists)) > _LARGEST_SHARE * config.vocab_size:
             break
         covered = np.mean([token in listed for listed, output in zip(lists, outputs, strict=True) for token in output])
         if covered >= _COVERED:
             logger.info(f"Shortlist: {size:.0f} tokens a sentence, with {covered:.2%} of the validation outputs")
-            return with_rest(shortlist, model, dataset)
+            return with_rest(shortlist, model, links.dataset)
     logger.info("No shortlist covers this model's outputs, so it will search its whole vocabulary")
     return None
