@@ -7,6 +7,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from general.bundling import bundle
 from general.mixing import KINDS, VALIDATION, mix_human
 from general.stages import STAGES, run_stage
 from general.teaching import SUBJECTS
@@ -26,6 +27,7 @@ def build(corpora: Path, work: Path) -> None:
     mix_human(corpora, work / "mixed")
     for stage in STAGES:
         run_stage(stage, corpora, work)
+    bundle(work / list(STAGES)[-1], work / "bundled")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from ..bundled import is_owed_credit
 from ..engines.loading import load_matching
 from ..runtime.errors import InputError
 from .card import average_sections, model_card
@@ -46,5 +47,6 @@ def average_models(models: Sequence[str | os.PathLike[str]], output_dir: str | o
     with staged(folder) as staging:
         first.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
-        card = model_card(first, folder.resolve().name, average_sections([str(name) for name in models]))
+        names = list(map(str, models))
+        card = model_card(first, folder.resolve().name, average_sections(names), credit=any(map(is_owed_credit, names)))
         Path(staging, "README.md").write_text(card, encoding="utf-8")

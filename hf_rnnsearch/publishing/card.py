@@ -8,6 +8,7 @@ from typing import Any
 import langcodes
 from huggingface_hub import EvalResult, ModelCardData
 
+from ..bundled import CREDIT, LICENCE
 from ..data.languages import UNNAMED, primary
 from ..views.tables import as_text
 from .privacy import public_name
@@ -18,8 +19,10 @@ def usage_line(model_id: str) -> str:
     return f'translator = pipeline("translation", model={json.dumps(model_id)}, trust_remote_code=True)'
 
 
-def model_card(model: Any, name: str, sections: Sequence[str] = (), scores: Sequence[EvalResult] = ()) -> str:
-    """The card of `model`, followed by what is known of its making."""
+def model_card(
+    model: Any, name: str, sections: Sequence[str] = (), scores: Sequence[EvalResult] = (), credit: bool = False
+) -> str:
+    """The card of `model`, followed by what is known of its making. `credit` adds that of the bundled model."""
     config = model.config
     codes = config.source_lang, config.target_lang
     # The Hub takes only ISO 639 codes here.
@@ -28,6 +31,7 @@ def model_card(model: Any, name: str, sections: Sequence[str] = (), scores: Sequ
         language=[code for code in languages if len(code) in (2, 3) and langcodes.tag_is_valid(code)] or None,
         model_name=name if scores else None,
         eval_results=list(scores) or None,
+        license=LICENCE if credit else None,
         library_name="transformers",
         pipeline_tag="translation",
         tags=["rnnsearch", "translation"],
@@ -44,7 +48,7 @@ def model_card(model: Any, name: str, sections: Sequence[str] = (), scores: Sequ
         "`model` is the path of this model's folder, or its Hub id. "
         "With hf-rnnsearch installed, `import hf_rnnsearch` replaces `trust_remote_code=True`.",
     ]
-    return "\n\n".join([*parts, *sections]) + "\n"
+    return "\n\n".join([*parts, *sections, *(["## Credit", CREDIT] if credit else [])]) + "\n"
 
 
 def average_sections(models: Sequence[str]) -> list[str]:

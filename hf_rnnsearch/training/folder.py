@@ -20,6 +20,8 @@ from .settings.table import RECIPE_FORMAT, is_free, lacking_in
 # The Trainer writes this file after everything else in a checkpoint.
 STATE_FILE = "trainer_state.json"
 BUDGET_FILE = "budget.json"
+# In `prepared/`: the model before the first step, and what a fine-tuning run began with, before its vocabularies grew.
+FIRST_MODEL, ORIGINAL_MODEL = "model", "original"
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -82,7 +84,7 @@ class RunFolder:
         absent = lacking_in(record.get("format_version", RECIPE_FORMAT))
         if absent | before == absent | identity:
             return
-        if any("result" in run.record or run.checkpoints() for run in (self, *parts) if run.path.exists()):
+        if any(run.has_work() for run in (self, *parts)):
             name = min(name for name in identity | before if identity.get(name) != before.get(name))
             change = f"the {name} changed" if name in data else f"--{name} was {before.get(name, 'not given')}"
             raise InputError(
@@ -91,6 +93,9 @@ class RunFolder:
             )
         self.discard_prepared()
         write_json(self._record, {"format_version": RECIPE_FORMAT, "identity": identity})
+
+    def has_work(self) -> bool:
+        return self.path.exists() and ("result" in self.record or bool(self.checkpoints()))
 
     def discard_prepared(self) -> None:
         gc.collect()  # the Trainer's cycles keep the corpus mapped, and Windows cannot delete a mapped file

@@ -45,7 +45,7 @@ def train(*, started: float | None = None, **settings: Any) -> dict[str, Any]:
             if repository:
                 require_token(token)
             folder.refuse_if_foreign()
-            start = load_start(given)
+            start = load_start(given, folder)
             with_languages = given.continuing(start[0].config) if start else given
             corpora = CachedCorpora(with_languages)
             for report in corpora.summary.reports:

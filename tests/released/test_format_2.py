@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from transformers import pipeline
 
-from hf_rnnsearch import Aligner, CountAligner, Translator, score_pairs, train
+from hf_rnnsearch import Aligner, CountAligner, Translator, bundled_model, score_pairs, train
+from hf_rnnsearch.training.settings.resolving import Settings
 from tests.helpers import WITHOUT_PACKAGE, run_python
 
 FOLDER = Path(__file__).with_name("format_2")
@@ -67,6 +68,26 @@ def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(name, copy, cap
     train(output_dir=name, **EXPECTED["runs"][name]["settings"])
     assert f"Resuming from {name}/checkpoint-10" in caplog.text
     assert_scores(name, EXPECTED["runs"][name]["scores"])
+
+
+RETIRED = "/site-packages/hf_rnnsearch/bundled/tatoeba-en-fr"
+
+
+@pytest.mark.parametrize("name", [RETIRED, bundled_model()], ids=["its old path", "bundled_model()"])
+def test_a_run_that_began_from_the_retired_model_resumes_without_it(name, copy):
+    record, run = Path("mid_adapting/run.json"), EXPECTED["runs"]["mid_adapting"]
+    record.write_text(record.read_text().replace('"own_code"', json.dumps(RETIRED)))
+    shutil.rmtree("own_code")
+    for _ in ("resumed", "finished"):
+        train(output_dir="mid_adapting", **run["settings"] | {"model_name_or_path": name})
+        assert_scores("mid_adapting", run["scores"])
+
+
+def test_a_recipe_that_names_the_retired_model_takes_the_bundled_one(copy, caplog):
+    recipe = Path("mid_adapting.yaml")
+    recipe.write_text(recipe.read_text().replace("own_code", RETIRED))
+    assert Settings.of({"recipe": recipe, "output_dir": "again"}).run.model_name_or_path == bundled_model()
+    assert "no longer comes with the package" in caplog.text
 
 
 @pytest.mark.parametrize("name", EXPECTED["runs"])

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from ...bundled import is_owed_credit
 from ...data.corpus import Corpus
 from ...data.layout import Row
 from ...engines.folder import local_folder
@@ -21,11 +22,12 @@ from ...publishing.privacy import RECIPE_FILE
 from ...publishing.staging import staged
 from ...runtime.errors import InputError
 from ...views.plots import save_learning_curves
-from ..folder import STATE_FILE, RunFolder
+from ..folder import ORIGINAL_MODEL, STATE_FILE, RunFolder
 from ..loop.running import Trained
 from ..merging import merged
+from ..origin import located
 from ..prepare.building import set_num_beams
-from ..prepare.prepared import ORIGINAL_MODEL, Prepared
+from ..prepare.prepared import Prepared
 from ..scoring import Scores, fast_translator, mean_score, score_each
 from ..settings.recipes import recipe_text
 from ..settings.resolving import Settings
@@ -78,7 +80,8 @@ def finish(settings: Settings, prepared: Prepared, members: list[Trained], folde
         state.save_to_json(staging / STATE_FILE)
         save_learning_curves(state.log_history, staging / "learning_curves.png")
         Path(staging, RECIPE_FILE).write_text(recipe_text(settings.as_recipe()), encoding="utf-8")
-        card = model_card(model, name, run_sections(name, result, settings), indexed(result, settings))
+        sections, credit = run_sections(name, result, settings), is_owed_credit(settings.run.model_name_or_path)
+        card = model_card(model, name, sections, indexed(result, settings), credit)
         Path(staging, "README.md").write_text(card, encoding="utf-8")
     logger.info(f"Saved the model of step {step} to {folder.path}")
     return result
@@ -114,7 +117,7 @@ def _kept(trained: Trained, keeps_best: bool) -> Kept:
 
 def _original(settings: Settings, folder: RunFolder) -> tuple[Any, Any, Shortlist | None]:
     """The model that a fine-tuning run began with, and its shortlist, with the run's settings for translating."""
-    name, copy = str(settings.run.model_name_or_path), folder.prepared / ORIGINAL_MODEL
+    name, copy = located(str(settings.run.model_name_or_path), folder), folder.prepared / ORIGINAL_MODEL
     model, tokenizer = load_model(copy if copy.exists() else name)  # an older run has no copy
     model.config.max_length_ratio = settings.given.get("max_length_ratio", model.config.max_length_ratio)
     if "num_beams" in settings.given:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from ...model.tokenization_rnnsearch import RNNSearchTokenizer
-from ..folder import RunFolder
+from ..folder import FIRST_MODEL, RunFolder
 from ..merging import can_merge
 from ..prepare.building import save_new_model
-from ..prepare.prepared import ENCODED_PAIRS, FIRST_MODEL, Prepared
+from ..prepare.prepared import ENCODED_PAIRS, Prepared
 from ..prepare.resuming import last_whole_checkpoint
 from ..settings.resolving import Settings
 from .processes import on_first_process, training_arguments, wait_for_files

@@ -27,12 +27,14 @@ from ...text.masking import Masker
 from ...text.rules import TextRules
 from ...text.spans import PROTECTED_KINDS
 from ...text.tags import Tags
+from ..folder import FIRST_MODEL, ORIGINAL_MODEL, RunFolder
+from ..origin import located
 from ..scoring import Pair, score_each
 from ..settings.resolving import Settings, make_config
 from .adapting import add_tags, changed_sides, fit_vocabularies
 from .cache import CachedCorpora, counting_seconds
 from .corpora import Corpora, joined, size_of
-from .prepared import ENCODED_PAIRS, FIRST_MODEL, ORIGINAL_MODEL, Prepared
+from .prepared import ENCODED_PAIRS, Prepared
 from .terms import teach_terms
 
 logger = logging.getLogger(__name__)
@@ -41,11 +43,11 @@ _HIGH_UNKNOWN_RATE = 0.05
 _SHORTEST_SOURCE_LIMIT = 128
 
 
-def load_start(settings: Settings) -> Loaded | None:
+def load_start(settings: Settings, folder: RunFolder) -> Loaded | None:
     """The model to fine-tune, if there is one."""
     if (origin := settings.run.model_name_or_path) is None:
         return None
-    model, tokenizer = load_model(origin)
+    model, tokenizer = load_model(located(origin, folder))
     if settings.run.model_class and type(model) is not import_model_class(settings.run.model_class):
         raise InputError(f"{origin} was saved by {type(model).__name__}, which --model_class cannot change.")
     for name in settings.model.keys() & model.config.architecture_fields():

@@ -9,8 +9,7 @@ from ..folder import read_json, write_json
 from ..scoring import Pair, Scores
 
 # In the run's folder `prepared`, beside the files that `Prepared.save` writes.
-FIRST_MODEL, ENCODED_PAIRS = "model", "train.arrow"
-ORIGINAL_MODEL = "original"  # of a fine-tuning run, before its vocabularies grew
+ENCODED_PAIRS = "train.arrow"
 _NOTES = "notes.json"
 
 

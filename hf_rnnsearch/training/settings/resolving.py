@@ -16,6 +16,7 @@ from ...publishing.privacy import LOCAL, corpus_files
 from ...runtime.errors import InputError
 from ...runtime.text_files import extension
 from ..folder import RunFolder
+from ..origin import migrated
 from .lookup import find_setting
 from .recipes import BUILT_IN, CHOSEN, read_recipe
 from .table import METRICS, TABLE, RunSettings, check_required, having
@@ -55,7 +56,7 @@ class Settings:
             given = {**flags, "recipe": recipe}
         else:
             given = _override(read_recipe(recipe, model_class), flags) | {"recipe": "quick"}
-        given = {name: _plain(name, value) for name, value in given.items() if name != CHOSEN}
+        given = migrated({name: _plain(name, value) for name, value in given.items() if name != CHOSEN})
         if (origin := given.get("model_name_or_path")) and (
             _for_a_new_model(given, flags) or given["recipe"] != "quick"
         ):
