@@ -18,11 +18,11 @@ from hf_rnnsearch.cli.main import set_up_process
 
 def build(corpora: Path, work: Path) -> None:
     needed = [*(pattern for each in KINDS.values() for pattern in each), *VALIDATION.values()]
-    needed += [f"general/english/{name}.txt.xz" for _, names in SUBJECTS.values() for name in names]
+    needed += [f"general/english/{name}.txt.xz" for names in SUBJECTS.values() for name in names]
     for pattern in needed:
         if not any(corpora.glob(pattern)):
             raise InputError(f"{corpora} has no {pattern}. See docs/general-model.md.")
-    for name in ("mixed", "taught"):
+    for name in ("mixed", "lessons"):
         (work / name).mkdir(parents=True, exist_ok=True)
     mix_human(corpora, work / "mixed")
     for stage in STAGES:

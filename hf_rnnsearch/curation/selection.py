@@ -13,6 +13,7 @@ from ..text.spans import LETTER
 
 _WORD = regex.compile(rf"{LETTER}++|\p{{L}}", regex.V1)
 _FIXED_COST = 8  # words. A teacher's time grows with a sentence's length, but even the shortest takes some
+_NAME = 0.2  # the share of its worth that a word has if it never lacks a capital, since most names are only copied
 
 
 def _words(text: str) -> list[str]:
@@ -30,12 +31,13 @@ def most_instructive(texts: Sequence[str], known_texts: Iterable[str], count: in
     costs = {index: len(each) + _FIXED_COST for index, each in words.items()}
     words = {index: tuple(set(each)) for index, each in words.items()}
     frequencies, examples = Counter(chain.from_iterable(words.values())), Counter[str]()
+    plain = set(chain.from_iterable(map(_WORD.findall, first_indices)))
     for text in known_texts:
         examples.update(set(_words(text)))
 
     def worth_of(word: str) -> float:
         # The logarithm is 0 for a word that only one text has, which is most often a name or a misspelling.
-        return math.log(frequencies[word]) / (1 + examples[word])
+        return (1 if word in plain else _NAME) * math.log(frequencies[word]) / (1 + examples[word])
 
     worths = {word: worth_of(word) for word in frequencies}
 

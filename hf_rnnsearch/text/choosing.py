@@ -9,6 +9,7 @@ from .characters import INVISIBLE
 from .engine import Candidate
 from .evidence import Examiner
 from .hypotheses import Hypothesis, Sentence
+from .tokens import END
 
 _READS_THE_SAME = str.maketrans("’‘“”", "''\"\"", INVISIBLE)
 _SPACE_BY_MARK = re.compile(r" (?=[?!:;»])|(?<=«) ")
@@ -35,6 +36,11 @@ def _loss(hypothesis: Hypothesis, examiner: Examiner) -> float:
     return weight and weight * examiner.shortfall(hypothesis) / hypothesis.candidate.scale
 
 
+def _is_empty(hypothesis: Hypothesis) -> bool:
+    """No pair with an empty target is learned, so that is never the answer."""
+    return hypothesis.candidate.ids == [END]
+
+
 def rank(sentence: Sentence, examiner: Examiner) -> None:
     """Put first the candidates that keep the spans, and mark those that read as a better one does.
 
@@ -56,7 +62,7 @@ def rank(sentence: Sentence, examiner: Examiner) -> None:
         if not rules.from_training:
             return False, hypothesis.output.harm, 0.0
         return (
-            hypothesis.is_repeat,
+            hypothesis.is_repeat or _is_empty(hypothesis),
             hypothesis.output.harm,
             _loss(hypothesis, examiner) - _joint_score(alike[hypothesis]),
         )
@@ -78,7 +84,9 @@ def choose_best(sentence: Sentence, examiner: Examiner) -> None:
 def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis], examiner: Examiner) -> bool:
     """Whether another wins by reranking, or some others read alike and are together likelier than the best."""
     candidates, score = [other.candidate for other in others], best.candidate.score - _loss(best, examiner)
-    if any(other.candidate.score > score < other.candidate.score - _loss(other, examiner) for other in others):
+    if _is_empty(best) or any(
+        other.candidate.score > score < other.candidate.score - _loss(other, examiner) for other in others
+    ):
         return True
     rest = sum([math.exp(each.score * each.scale) for each in candidates])
     if rest and all(math.log(rest) / each.scale < score for each in candidates):

@@ -1,36 +1,46 @@
-"""Trains the model in stages. Each begins with more pairs from the teachers, and continues the model before it."""
+"""Trains the model in stages. Each has new pairs, and continues the model before it."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hf_rnnsearch import train
 
-from .mixing import mix_taught
+from .mixing import mix_taught, read_pairs, write_pairs
 from .teaching import teach
 
 
 class Stage(NamedTuple):
+    parliament: tuple[int, int]  # the range of those pairs that it takes, since it has no time for more
     lines: dict[str, int]  # that are taught of each subject
+    shares: dict[str, float]  # of the batches. Short everyday text is far commoner in use than among the pairs
     settings: dict[str, Any]
 
 
-# Each corpus's share of the batches. Short everyday text is far commoner in use than among the pairs.
-_SHARES = {"taught": 46, "parliament": 30, "everyday": 13, "prose": 5, "labels": 3.5, "words": 2.5}
 _EVERY_STAGE: dict[str, Any] = {
     "recipe": "general",
     "source_lang": "en",
     "target_lang": "fr",
-    "corpus_weights": list(_SHARES.values()),
+    "dropout": 0.0,  # no pair is seen more than a few times
+    "adam_epsilon": 1e-8,  # as for a new model
     "min_word_uses": 2,  # all of this text is public
     "max_eval_samples": 1000,
+    "eval_steps": 0.25,
     "load_best_model_at_end": False,
     "cache_corpus": False,
 }
 STAGES = {
-    # With all of Europarl, the subwords would be those of a parliament.
-    "first": Stage(
-        {"news": 80_000, "talk": 30_000, "facts": 130_000},
-        {"max_steps": 10_000, "max_train_samples": 400_000, "dropout": 0.0, "eval_steps": 0.1},
+    "human": Stage(
+        (0, 230_000),
+        {},
+        {"parliament": 66, "everyday": 16, "prose": 11, "labels": 3.5, "words": 3.5},
+        {"max_steps": 3_500},
+    ),
+    "taught": Stage(
+        (230_000, 480_000),
+        {"news": 45_000, "talk": 45_000, "facts": 70_000},
+        {"taught": 48, "parliament": 28, "everyday": 14, "prose": 5, "labels": 3, "words": 2},
+        {"max_steps": 9_000, "learning_rate": 0.015},
     ),
 }
 
@@ -39,17 +49,22 @@ def run_stage(name: str, corpora: Path, work: Path) -> None:
     """In `work / name`, from the human pairs in `work / "mixed"`."""
     stage, before, mixed = STAGES[name], list(STAGES)[: list(STAGES).index(name)], work / "mixed"
 
-    def taught_in(each: str) -> dict[str, Path]:
-        return {subject: work / "taught" / f"{each}-{subject}.jsonl" for subject in STAGES[each].lines}
+    def lessons(each: str) -> dict[str, Path]:
+        return {subject: work / "lessons" / f"{each}-{subject}.jsonl" for subject in STAGES[each].lines}
 
-    earlier = [path for each in before for path in taught_in(each).values()]
-    for subject, output in taught_in(name).items():
+    own = {kind: mixed / f"{kind}-{name}.jsonl" for kind in ("parliament", "taught")}
+    if not own["parliament"].exists():
+        write_pairs(own["parliament"], islice(read_pairs(mixed / "parliament.jsonl"), *stage.parliament))
+    earlier = [path for each in before for path in lessons(each).values()]
+    for subject, output in lessons(name).items():
         teach(corpora, work, subject, stage.lines[subject], earlier, output)
-    mix_taught([*earlier, *taught_in(name).values()], taught := mixed / f"taught-{name}.jsonl")
+    if "taught" in stage.shares:
+        mix_taught([*earlier, *lessons(name).values()], own["taught"])
     train(
         output_dir=work / name,
         model_name_or_path=work / before[-1] if before else None,
-        train_file=[[taught if kind == "taught" else mixed / f"{kind}.jsonl"] for kind in _SHARES],
+        train_file=[[own.get(kind, mixed / f"{kind}.jsonl")] for kind in stage.shares],
+        corpus_weights=list(stage.shares.values()),
         validation_file=[[path] for path in sorted(mixed.glob("valid-*.jsonl"))],
         **_EVERY_STAGE | stage.settings,
     )

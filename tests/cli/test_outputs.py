@@ -69,7 +69,8 @@ def test_a_page_or_plot_that_fails_leaves_the_earlier_one(trained, tmp_path, mon
         "average {model} {model} --output_dir {out}",
     ],
 )
-def test_a_write_that_finds_no_room_names_the_output(command, trained, tmp_path, words):
+def test_a_write_that_finds_no_room_names_the_output(command, trained, tmp_path, words, monkeypatch):
+    monkeypatch.setattr("hf_rnnsearch.curation.cleaning.Spooled", lambda corpus: corpus)  # its copy would fail first
     pairs, text = write_tsv(tmp_path / "a.tsv", number_pairs(900)), tmp_path / "a.txt"
     text.write_text("one two three four five\n\n" * 300)
     arguments = words.format(model=trained, pairs=pairs, text=text, out=tmp_path / "out").split()

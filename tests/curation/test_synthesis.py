@@ -141,6 +141,11 @@ def test_each_chosen_text_is_the_best_that_is_left(seed):
         assert worth(text, seen) == pytest.approx(max(worth(other, seen) for other in chosen[place:]))
 
 
+def test_a_name_is_worth_less_than_a_word():
+    texts = ["with Ann Lee", "to Ann Lee", "Frogs jump", "frogs sing"]
+    assert most_instructive(texts, [], 1) == [2]
+
+
 def test_the_lines_with_words_that_the_pairs_lack_are_translated(command, trained, tmp_path):
     (text := tmp_path / "text.txt").write_text("one two\ntwo one\nfive six\nsix five\ntwo one one\n")
     known = write_tsv(tmp_path / "known.tsv", [("one two", "два один")] * 9)

@@ -19,6 +19,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", hub.url)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)  # it keeps an earlier address
         yield hub
 
 
@@ -59,8 +60,9 @@ def test_the_pipeline_downloads_nothing_beside_the_callers_own_cache(hub, tmp_pa
     model, tokenizer = (
         kind.from_pretrained("me/model", cache_dir=tmp_path / "own") for kind in (AutoModelForSeq2SeqLM, AutoTokenizer)
     )
+    before = set((tmp_path / "cache").rglob("*"))  # the Auto class notes there that the model has no adapter
     assert pipeline("translation", model, tokenizer=tokenizer)("six")[0]["translation_text"]
-    assert not (tmp_path / "cache").exists()
+    assert set((tmp_path / "cache").rglob("*")) == before and not any(path.name == "blobs" for path in before)
 
 
 @pytest.mark.parametrize("fetch", [Translator.from_pretrained, snapshot_download])

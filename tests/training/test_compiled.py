@@ -11,6 +11,8 @@ import torch
 from hf_rnnsearch import train
 from hf_rnnsearch.training.kernels import functions, workers
 from hf_rnnsearch.training.kernels.choosing import is_compiled, kernels_for
+from hf_rnnsearch.training.kernels.loss import approximating
+from hf_rnnsearch.training.kernels.matmul import GAINS_FROM_INT16, matmul
 from hf_rnnsearch.training.kernels.products import add_product, panels
 from tests.helpers import (
     COMPILED,
@@ -114,6 +116,32 @@ def test_products_in_bf16_equal_numpy_for_numbers_that_it_holds_exactly():
         expected = c + np.pad(a @ b.T, ((0, 1), (0, 0)))
         add_product(a, panels(torch.from_numpy(b).T, torch.bfloat16), c[:rows])
         np.testing.assert_array_equal(c, expected)
+
+
+@pytest.mark.skipif(not GAINS_FROM_INT16, reason="needs AVX2 without AVX-512")
+def test_products_in_int16_are_close_to_numpy_at_any_shape_and_scale():
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        rows, depth, columns = (int(2 ** rng.uniform(0, top)) for top in (8, 11, 7))
+        a = rng.standard_normal((rows, depth)) * 10 ** rng.uniform(-8, 8, (rows, 1))
+        b = rng.standard_normal((depth, columns)) * 10 ** rng.uniform(-8, 8, columns)
+        a[0], a[-1], b[:, 0] = 0, 1, 1  # nothing, and the largest sum
+        sides = [torch.from_numpy(np.asarray(side, np.float32, order=rng.choice(["C", "F"]))) for side in (a, b)]
+        lengths = np.outer(np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=0))
+        assert (abs(matmul(*sides, torch.int16).numpy() - a @ b) <= 8e-4 * lengths).all()
+
+
+@pytest.mark.parametrize("options", SERVED[::3], ids=option_id)
+def test_gradients_in_int16_are_close_and_only_made_when_allowed(options, threads):
+    model, inputs = random_model(**WIDE | options), batch(random.Random(0))
+    threads(2)
+    with workers.working():
+        with approximating(int16=True):
+            rounded = loss_and_gradients(model, loss_only=True, **inputs)
+        exact = loss_and_gradients(model, loss_only=True, **inputs)
+    assert rounded[-1].equal(exact[-1]) != GAINS_FROM_INT16
+    for found, expected in zip(rounded, loss_and_gradients(model, **inputs), strict=True):
+        assert (found - expected).norm() < 2e-3 * expected.norm()
 
 
 def test_functions_equal_numpy_and_saturate():

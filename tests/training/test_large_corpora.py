@@ -11,7 +11,8 @@ from torch.nn.functional import cross_entropy
 
 from hf_rnnsearch import train
 from hf_rnnsearch.runtime import cores
-from hf_rnnsearch.training.kernels.sampling import SampledSoftmax, current_sample
+from hf_rnnsearch.training.kernels.loss import approximating
+from hf_rnnsearch.training.kernels.sampling import SampledSoftmax
 from hf_rnnsearch.training.prepare import cache, fitting
 from hf_rnnsearch.training.prepare.corpora import Summary
 from hf_rnnsearch.training.settings.resolving import Settings
@@ -23,10 +24,9 @@ IDS, LABELS = random_ids([5, 2, 3]), random_ids([2, 3, 2], words=200, pad=-100)
 def test_a_sampled_loss_and_its_gradients_are_those_of_a_softmax_over_the_sample():
     model, sampler = random_model(vocab_size=200), SampledSoftmax(np.arange(200), 30, torch.device("cpu"))
     torch.manual_seed(0)
-    with sampler.step():
-        sample = current_sample.get().double()
+    with approximating(sample := sampler.draw()):
         found, exact = model(IDS, labels=LABELS, loss_only=True).loss, model(IDS, labels=LABELS)
-    sample[LABELS[LABELS >= 0]] = 1
+    sample = sample.double().index_fill(0, LABELS[LABELS >= 0], 1)
     assert 20 < sample.count_nonzero() < 60
     logits = (exact.logits - sample.log()).masked_fill(sample == 0, -torch.inf)
     expected = cross_entropy(logits.transpose(1, 2), LABELS)

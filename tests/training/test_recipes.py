@@ -235,7 +235,7 @@ def test_dropout_rises_with_the_epochs(settings, monkeypatch):
 
     monkeypatch.setattr(RNNSearchTrainer, "training_step", step)
     train(**settings | {"dropout": 0.4, "dropout_warmup_epochs": 1.25})
-    assert seen == pytest.approx([min(0.4, 0.04 * step) for step in range(12) for _ in range(2)])
+    assert seen == pytest.approx([min(0.4, 0.04 * step) * (step >= 8) for step in range(12) for _ in range(2)])
     assert RNNSearchConfig.from_pretrained(settings["output_dir"]).dropout == 0.4
 
 

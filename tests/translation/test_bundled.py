@@ -62,9 +62,9 @@ def test_commands_fall_back_on_it_and_say_so(command, trained, tmp_path, monkeyp
 
 def test_it_never_stands_in_for_a_model_that_was_meant(command, trained, tmp_path):
     corpus = write_tsv(tmp_path / "a.tsv", PAIRS.items())
-    for name in ("evaluate", "compare"):
+    for name, failure in (("evaluate", 2), ("compare", 1)):
         status, _, err = command(name, "--test_file", corpus)
-        assert status == 2 and "--model" in err
+        assert status == failure and "--model" in err
     status, _, err = command("explain", "a", "--model", "", "--output", tmp_path / "page.html")
     assert status == 1 and NOTICE not in err
     assert "give it as --model" in command("translate", trained, "one")[2]

@@ -47,22 +47,23 @@ class _OutputLoss(torch.autograd.Function):
         learn: bool,
     ) -> Tensor:
         # The smoothed loss is −log p(y) + smoothing × (logit of y − mean logit), and the mean logit is linear in x.
-        mean_weight, rounded = weight.mean(0), weight.to(dtype)
+        stored = dtype if dtype.is_floating_point else x.dtype
+        mean_weight, rounded = weight.mean(0), weight.to(stored)
         loss = -smoothing * (x.sum(0) @ mean_weight + len(x) * bias.mean())
         d_x, d_weight, d_bias = [], None, torch.full_like(bias, -smoothing * len(x) / len(bias))
-        softmax = _compiled_softmax if x.is_cpu and dtype == torch.float32 else _softmax
+        softmax = _compiled_softmax if x.is_cpu and stored == torch.float32 else _softmax
         chunks = max(1, min(x.shape[0] * len(bias) // _CHUNK + 1, len(x) // 128))
-        for rows, wanted in zip(x.to(dtype).chunk(chunks), labels.chunk(chunks), strict=True):
+        for rows, wanted in zip(x.to(stored).chunk(chunks), labels.chunk(chunks), strict=True):
             d_logits = matmul(rows, rounded.T, dtype)
             loss += softmax(d_logits, bias, wanted, 1 - smoothing, d_bias)
             if learn:
                 d_x.append(matmul(d_logits, rounded, dtype).to(x.dtype))
                 if d_weight is None:
-                    d_weight = (d_logits.T @ rows).to(x.dtype)
+                    d_weight = matmul(d_logits.T, rows, dtype).to(x.dtype)
                 elif dtype == x.dtype:
                     d_weight.addmm_(d_logits.T, rows)
                 else:
-                    d_weight += d_logits.T @ rows
+                    d_weight += matmul(d_logits.T, rows, dtype)
         if d_weight is not None:
             ctx.save_for_backward(
                 torch.cat(d_x) - smoothing * mean_weight, d_weight, d_bias, x.sum(0) * smoothing / len(bias)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ...compiling import compiled
 from ...fast_paths import Unsupported
-from . import amx
+from . import amx, int16
 
 # A tile of the result, two vectors wide, stays in the processor's registers.
 _ROWS, _COLUMNS = 6, 32 if binding.get_host_cpu_features().get("avx512f") else 16
@@ -24,6 +24,8 @@ def panels(matrix: Tensor, dtype: torch.dtype) -> np.ndarray:
         return amx.paired_panels(matrix)
     if matrix.shape[1] % _COLUMNS:
         raise Unsupported(f"it needs widths that are multiples of {_COLUMNS}, and got {matrix.shape[1]}")
+    if dtype == torch.int16:
+        return int16.rounded_panels(matrix.detach().contiguous().numpy())
     return matrix.detach().unflatten(1, (-1, _COLUMNS)).transpose(0, 1).contiguous().numpy()
 
 
@@ -63,8 +65,11 @@ def _tile(_: Any, rows: Any, a: Any, a_row: Any, b: Any, depth: Any, c: Any, c_r
 
 @compiled
 def add_product(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
-    """c += a @ b, where `b` is from `panels`."""
-    if b.shape[1] < a.shape[1]:
+    """c += a @ b, where `b` is from `panels`, whose shape tells its precision."""
+    if 2 * b.shape[1] == a.shape[1] + 2 > 4:
+        int16.add_rounded_product(a, 0, a.shape[1], b, c)
+        return
+    if 2 * b.shape[1] == a.shape[1]:
         amx.add_paired_product(a, b, c, np.empty(a.shape, np.uint16))
         return
     tiles = (len(a) + _ROWS - 1) // _ROWS

@@ -1,14 +1,8 @@
 """The sampled softmax (Jean et al. 2015): a training step computes only some rows of the output layer."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-
 import numpy as np
 import torch
 from torch import Tensor
-
-current_sample = ContextVar[Tensor | None]("sample", default=None)
 
 
 class SampledSoftmax:
@@ -21,12 +15,3 @@ class SampledSoftmax:
     def draw(self) -> Tensor:
         """[V]: the chance that each drawn token had, and 0 for the others."""
         return self.chances * (torch.rand_like(self.chances) < self.chances)
-
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        """Within this, the kernel of the output loss uses one new sample."""
-        before = current_sample.set(self.draw())
-        try:
-            yield
-        finally:
-            current_sample.reset(before)

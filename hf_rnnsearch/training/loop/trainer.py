@@ -3,7 +3,6 @@
 import itertools
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from ...runtime.files import replacing
 from ..folder import BUDGET_FILE, STATE_FILE, RunFolder, write_json
 from ..kernels import workers
 from ..kernels.choosing import is_compiled, kernels_for
+from ..kernels.loss import approximating
 from ..kernels.sampling import SampledSoftmax
 from ..settings.table import METRICS, RunSettings
 from .budget import Budget, deferred_signals, timed_schedule
@@ -108,7 +108,7 @@ class RNNSearchTrainer(Seq2SeqTrainer):
         return loss
 
     def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
-        with self._sampled_softmax.step() if self._sampled_softmax else nullcontext():
+        with approximating(self._sampled_softmax.draw() if self._sampled_softmax else None, self.settings.int16):
             loss = super().training_step(*args, **kwargs)
         self.supervisor.losses += loss
         return loss

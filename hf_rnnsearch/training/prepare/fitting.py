@@ -34,7 +34,7 @@ _FOR_SPELLINGS = {
     "members": 4,
     "metric_for_best_model": "cer",
 }
-_FOR_MANY_WORDS = {"guided_alignment": 0.1, "sampled_softmax": 1000}
+_FOR_MANY_WORDS = {"guided_alignment": 0.1, "sampled_softmax": 1000, "int16": True}
 # The minutes times the workers, and the words, that a wider network needs to repay its slower steps.
 _FOR_HOURS, _FOR_DAYS = (120, 3_000_000), (600, 10_000_000)
 _MEDIUM = {

@@ -1,18 +1,18 @@
-# For ten hours or more on a million pairs. The bundled model has this network.
+# For hours on a million pairs. The bundled model has this network.
 max_minutes: 600
 
-source_vocab_size: 16000
-vocab_size: 16000
+source_vocab_size: 12000
+vocab_size: 12000
 
 embedding_size: 256
 encoder_hidden_size: 256
-encoder_layers: 2
 hidden_size: 384
-attention_size: 256
+attention_size: 192
 
 dropout: 0.1
 guided_alignment: 0.1
 sampled_softmax: 1000
+int16: true
 weight_decay: 0.03
 
 max_tokens: 3000

@@ -99,6 +99,13 @@ class RunSettings:
         fitted=True,
         **_LATER,
     )
+    int16: bool = setting(
+        "round the factors of training's products to 16 bits, where that is faster",
+        default=False,
+        since=3,
+        fitted=True,
+        **_LATER,
+    )
     muon_block_size: int = setting(
         "let Muon orthogonalise a matrix in parts of this width, which is faster; 0 for whole",
         default=0,
