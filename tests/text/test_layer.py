@@ -207,6 +207,10 @@ def test_the_search_has_the_last_word_unless_the_rules_rerank():
     assert run(text, [("I saw the dog.", -0.5), (text, -5.7)])[0] == "I saw the dog."
 
 
+def test_an_empty_candidate_gives_way_to_any_words():
+    assert run("I saw it.", [("", -0.5), ("I saw.", -5.7)])[0] == "I saw."
+
+
 @pytest.mark.parametrize(
     ("text", "output", "notices"),
     [

@@ -26,7 +26,7 @@ def test_two_processes_give_the_one_process_weights_and_score(settings, tmp_path
         "save_steps": 20,
     }
     del settings["per_device_train_batch_size"]
-    settings |= COMPILED if machines == 2 else {"members": 2}
+    settings |= COMPILED if machines == 2 else {"members": 2, "generation_num_beams": 3}  # greedy outputs are empty
     name, size = ("per_device_train_batch_size", 4) if machines == 1 else ("max_tokens", 20)
     other = write_tsv(tmp_path / "other.tsv", number_pairs(30, seed=5))
     mixing = ["--train_file", str(other), "--corpus_weights", "2", "1"] * (machines == 2)
