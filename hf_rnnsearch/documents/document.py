@@ -64,6 +64,7 @@ class Document:
     segments: list[Segment] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     left: dict[str, list[int]] = field(default_factory=dict)  # lines that are not translated, by reason
+    warnings: list[str] = field(default_factory=list)  # an adapter logs none, since the server must divert them
     record: Callable[[], Record] | None = None  # what to keep beside the output, once that is written
     has_messages: bool = False  # even if none needs translating
 

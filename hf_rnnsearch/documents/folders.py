@@ -27,7 +27,7 @@ def variety(output: Path, language: str | None) -> str | None:
 
 def check_language(output: Path, languages: Languages) -> None:
     """Refuse to add drafts to a file that, by its name or its folder's, holds another language."""
-    codes = [code[0] for code in _codes(output.name) or _codes(f"{output.parent.name}/x")]
+    codes = [code[0] for code in _codes(f"{output.parent.name}/{output.name}")]
     if codes and all(contradicts([code], [languages[1]]) for code in codes):
         problem = f"{output} seems to hold {codes[-1]}, and the model translates into {languages[1]}"
         raise InputError(f"{problem}. Give another --model, or rename the file.")
@@ -73,4 +73,4 @@ def files_of(
         if extension(path) in (".txt", ".text"):
             format = "wrapped" if only == "wrapped" else "text"
         is_wanted = name in renamed and only in (None, format) and not path.name.startswith("donottranslate")
-        yield path, output / renamed.get(name, name), format if is_wanted else None
+        yield path, output / renamed.get(name, name), format if is_wanted and path.is_file() else None

@@ -21,6 +21,7 @@ _SYNTAX = regex.compile(
     rf"|(?<argument>\{{\{{[^{{}}{INLINE}]*\}}\}}|\{{[^{{}}{INLINE}]*\}})|(?<next>\}}{_KEY})|(?<closes>\}}\s*\}})|#"
 )
 _MAX_CHOICES = 3  # in a text that is written out for each of their combinations
+_MAX_DEPTH = 4  # of choices within choices, each of which multiplies the branches
 
 
 def _with_categories(branches: dict[str, str], languages: Languages, is_ordinal: bool) -> dict[str, str]:
@@ -35,13 +36,13 @@ def _with_categories(branches: dict[str, str], languages: Languages, is_ordinal:
     return exact | {form: forms[source] for form, source in sources.items()}
 
 
-def as_whole_sentences(text: str, languages: Languages, number: str | None = "'#'") -> str:
+def as_whole_sentences(text: str, languages: Languages, number: str | None = "'#'", depth: int = 0) -> str:
     """Move the text around a plural or select into its branches, and give a plural the target's categories.
 
     `You have {n, plural, other {# files}}.` becomes `{n, plural, one {You have # files.} other {You have # files.}}`.
     `number` is another way to write what `#` means in the text, if there is one.
     """
-    if not (choices := list(_CHOICE.finditer(text))):
+    if depth == _MAX_DEPTH or not (choices := list(_CHOICE.finditer(text))):
         return text
     choice, around = choices[0], (text[: choices[0].start()], text[choices[0].end() :])
     branches = {key: body[1:-1] for key, body in zip(choice.captures("key"), choice.captures("branch"), strict=True)}
@@ -55,9 +56,10 @@ def as_whole_sentences(text: str, languages: Languages, number: str | None = "'#
     if choice["kind"] != "select":
         number = None if choice["offset"] else f"{{{choice['name']}, number}}"
     written = (
-        f"{key} {{{as_whole_sentences(before + body + after, languages, number)}}}" for key, body in branches.items()
+        f"{key} {{{as_whole_sentences(before + body + after, languages, number, depth + 1)}}}"
+        for key, body in branches.items()
     )
-    return f"{around[0]}{choice['head']} {' '.join(written)}}}{as_whole_sentences(around[1], languages, None)}"
+    return f"{around[0]}{choice['head']} {' '.join(written)}}}{as_whole_sentences(around[1], languages, None, depth)}"
 
 
 def keep_icu_syntax(segment: Segment) -> None:

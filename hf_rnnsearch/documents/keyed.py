@@ -1,6 +1,5 @@
 """An app's messages, in any syntax of `data/apps`: what is new or has changed is drafted into the earlier output."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +12,6 @@ from ..runtime.errors import InputError
 from .document import Context, Document
 from .drafts import NOTE_LINE, Draft, confidence_of, draft_note, notices_of
 from .messages import Message
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -60,6 +57,10 @@ class _Update:
     def _unit(self, file: AppFile | None, keys: Keys) -> _Unit | None:
         return _Unit(file, file.units[keys]) if file and keys in file.units else None
 
+    def _may_be_mixed(self, keys: Keys, translation: dict[str, str]) -> bool:
+        """Whether a draft may hold people's texts too, which only its lost record could tell."""
+        return self.syntax.has_record and len(translation) > 1 and record_key(keys) not in self.context.record
+
     def _standing(self, unit: _Unit | None, keys: Keys, source: dict[str, str]) -> str:
         if not unit or unit.is_empty:
             return "empty"
@@ -68,7 +69,7 @@ class _Update:
         if NOTE_LINE.search(note) and not last.is_reviewed:
             found = standing(note, source, translation)
             if found != "person":
-                return found
+                return "stale" if found == "old draft" and self._may_be_mixed(keys, translation) else found
         elif last.is_stale:
             return "stale"
         missing = source.keys() - translation.keys()
@@ -89,7 +90,7 @@ class _Update:
         offered = self._unit(given, keys) if found in ("empty", "draft", "old draft") else None
         if offered and self._standing(offered, keys, source) == "person":
             self.imported[keys], found, translation = offered, "person", texts(offered.members)
-        if found == "draft" and not self.context.redraft:
+        if found == "draft" and (not self.context.redraft or self._may_be_mixed(keys, translation)):
             return
         if found in ("stale", "partial"):  # the record keeps it, and so it returns if its source does
             older = {"source": recorded.get("source", {}) if found == "stale" else source, "translation": translation}
@@ -270,7 +271,7 @@ def read_keyed(format: str, text: str, context: Context) -> Document:
             document.has_messages = True
             update.decide(keys, given, document, lines.get(keys, 1))
     for keys, lost in update.replaced.items():
-        logger.warning(f"{name}: the source of {record_key(keys)} has changed. Its translation was {lost[0]!r}.")
+        document.warnings += [f"{name}: the source of {record_key(keys)} has changed. Its translation was {lost[0]!r}."]
     document.edit(0, len(document.text), written)
     if syntax.has_record:
         current = set(map(record_key, [*source.units, *(earlier.units if earlier else ())]))

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.apps import APP_FORMATS, file_encoding
-from ..data.drafts import Record, read_record, record_path, stamp, standing
+from ..data.drafts import UNTRANSLATED, Record, read_record, record_path, stamp, standing
 from ..data.po import declared_encoding, without_byte_escapes
 from ..runtime.errors import InputError, check_confidence, doubt, list_lines, whole_text
 from ..runtime.files import check_output, replacing
@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 _BOM = "\ufeff"
 _NAME = "The document"
 _KEEP_ENCODING = "html", "xliff", *APP_FORMATS  # any other output is UTF-8
+_HAVE_ESCAPES = "html", "xliff", "android", "qt", "properties"  # for characters that an encoding lacks
 _HTML_ENCODING = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w.-]+)""")
 _LATIN_1 = re.compile(rb"(?i)iso-?8859-1|latin-?1|(us-)?ascii")  # which browsers read as Windows-1252
 
@@ -106,8 +107,9 @@ def _translate(translator: Translator, document: Document, name: str, min_confid
             segment.translation = None
             doubtful[segment.line, segment.written(str, segment.text)] = translation.confidence
     written = fill(document, list(answers), list(answers.values()))
-    for (line, text), confidence in sorted(doubtful.items()):
-        logger.warning(doubt(f"{name}, line {line}", text, confidence))
+    doubts = [doubt(f"{name}, line {line}", text, confidence) for (line, text), confidence in sorted(doubtful.items())]
+    for warning in document.warnings + doubts:
+        logger.warning(warning)
     for reason, left in document.left.items():
         logger.warning(f"Not translated, since {reason}: {list_lines(sorted(set(left)), None)}.")
     if not segments and not document.has_messages:
@@ -188,6 +190,8 @@ class _File:
     def translated(self, min_confidence: float) -> bytes:
         text = _translate(self.translator, self.document, self.name, min_confidence)
         encoding = self.encoding.removesuffix("-sig") if self.format in _KEEP_ENCODING else "utf-8"
+        if self.format not in _HAVE_ESCAPES and not codecs.lookup(encoding).name.startswith("utf"):
+            encoding = "utf-8"
         text = _BOM + text if self.has_bom and self.format != "po" else text
         return text.encode(encoding, "backslashreplace" if self.format == "properties" else "xmlcharrefreplace")
 
@@ -279,7 +283,8 @@ def _translate_folder(
             logger.info(f"Translating {file.name}")
         contents |= file.outputs(min_confidence)
         if new in sources:
-            record[new.relative_to(output).as_posix()] = {"draft": stamp(sources[new], contents[new].hex())}
+            left = f", {UNTRANSLATED}" if any(s.confidence < min_confidence for s in file.document.segments) else ""
+            record[new.relative_to(output).as_posix()] = {"draft": stamp(sources[new], contents[new].hex()) + left}
     _write(contents | ({record_path(recorded): _as_json(record)} if record else {}), list(files.values()))
 
 

@@ -150,7 +150,8 @@ def _structure(text: str, context: Context) -> list[object]:
 
 def _stamped(content: str) -> str:
     """A target's content, less what tools write in different ways."""
-    return "".join(html.unescape(regex.sub("<[^>]*>", "<", content)).split())
+    text = regex.sub(r"[ \t\r\n]+", " ", html.unescape(regex.sub("<[^>]*>", "<", content)))
+    return regex.sub(" ?< ?", "<", text).strip(" ")
 
 
 def _notes(document: Document, unit: Node, drafts: dict[Node, list[Segment]]) -> list[str]:

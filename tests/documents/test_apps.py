@@ -107,6 +107,10 @@ def test_each_branch_becomes_a_sentence_in_one_of_the_targets_categories(languag
     assert as_whole_sentences(text, ("en", language)) == expected
 
 
+def test_deeply_nested_plurals_do_not_multiply():
+    assert as_whole_sentences("{n, plural, other {" * 9 + "# a" + "}}" * 9, ("en", "fr")).count("# a") == 3**4
+
+
 def test_an_apostrophe_quotes_no_argument():
     written = translate_document(rewriting(lambda text: "l'{a} d'or"), '{"a": "the {a}"}', "json")
     assert json.loads(written) == {"a": "l’{a} d'or"}

@@ -153,6 +153,35 @@ def test_the_output_keeps_its_own_order_comments_indentation_and_plurals(tmp_pat
     assert "a: [ouvre, toutou, roux]" in output.read_text()
 
 
+def test_a_persons_item_of_a_drafted_list_outlives_the_record(tmp_path):
+    (source := tmp_path / "en.yml").write_text("a: [red, dog]\n")
+    (output := tmp_path / "fr.yml").write_text("a: [mine]\n")
+    translate_file(marking("A"), source, output)
+    (tmp_path / ".fr.yml.rnnsearch").unlink()
+    translate_file(marking("B"), source, output, redraft=True)
+    assert "[mine, ADOG]" in output.read_text()
+    source.write_text("a: [red, cat]\n")
+    translate_file(marking("C"), source, output)
+    assert "Earlier translation: 'mine'" in output.read_text()
+
+
+@pytest.mark.parametrize("suffix", ["1.xlf", "2.xlf"])
+@pytest.mark.parametrize(
+    ("edited", "asked"), [("ARED DOG\u00a0!", []), ("AREDDOG!", []), ("ARED\n  DOG!", ["red dog!"])]
+)
+def test_a_corrected_space_is_an_edit_and_a_wrapped_line_is_not(tmp_path, suffix, edited, asked):
+    (app := App(tmp_path, suffix)).run({"a": "red dog!"})
+    app.edit("ARED DOG!", edited)
+    assert app.run({"a": "red dog!"}, "B", redraft=True) == asked
+
+
+def test_json_from_another_encoding_is_written_as_utf_8(tmp_path):
+    (source := tmp_path / "en.json").write_bytes('{"a": "é"}'.encode("latin-1"))
+    for _ in range(2):
+        translate_file(marking("œ"), source, output := tmp_path / "fr.json", encoding="latin-1")
+        assert json.loads(output.read_bytes()) == {"a": "œÉ"}
+
+
 def test_a_fuzzy_entry_is_a_persons_unless_it_is_stale(tmp_path):
     entries = '#, fuzzy\nmsgid "dog"\nmsgstr "toutou"\n\n#, fuzzy\n#| msgid "cats"\nmsgid "cat"\nmsgstr "minous"\n'
     (source := tmp_path / "a.po").write_text(FRENCH + entries)
@@ -232,6 +261,18 @@ def test_a_folder_is_brought_up_to_date_whole_or_not_at_all(tmp_path, caplog):
     assert run("C", redraft=True) == ["cat", "dog", "file", "new", "stop"] and tree(output)["b.md"] == "mine"
     with pytest.raises(InputError, match="overwrite the input"):
         translate_file(marking("D"), source, source)
+
+
+@pytest.mark.parametrize(("name", "text"), [("nav.json", '{"a": "dog", "b": "cat"}'), ("a.md", "dog\n\ncat\n")])
+def test_a_folders_doubtful_texts_are_tried_again(tmp_path, name, text):
+    """`nav` is also the code of Navajo."""
+    (source := tmp_path / "en").mkdir()
+    (source / name).write_text(text)
+    (source / "gone.md").symlink_to("nothing")
+    translate_file(marking("A", ["dog"]), source, output := tmp_path / "fr", min_confidence=0.5)
+    translate_file(marking("B"), source, output)
+    translate_file(last := marking("C"), source, output)
+    assert "BDOG" in tree(output)[name] and not last.asked and "gone.md" not in tree(output)
 
 
 def test_the_command_takes_folders_and_leaves_doubtful_lines(command, tmp_path):

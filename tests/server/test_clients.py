@@ -2,7 +2,9 @@
 
 import asyncio
 import gzip
+import logging
 import re
+import sys
 import tempfile
 
 import pytest
@@ -194,6 +196,15 @@ def test_a_files_notices_go_to_the_caller_and_not_to_the_log(caplog):
     assert "你" in response.json()["notices"][0] and "你" not in caplog.text
     translator_with().translate(["the 你 dog"])
     assert "你" in caplog.text
+
+
+def test_the_first_upload_of_a_format_is_not_logged_either(caplog, monkeypatch):
+    for loaded in (sys.modules, logging.root.manager.loggerDict):
+        monkeypatch.delitem(loaded, "hf_rnnsearch.documents.keyed", raising=False)
+    stale = '<source>dog</source><oldsource>cat</oldsource><translation type="unfinished">minou</translation>'
+    content = f'<TS language="fr"><context><name>A</name><message>{stale}</message></context></TS>'.encode()
+    response = talk(app_for(), lambda client: upload(client, "a.ts", content, details="true"))
+    assert "minou" not in caplog.text and "minou" in response.json()["notices"][0]
 
 
 def test_files_are_kept_for_a_time_and_up_to_a_size(monkeypatch):
