@@ -16,6 +16,7 @@ def bundled_model() -> str:
 
 
 def is_owed_credit(model: str | None) -> bool:
-    """Whether a folder holds that model, or one that was made from it."""
-    card = Path(model or "", "README.md")
+    """Whether a folder holds that model, or one that was made from it. A checkpoint has its run's card."""
+    folder = Path(model or "").resolve()
+    card = (folder.parent if folder.name.startswith("checkpoint-") else folder) / "README.md"
     return bool(model) and card.is_file() and CREDIT.encode() in card.read_bytes()

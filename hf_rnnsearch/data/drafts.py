@@ -51,6 +51,4 @@ def read_record(output: Path) -> Record:
             return record
     except (ValueError, AttributeError):
         pass
-    raise InputError(
-        f"{path} is damaged. Restore it, or delete it to have all of {output.name} count as people's work."
-    )
+    raise InputError(f"{path} is damaged. Restore it, or delete it and lose what it records about {output.name}.")

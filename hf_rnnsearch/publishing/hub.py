@@ -14,6 +14,7 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from ..alignment.table import TABLE_FILE
+from ..bundled import is_owed_credit
 from ..engines.folder import OTHER_FILES, REQUIRED_FILES
 from ..engines.loading import load_model
 from ..engines.shortlist import SHORTLIST_FILE
@@ -108,7 +109,8 @@ def push_model(
     recipe = Path(folder, RECIPE_FILE).exists() and _public_recipe(Path(folder, RECIPE_FILE), model.config)
     repo_id = open_repository(repo_id, private, token)
     readme = Path(folder, "README.md")
-    card = readme.read_text(encoding="utf-8") if readme.exists() else model_card(model, repo_id)
+    card = model_card(model, repo_id, credit=is_owed_credit(str(folder)))
+    card = readme.read_text(encoding="utf-8") if readme.exists() else card
     card = re.sub(r'(?m)^translator = pipeline\("translation", model=.*$', lambda _: usage_line(repo_id), card)
     with tempfile.TemporaryDirectory() as staging, naming_errors(staging):
         model.save_pretrained(staging)

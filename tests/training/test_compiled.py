@@ -12,7 +12,7 @@ from hf_rnnsearch import train
 from hf_rnnsearch.training.kernels import functions, workers
 from hf_rnnsearch.training.kernels.choosing import is_compiled, kernels_for
 from hf_rnnsearch.training.kernels.loss import approximating
-from hf_rnnsearch.training.kernels.matmul import GAINS_FROM_INT16, matmul
+from hf_rnnsearch.training.kernels.matmul import GAINS_FROM_INT16, matmul, rounding_to_int16
 from hf_rnnsearch.training.kernels.products import add_product, panels
 from tests.helpers import (
     COMPILED,
@@ -129,6 +129,14 @@ def test_products_in_int16_are_close_to_numpy_at_any_shape_and_scale():
         sides = [torch.from_numpy(np.asarray(side, np.float32, order=rng.choice(["C", "F"]))) for side in (a, b)]
         lengths = np.outer(np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=0))
         assert (abs(matmul(*sides, torch.int16).numpy() - a @ b) <= 8e-4 * lengths).all()
+
+
+@pytest.mark.skipif(not GAINS_FROM_INT16, reason="needs AVX2 without AVX-512")
+def test_a_layers_output_in_int16_can_be_changed_in_place():
+    layer, x = torch.nn.Linear(9, 5, bias=False), torch.ones(2, 3, 9)
+    with rounding_to_int16():
+        layer(x).mul_(2).sum().backward()
+    torch.testing.assert_close(layer.weight.grad, torch.full((5, 9), 12.0), rtol=1e-3, atol=0)
 
 
 @pytest.mark.parametrize("options", SERVED[::3], ids=option_id)

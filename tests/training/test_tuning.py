@@ -116,3 +116,8 @@ def test_a_run_saves_its_fits_and_fine_tuning_keeps_them(tmp_path, command):
     after = AutoTokenizer.from_pretrained(tmp_path / "second").text_rules
     assert after.confidence == rules.confidence and after.source_partners["▁dog"] == rules.source_partners["▁dog"]
     assert {"▁chat", "▁rouge"} <= set(after.source_partners["▁cat"].split())
+
+    changes = {"target_lang": "fi", "protect": False, "max_steps": 1}
+    train(**files, **changes, model_name_or_path=first, output_dir=tmp_path / "third")
+    other = AutoTokenizer.from_pretrained(tmp_path / "third").text_rules
+    assert not other.source_partners and not other.confidence

@@ -35,7 +35,7 @@ _BY_ROOT = {
 
 def _start(path: Path) -> str:
     with read_bytes(path) as stream:
-        return stream.read(2**16).decode("utf-8", "ignore").replace("\0", "")
+        return stream.read(2**16).decode("utf-8-sig", "ignore").replace("\0", "")
 
 
 def app_format(path: Path) -> str | None:

@@ -114,7 +114,7 @@ def _lstm_back(
 
 @compiled
 def step(saved: Activations, weights: np.ndarray, starts: np.ndarray, t: int) -> None:
-    """Step `t`, counted from 1."""
+    """Step `t`, counted from 1. `weights` are from `panels`."""
     rows, first, before, now = starts[t + 1] - starts[t], starts[t] - starts[1], starts[t - 1], starts[t]
     add_product(saved.states[before : before + rows], weights, saved.recurrent[first : first + rows])
     for row in range(rows):

@@ -15,7 +15,6 @@ from numba.extending import intrinsic
 from torch import Tensor
 
 from ...compiling import compiled
-from .matmul import GAINS_FROM_INT16
 
 _LENGTH, _TINY = np.float32(32_000), np.float32(1e-15)
 _ROWS, _COLUMNS = 6, 16  # of a tile of the result, which stays in registers
@@ -71,7 +70,7 @@ def _tile(_: Any, rows: Any, a: Any, a_row: Any, a_step: Any, b: Any, steps: Any
     """c[rows, 16] += a @ b. Addresses and strides are in bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        for count in range(1, _ROWS + 1) if GAINS_FROM_INT16 else ():
+        for count in range(1, _ROWS + 1) if binding.get_host_cpu_features().get("avx2") else ():
             with builder.if_then(builder.icmp_signed("==", values[0], values[0].type(count))):
                 _emit_tile(builder, count, *values[1:])
 
@@ -156,7 +155,7 @@ def product(a: Tensor, b: Tensor) -> Tensor:
     is_transposed, size = not a.is_contiguous(), len(a) * b.shape[1]
     left, right = (each.detach().contiguous().numpy() for each in (a.T if is_transposed else a, b))
     # A row's last tile may reach into the next row, or past the end, and adds zeros there.
-    result = torch.zeros(size + _COLUMNS)[:size].view(len(a), b.shape[1])
+    result = torch.zeros(size + _COLUMNS).resize_(len(a), b.shape[1])
     for start in range(0, len(b), _DEPTH):
         end = min(start + _DEPTH, len(b))
         panels = rounded_panels(right[start:end])

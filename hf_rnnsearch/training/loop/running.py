@@ -80,7 +80,7 @@ def run_loop(
         settings=run,
         corpus_rows=prepared.rows,
     )
-    hardware, precision = describe(args), trainer.accelerator.mixed_precision.replace("no", "fp32")
+    hardware, precision = describe(args), trainer.precision
     logger.info(f"Training {model.num_parameters():,} parameters on {hardware}, with matrix products in {precision}")
     if resumes and budget.progress >= 1:
         trainer.state = TrainerState.load_from_json(start_from / STATE_FILE)

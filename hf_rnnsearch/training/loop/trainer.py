@@ -18,6 +18,7 @@ from ..folder import BUDGET_FILE, STATE_FILE, RunFolder, write_json
 from ..kernels import workers
 from ..kernels.choosing import is_compiled, kernels_for
 from ..kernels.loss import approximating
+from ..kernels.matmul import GAINS_FROM_INT16
 from ..kernels.sampling import SampledSoftmax
 from ..settings.table import METRICS, RunSettings
 from .budget import Budget, deferred_signals, timed_schedule
@@ -69,11 +70,18 @@ class RNNSearchTrainer(Seq2SeqTrainer):
             counts = target_counts(self.train_dataset, words)
             self._sampled_softmax = SampledSoftmax(counts, settings.sampled_softmax, args.device)
 
+    def _is_compiled(self) -> bool:
+        uses_kernels = self.settings.tuned and self.accelerator.mixed_precision != "fp16"
+        return uses_kernels and is_compiled(kernels_for(self.model))
+
+    @property
+    def precision(self) -> str:
+        """Of the matrix products."""
+        unmixed = "int16" if self.settings.int16 and GAINS_FROM_INT16 and self._is_compiled() else "fp32"
+        return self.accelerator.mixed_precision.replace("no", unmixed)
+
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        shared = (
-            self.settings.tuned and self.accelerator.mixed_precision != "fp16" and is_compiled(kernels_for(self.model))
-        )
-        with deferred_signals() as self.supervisor.signals, workers.working(shared):
+        with deferred_signals() as self.supervisor.signals, workers.working(self._is_compiled()):
             try:
                 return super().train(*args, **kwargs)
             finally:

@@ -121,10 +121,11 @@ def _build(
         if run.grow_vocabulary and not resumed:
             tokenizer = fit_vocabularies(model, tokenizer, untagged(joined(corpora), tags), replaced)
         add_tags(tokenizer, tags, model.config.shared_vocabulary, model)
-    if rules and start and start[1].text_rules and not any(changed):
-        rules = rules.with_fits_of(start[1].text_rules)
     if tokenizer.text_rules:
-        tokenizer.text_rules = rules or tokenizer.text_rules.unprotected()
+        fitted = start[1].text_rules if start and not any(changed) else None
+        tokenizer.text_rules = (rules or tokenizer.text_rules.unprotected()).with_fits_of(
+            fitted or TextRules(frozenset())
+        )
     validation = {part.name: _within_limit(part.corpus, tokenizer) for part in found.get("validation", ())}
     test = [pair for part in found.get("test", ()) for pair in _within_limit(part.corpus, tokenizer)]
 
