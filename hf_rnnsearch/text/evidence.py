@@ -11,6 +11,7 @@ from .rules import TextRules
 from .tokens import SPACE, Lookup, Vocabulary
 
 _DAMPING = 3  # tokens that are added to a length before dividing by it, since one word of two is weak evidence
+_FULL_WORD = 6  # bytes
 
 
 class Evidence(NamedTuple):
@@ -46,6 +47,12 @@ def _continues_word(vocabulary: Vocabulary, id: int) -> bool:
     return not vocabulary.by_characters and token[0].isalpha()
 
 
+def _substance(vocabulary: Vocabulary, small_words: tuple[str, ...], id: int) -> float:
+    """From 0 for a sign or a word such as "of", to 1 for a long word. A letter of a larger script counts for more."""
+    word = (vocabulary.tokenizer.id_to_token(id) or "").lstrip(SPACE)
+    return min(len(word.encode()) / _FULL_WORD, 1) * (word.isalpha() and word.lower() not in small_words)
+
+
 def _unmatched(partners: Lookup[int, Partners], ids: list[int], others: list[int]) -> list[float]:
     present = set(others)
     return [cost if present.isdisjoint(linked) else 0.0 for linked, cost in map(partners.__getitem__, ids)]
@@ -59,10 +66,16 @@ class Examiner:
         self._of_source = Lookup(partial(_partners, rules.source_partners, source, target))
         self._of_target = Lookup(partial(_partners, rules.target_partners, target, source))
         self._continues = [Lookup(partial(_continues_word, side)) for side in (source, target)]
+        self._substance = Lookup(partial(_substance, source, rules.small_words))
 
     def unmatched(self, hypothesis: Hypothesis) -> list[float]:
         """For each source token: its cost if the output has none of its partners, and otherwise 0."""
         return _unmatched(self._of_source, hypothesis.sentence.source.ids[:-1], hypothesis.candidate.ids)
+
+    def lost(self, hypothesis: Hypothesis) -> list[float]:
+        """For each source token: its `unmatched` cost, as far as it is a main word."""
+        costs = zip(self.unmatched(hypothesis), hypothesis.sentence.source.ids, strict=False)
+        return [cost and cost * self._substance[id] for cost, id in costs]
 
     def _invented(self, hypothesis: Hypothesis) -> float:
         return sum(_unmatched(self._of_target, hypothesis.candidate.ids, hypothesis.sentence.source.ids))

@@ -34,12 +34,12 @@ STAGES = {
         (0, 230_000),
         {},
         {"parliament": 66, "everyday": 16, "prose": 11, "labels": 3.5, "words": 3.5},
-        {"max_steps": 3_500},
+        {"max_steps": 2_757},
     ),
     "taught": Stage(
-        (230_000, 480_000),
-        {"news": 45_000, "talk": 45_000, "facts": 70_000},
-        {"taught": 48, "parliament": 28, "everyday": 14, "prose": 5, "labels": 3, "words": 2},
+        (230_000, 410_000),
+        {"news": 45_000, "talk": 45_000, "facts": 45_000},
+        {"taught": 45, "parliament": 24, "everyday": 19, "prose": 5, "labels": 4, "words": 3},
         {"max_steps": 9_000, "learning_rate": 0.015},
     ),
 }

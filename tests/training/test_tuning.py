@@ -72,11 +72,12 @@ def test_a_word_that_is_neither_read_nor_matched_is_named_and_lowers_the_confide
             ((candidate,),) = super().search(sources, every_beam)
             return [[candidate._replace(weights=np.eye(len(sources[0]))[[0, 1, 3, 4]])]]
 
-    def found(rules):
-        layer = layer_for(rules)
+    def found(rules, small_words=("the",)):
+        layer = layer_for(replace(rules, small_words=small_words))
         return translate(layer, Skipping(layer, lambda _: ["the red."]), "the red dog.")
 
     assert found(LINKED).notices == [("omitted", "the output may leave out 'dog'.")]
+    assert not found(LINKED, ("dog",)).notices
     assert not found(RULES).notices and found(LINKED).confidence < found(RULES).confidence
 
 

@@ -19,7 +19,7 @@ from .partners import SampledLinks
 logger = logging.getLogger(__name__)
 
 # How many of the commonest tokens, and how many for each source token. The first size that covers enough is taken.
-_SIZES = ((100, 10), (200, 15), (300, 25), (400, 40), (600, 60), (1000, 100))
+_SIZES = ((100, 10), (200, 15), (300, 25), (400, 40), (600, 60), (1000, 100), (2000, 100), (3000, 100))
 _COVERED = 0.992  # of the tokens of the model's own translations
 _LARGEST_SHARE = 0.4  # of the vocabulary in a sentence's list, beyond which the list saves too little
 _SENTENCES = 1000  # of validation, whose outputs must be covered
