@@ -29,5 +29,5 @@ def _of_sentence(hypothesis: Hypothesis, examiner: Examiner) -> float:
 def confidence(line: Line, hypotheses: Sequence[Hypothesis], examiner: Examiner) -> float:
     """That of the line's most doubtful sentence."""
     if not hypotheses:
-        return COPIED if any(map(str.isalpha, line.text)) else 1.0
+        return COPIED if any(map(str.isalpha, line.text)) and not line.is_literal else 1.0
     return min(_of_sentence(hypothesis, examiner) for hypothesis in hypotheses)

@@ -46,6 +46,7 @@ class Line:
     sentences: list[Sentence] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     word_numbers: list[int] = field(default_factory=list)  # if it had tags: which word of the input each word was
+    is_literal: bool = False  # whether all its letters are in placeholders, addresses and the like
 
 
 def _checked(text: str) -> str:
@@ -138,6 +139,9 @@ class Reader:
                 for part in parts[1:]:
                     part.continues = True
                 line.sentences += parts
+        if not line.sentences:
+            literal = [span for span in spans if span.kind in ("placeholder", "url", "email", "tag", "entity")]
+            line.is_literal = not any(map(str.isalpha, blanked(text, literal)))
         line.notices += self._unknown(line, spans)
         if not self.prefix and (unknown := self._unknown_tag(text)):
             line.notices.insert(0, Notice("unknown", unknown))

@@ -84,7 +84,7 @@ def test_a_word_that_is_neither_read_nor_matched_is_named_and_lowers_the_confide
 def test_words_that_were_only_copied_are_doubtful_and_numbers_are_not():
     layer = layer_for()
     copied, number = (translate(layer, Scripted(layer), text).confidence for text in ("Łódź", "12"))
-    assert copied < 0.2 and number == 1
+    assert copied < 0.2 and number == 1 == translate(layer, Scripted(layer), "{{name}} https://a.org").confidence
 
 
 def test_a_run_saves_its_fits_and_fine_tuning_keeps_them(tmp_path, command):
