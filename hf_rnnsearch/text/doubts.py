@@ -17,7 +17,7 @@ _LOOP = re.compile(r"(?<!\S)(?:((?:\S+ ){1,2}?)\1\1|((?:\S+ ){3,8}?)\2)")
 _LONG_STUTTER = re.compile(r"([^\W\d_]{1,8}?)\1{5}")
 # docs/benchmarks.md says how often these are right.
 _MIN_WORDS, _SHORT, _VERY_SHORT = 6, 0.85, 0.45
-_UNREAD, _UNREAD_SHARE, _LEFT_OUT = 0.15, 0.3, 0.9
+_UNREAD, _UNREAD_SHARE, _LEFT_OUT = 0.15, 0.3, 0.47
 
 
 def _loop(text: str) -> str | None:
@@ -49,10 +49,12 @@ def _is_short(hypothesis: Hypothesis, rules: TextRules) -> bool:
 
 def _left_out(hypothesis: Hypothesis, examiner: Examiner) -> list[str]:
     """Main words that have no partner in the output and that no step dwelt on, if together they are enough."""
-    if sum(costs := examiner.lost(hypothesis)) < _LEFT_OUT or hypothesis.is_cut:
+    costs = examiner.lost(hypothesis)
+    enough = _LEFT_OUT * max(len(costs), 1) ** 0.25  # a long sentence has more free renderings
+    if sum(costs) < enough or hypothesis.is_cut:
         return []
     doubt, source = (1 - hypothesis.weights.max(0)) * costs, hypothesis.sentence.source
-    if doubt.sum() < _LEFT_OUT:
+    if doubt.sum() < enough:
         return []
     ends = [source.spans[token][1] for token in (doubt >= doubt.max() / 3).nonzero()[0]]
     words = (word for word in _TOKEN.finditer(source.text) if any(word.start() < end <= word.end() for end in ends))
