@@ -10,8 +10,8 @@ from .reading import Line
 from .rules import TextRules
 
 COPIED = 0.1  # the confidence of words that the network never saw
-# For a model that has no weights of its own, and what a fit begins from. docs/benchmarks.md says how good they are.
-_DEFAULT = Evidence(5.0, -6.0, 0.0, -2.0, -2.0, -1.0, -2.0, 0.0, 0.0, -0.5, 0.0)
+# For a model that has no weights of its own, and what a fit begins from. They are rounded from the fits of two models.
+_DEFAULT = Evidence(4.0, -5.9, 0.45, -0.8, -0.5, -2.2, -1.2, 0.0, -2.3, -0.2, 0.0)
 
 
 def weights_of(rules: TextRules) -> list[float]:

@@ -69,7 +69,7 @@ class _RoundedLayers(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is not functional.linear or kwargs or args[1].ndim != 2:
             return func(*args, **kwargs or {})
-        x, weight, bias = [*args, None][:3]
+        x, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
         output = _Linear.apply(x.reshape(-1, x.shape[-1]), weight).view(*x.shape[:-1], len(weight))
         return output if bias is None else output + bias
 
