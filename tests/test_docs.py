@@ -8,7 +8,7 @@ import hf_rnnsearch
 from hf_rnnsearch.cli.main import _COMMANDS
 from tests.helpers import ROOT, number_pairs, write_tsv
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "model_cards" / "tatoeba-en-fr.md"]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "model_cards" / "general-en-fr.md"]
 
 
 def snippets(page):

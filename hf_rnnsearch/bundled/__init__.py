@@ -11,8 +11,8 @@ CREDIT = (
 
 
 def bundled_model() -> str:
-    """The folder of the English to French model that comes with this package. It knows short everyday sentences."""
-    return str(Path(__file__).with_name("tatoeba-en-fr"))
+    """The folder of the general English to French model that comes with this package."""
+    return str(Path(__file__).with_name("general-en-fr"))
 
 
 def is_owed_credit(model: str | None) -> bool:

@@ -155,7 +155,7 @@ def band_width(arguments: Namespace) -> int | None:
 
 def chosen_model(model: Any) -> Any:
     if model is None:
-        logger.info("No --model given: using the bundled English to French model, which knows short everyday sentences")
+        logger.info("No --model given: using the bundled English to French model")
     return bundled_model() if model is None else model
 
 

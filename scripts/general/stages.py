@@ -40,7 +40,7 @@ STAGES = {
         (230_000, 410_000),
         {"news": 45_000, "talk": 45_000, "facts": 40_000},
         {"taught": 45, "parliament": 24, "everyday": 19, "prose": 5, "labels": 4, "words": 3},
-        {"max_steps": 9_000, "learning_rate": 0.015},
+        {"max_steps": 7_858, "learning_rate": 0.015},
     ),
 }
 

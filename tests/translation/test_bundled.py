@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
-from hf_rnnsearch import Translator, bundled_model, train
+from hf_rnnsearch import Translator, average_models, bundled_model, train
+from hf_rnnsearch.bundled import CREDIT
 from hf_rnnsearch.views import demo
 from tests.helpers import ROOT, WITHOUT_PACKAGE, run_python, write_tsv
 
@@ -79,19 +80,23 @@ def test_a_missing_extra_names_the_install_command(command, monkeypatch):
 def test_its_card_shows_its_real_outputs_and_credits_its_data():
     card = (FOLDER / "README.md").read_text(encoding="utf-8")
     assert card == (ROOT / "model_cards" / f"{FOLDER.name}.md").read_text(encoding="utf-8")
-    assert "Tatoeba's contributors" in card and "CC BY 2.0" in card
-    lines = re.findall(r"(?m)^\|.*", card[card.index("## Limits") : card.index("## Scores")])[2:]
+    assert CREDIT in card and "Tatoeba's contributors" in card
+    lines = re.findall(r"(?m)^\|.*", card[card.index("## Limits") : card.index("## Training")])[2:]
     sources, outputs = zip(
         *([html.unescape(cell.strip()) for cell in line.split("|")[2:4]] for line in lines), strict=True
     )
     assert len(sources) > 3 and Translator.from_pretrained(FOLDER, precision="fp32").translate(sources) == list(outputs)
-    assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 15_000_000
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 40_000_000
 
 
-def test_it_can_be_trained_further_and_its_recipe_still_reads(tmp_path):
+def test_it_can_be_trained_further_and_passes_on_its_credit(tmp_path):
     corpus = write_tsv(tmp_path / "a.tsv", [("I like my cat.", "Mon chien dort.")] * 4)
     run = {"train_file": corpus, "max_steps": 20, "eval_strategy": "no", "disable_tqdm": True, "bf16": False}
     before = shutil.copytree(FOLDER, tmp_path / "before")
     train(model_name_or_path=FOLDER, recipe=FOLDER, output_dir=tmp_path / "tuned", **run)
     assert Translator.from_pretrained(tmp_path / "tuned").translate(["I like my cat."]) == ["Mon chien dort."]
+    average_models([tmp_path / "tuned" / "checkpoint-20"] * 2, tmp_path / "mean")
+    for made in ("tuned", "mean"):
+        assert CREDIT in (card := (tmp_path / made / "README.md").read_text(encoding="utf-8"))
+        assert "license: cc-by-sa-4.0" in card
     assert {p.name: p.read_bytes() for p in FOLDER.iterdir()} == {p.name: p.read_bytes() for p in before.iterdir()}

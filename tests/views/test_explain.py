@@ -137,9 +137,8 @@ def test_a_reference_departs_only_at_the_word_that_differs(bundled, text):
     reference = explanation.translation[: last.start()] + new + explanation.translation[last.end() :]
     spans = explanation._best.target.spans
     last_word = [*re.finditer(r"\w+", explanation._best.target.text)][-1]
-    assert departure(explain(bundled, text, reference)) == 1 + sum(
-        start < end <= last_word.start() for start, end in spans
-    )
+    first_token = next(token for token, (_, end) in enumerate(spans) if end > last_word.start())
+    assert departure(explain(bundled, text, reference)) == 1 + first_token
 
 
 @pytest.mark.parametrize("text", ["https://example.org", "12345", "👍", "Good night."])
