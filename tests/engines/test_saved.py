@@ -28,7 +28,7 @@ LINES = [
 
 
 def test_int8_and_the_shortlist_change_few_lines_and_ignore_the_batch():
-    exact = Translator.from_pretrained(bundled_model()).translate(LINES)
+    exact = Translator.from_pretrained(bundled_model(), precision="fp32").translate(LINES)
     assert exact == Translator.from_pretrained(bundled_model(), engine="torch").translate(LINES)
     fast = Translator.from_pretrained(bundled_model(), precision="auto")
     assert (fast.engine, fast.precision, fast.backend.info.is_exact) == ("onnx", "int8", False)

@@ -239,13 +239,13 @@ def served(*arguments, **variables):
 
 
 def test_a_real_client_two_models_a_key_and_sigterm(trained, tmp_path):
-    (terms := tmp_path / "terms.tsv").write_text("car\tbagnole\ntwo\tdeux\n")
+    (terms := tmp_path / "terms.tsv").write_text("car\ttacot\ntwo\tdeux\n")
     models = "--model", bundled_model(), "--model", trained
     with served(*models, "--glossary", terms, RNNSEARCH_API_KEY="clé") as (server, url):
         assert url.startswith("http://127.0.0.1:")
         client = LibreTranslateAPI(url, "clé")
         assert client.languages()[0] == {"code": "en", "name": "English", "targets": ["fr", "ru"]}
-        assert client.translate("My car is old.", "en", "fr") == "Ma bagnole est vieille."
+        assert client.translate("My car is old.", "en", "fr") == "Mon tacot est vieux."
         assert client.translate("one two", "en", "ru") == "два один"
         assert client.detect("Where is your cat?")[0]["language"] == "en"
         with pytest.raises(urllib.error.HTTPError, match="403"):

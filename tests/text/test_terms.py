@@ -108,11 +108,11 @@ def test_the_memory_matches_despite_case_accelerators_and_final_punctuation(lang
 
 
 def test_the_command_and_the_translator_take_any_corpus(command, tmp_path, caplog):
-    (terms := tmp_path / "terms.csv").write_text("fr,en\nbagnole,car\n,garden\n")
+    (terms := tmp_path / "terms.csv").write_text("fr,en\ntacot,car\n,garden\n")
     (memory := tmp_path / "memory.tsv").write_text("Good night.\tDors bien.\n")
-    lines, expected = ["My car is in the garden.", "Good night."], ["Ma bagnole est dans le garden.", "Dors bien."]
+    lines, expected = ["My car is in their garden.", "Good night."], ["Mon tacot est dans leur garden.", "Dors bien."]
     assert command("translate", "--glossary", terms, "--memory", memory, *lines)[1].splitlines() == expected
-    for glossary in (terms, read_corpus(terms, "en", "fr"), {"car": "bagnole", "garden": ""}):
+    for glossary in (terms, read_corpus(terms, "en", "fr"), {"car": "tacot", "garden": ""}):
         assert (
             Translator.from_pretrained(bundled_model(), glossary=glossary, memory=memory).translate(lines) == expected
         )

@@ -64,6 +64,12 @@ def test_it_is_good_french(translate, text, pattern):
     assert re.fullmatch(pattern, output := translate(text)), output
 
 
+@pytest.mark.xfail(strict=True, reason="a term's slot does not tell its gender")
+def test_words_agree_with_a_feminine_term():
+    translator = Translator.from_pretrained(bundled_model(), glossary={"car": "bagnole"})
+    assert translator.translate(["My car is old."]) == ["Ma bagnole est vieille."]
+
+
 @pytest.mark.parametrize("text", ["17", "08/11", "www.example.net/red-car", "---", "\u200b", "Kenya"])
 def test_a_line_with_nothing_to_translate_is_copied(translate, text):
     assert translate(text) == text
