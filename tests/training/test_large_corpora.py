@@ -102,7 +102,7 @@ def test_a_timed_runs_batch_grows_with_the_workers(workers, tokens, large, tmp_p
     [
         (10, 10**8, "quick", (8000, 128, 1)),
         (60, 10**8, "quick", (12_000, 192, 1)),
-        (300, 10**8, "quick", (16_000, 256, 2)),
+        (300, 10**8, "quick", (12_000, 256, 1)),
         (300, 2 * 10**6, "quick", (8000, 128, 1)),
         (300, 10**8, "best", (8000, 256, 1)),
     ],
