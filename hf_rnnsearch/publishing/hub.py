@@ -109,8 +109,10 @@ def push_model(
     recipe = Path(folder, RECIPE_FILE).exists() and _public_recipe(Path(folder, RECIPE_FILE), model.config)
     repo_id = open_repository(repo_id, private, token)
     readme = Path(folder, "README.md")
-    card = model_card(model, repo_id, credit=is_owed_credit(str(folder)))
-    card = readme.read_text(encoding="utf-8") if readme.exists() else card
+    if readme.exists():
+        card = readme.read_text(encoding="utf-8")
+    else:
+        card = model_card(model, repo_id, credit=is_owed_credit(str(folder)))
     card = re.sub(r'(?m)^translator = pipeline\("translation", model=.*$', lambda _: usage_line(repo_id), card)
     with tempfile.TemporaryDirectory() as staging, naming_errors(staging):
         model.save_pretrained(staging)

@@ -31,11 +31,6 @@ def _joint_score(candidates: Sequence[Candidate]) -> float:
     return (top + math.log(sum([math.exp(each - top) for each in sums]))) / first.scale
 
 
-def _loss(hypothesis: Hypothesis, examiner: Examiner) -> float:
-    weight = examiner.rules.reranking
-    return weight and weight * examiner.shortfall(hypothesis) / hypothesis.candidate.scale
-
-
 def _is_empty(hypothesis: Hypothesis) -> bool:
     """No pair with an empty target is learned, so that is never the answer."""
     return hypothesis.candidate.ids == [END]
@@ -64,7 +59,7 @@ def rank(sentence: Sentence, examiner: Examiner) -> None:
         return (
             hypothesis.is_repeat or _is_empty(hypothesis),
             hypothesis.output.harm,
-            _loss(hypothesis, examiner) - _joint_score(alike[hypothesis]),
+            examiner.loss(hypothesis) - _joint_score(alike[hypothesis]),
         )
 
     sentence.hypotheses = sorted(hypotheses, key=order)
@@ -83,9 +78,9 @@ def choose_best(sentence: Sentence, examiner: Examiner) -> None:
 
 def _is_overtaken(best: Hypothesis, others: Sequence[Hypothesis], examiner: Examiner) -> bool:
     """Whether another wins by reranking, or some others read alike and are together likelier than the best."""
-    candidates, score = [other.candidate for other in others], best.candidate.score - _loss(best, examiner)
+    candidates, score = [other.candidate for other in others], best.candidate.score - examiner.loss(best)
     if _is_empty(best) or any(
-        other.candidate.score > score < other.candidate.score - _loss(other, examiner) for other in others
+        other.candidate.score > score < other.candidate.score - examiner.loss(other) for other in others
     ):
         return True
     rest = sum([math.exp(each.score * each.scale) for each in candidates])

@@ -92,6 +92,11 @@ class Examiner:
         """What reranking counts against a candidate: all that has no partner, and all that was not read."""
         return sum(self.unmatched(hypothesis)) + self._invented(hypothesis) + float(self.unread(hypothesis).sum())
 
+    def loss(self, hypothesis: Hypothesis) -> float:
+        """What reranking takes from a candidate's score."""
+        weight = self.rules.reranking
+        return weight and weight * self.shortfall(hypothesis) / hypothesis.candidate.scale
+
     def evidence(self, hypothesis: Hypothesis) -> Evidence:
         sentence, candidate, output = hypothesis.sentence, hypothesis.candidate, hypothesis.output
         sides, text = (sentence.source.ids, candidate.ids), hypothesis.text

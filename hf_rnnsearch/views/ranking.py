@@ -27,7 +27,7 @@ def ranking(layer: TextLayer, line: Line, log_probabilities: Sequence[float]) ->
         remark = ""
         if hypothesis.output.faults:
             remark = "broke a protected span"
-        elif weight := layer.rules.reranking:
-            remark = f"loses {weight * layer.examiner.shortfall(hypothesis) / candidate.scale:.2f} for unmatched words"
+        elif layer.rules.reranking:
+            remark = f"loses {layer.examiner.loss(hypothesis):.2f} for unmatched words"
         rows[key] = Ranked(text, log_probability, len(candidate.ids), log_probability / candidate.scale, remark)
     return list(rows.values())
