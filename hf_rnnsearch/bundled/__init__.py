@@ -13,10 +13,3 @@ CREDIT = (
 def bundled_model() -> str:
     """The folder of the general English to French model that comes with this package."""
     return str(Path(__file__).with_name("general-en-fr"))
-
-
-def is_owed_credit(model: str | None) -> bool:
-    """Whether a folder holds that model, or one that was made from it. A checkpoint has its run's card."""
-    folder = Path(model or "").resolve()
-    card = (folder.parent if folder.name.startswith("checkpoint-") else folder) / "README.md"
-    return bool(model) and card.is_file() and CREDIT.encode() in card.read_bytes()

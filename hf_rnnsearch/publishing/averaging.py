@@ -8,10 +8,9 @@ from pathlib import Path
 import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from ..bundled import is_owed_credit
 from ..engines.loading import load_matching
 from ..runtime.errors import InputError
-from .card import average_sections, model_card
+from .card import average_sections, is_owed_credit, model_card
 from .staging import require_empty, staged
 
 logger = logging.getLogger(__name__)

@@ -1,8 +1,10 @@
 """The model card."""
 
 import json
+import logging
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import langcodes
@@ -10,8 +12,23 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from ..bundled import CREDIT, LICENCE
 from ..data.languages import UNNAMED, primary
+from ..engines.folder import local_folder
+from ..runtime.errors import InputError
 from ..views.tables import as_text
 from .privacy import public_name
+
+logger = logging.getLogger(__name__)
+
+
+def is_owed_credit(model: str | Path) -> bool:
+    """Whether a folder or a Hub id holds the bundled model, or one made from it. A checkpoint has its run's card."""
+    try:
+        folder = local_folder(model, "README.md").resolve()
+    except InputError:  # no reason to lose a trained model
+        logger.warning(f"Cannot read the card of {model}. Copy any credit that it asks for to the new card.")
+        return False
+    card = (folder.parent if folder.name.startswith("checkpoint-") else folder) / "README.md"
+    return card.is_file() and CREDIT.encode() in card.read_bytes()
 
 
 def usage_line(model_id: str) -> str:

@@ -14,13 +14,12 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from ..alignment.table import TABLE_FILE
-from ..bundled import is_owed_credit
 from ..engines.folder import OTHER_FILES, REQUIRED_FILES
 from ..engines.loading import load_model
 from ..engines.shortlist import SHORTLIST_FILE
 from ..runtime.errors import InputError, summary
 from ..runtime.files import naming_errors
-from .card import model_card, usage_line
+from .card import is_owed_credit, model_card, usage_line
 from .privacy import RECIPE_FILE, for_readers
 
 # What a push may have uploaded, apart from code.
@@ -112,7 +111,7 @@ def push_model(
     if readme.exists():
         card = readme.read_text(encoding="utf-8")
     else:
-        card = model_card(model, repo_id, credit=is_owed_credit(str(folder)))
+        card = model_card(model, repo_id, credit=is_owed_credit(folder))
     card = re.sub(r'(?m)^translator = pipeline\("translation", model=.*$', lambda _: usage_line(repo_id), card)
     with tempfile.TemporaryDirectory() as staging, naming_errors(staging):
         model.save_pretrained(staging)

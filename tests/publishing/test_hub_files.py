@@ -4,8 +4,9 @@ import pytest
 from huggingface_hub import constants, snapshot_download
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
-from hf_rnnsearch import Aligner, InputError, RNNSearchTokenizer, Translator, bundled_model, push_model
-from tests.helpers import ROOT
+from hf_rnnsearch import Aligner, InputError, RNNSearchTokenizer, Translator, bundled_model, push_model, train
+from hf_rnnsearch.bundled import CREDIT
+from tests.helpers import ROOT, number_pairs, write_tsv
 from tests.training.hub_stand_in import TOKEN, serving
 
 
@@ -75,3 +76,13 @@ def test_a_file_that_the_model_never_had_is_no_error_even_offline(hub, monkeypat
     )
     with pytest.raises(InputError, match="Cannot load"):
         Translator.from_pretrained("me/other")
+
+
+@pytest.mark.parametrize("card", [CREDIT, "Another card", None])
+def test_a_model_that_is_trained_from_a_hub_id_passes_on_its_credit(hub, tmp_path, card):
+    files = files_of(ROOT / "tests" / "released" / "format_1" / "lstm_word")
+    files.pop("README.md", None)
+    hub.repos["me/model"] = files | ({"README.md": card.encode()} if card else {})
+    run = {"train_file": write_tsv(tmp_path / "a.tsv", number_pairs(9)), "max_steps": 1, "eval_strategy": "no"}
+    train(model_name_or_path="me/model", output_dir=tmp_path / "m", **run)
+    assert (CREDIT in (tmp_path / "m" / "README.md").read_text(encoding="utf-8")) == (card == CREDIT)

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ...bundled import is_owed_credit
 from ...data.corpus import Corpus
 from ...data.layout import Row
 from ...engines.folder import local_folder
@@ -17,7 +16,7 @@ from ...engines.loading import load_model
 from ...engines.shortlist import Shortlist, load_shortlist
 from ...evaluation.metrics import score_translations
 from ...evaluation.scoring import evaluate_model
-from ...publishing.card import model_card
+from ...publishing.card import is_owed_credit, model_card
 from ...publishing.privacy import RECIPE_FILE
 from ...publishing.staging import staged
 from ...runtime.errors import InputError
@@ -71,7 +70,8 @@ def finish(settings: Settings, prepared: Prepared, members: list[Trained], folde
         result["test"] = evaluate_model(fast_translator(model, tokenizer), corpus, tokenize=tokenize)
     result |= {"kept_step": step, "minutes": trained.budget.spent / 60}
 
-    name = folder.path.resolve().name
+    name, origin = folder.path.resolve().name, settings.run.model_name_or_path
+    credit = origin is not None and is_owed_credit(located(origin, folder))
     with staged(folder.path) as staging:
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
@@ -80,8 +80,7 @@ def finish(settings: Settings, prepared: Prepared, members: list[Trained], folde
         state.save_to_json(staging / STATE_FILE)
         save_learning_curves(state.log_history, staging / "learning_curves.png")
         Path(staging, RECIPE_FILE).write_text(recipe_text(settings.as_recipe()), encoding="utf-8")
-        sections, credit = run_sections(name, result, settings), is_owed_credit(settings.run.model_name_or_path)
-        card = model_card(model, name, sections, indexed(result, settings), credit)
+        card = model_card(model, name, run_sections(name, result, settings), indexed(result, settings), credit)
         Path(staging, "README.md").write_text(card, encoding="utf-8")
     logger.info(f"Saved the model of step {step} to {folder.path}")
     return result
