@@ -11,8 +11,8 @@ from ..text.marks import ALL_SLOTS
 from ..text.tokens import SPACE
 
 _MIN_USES = 20  # of a new subword. It has less time to be learned than the old ones had
-_MAX_MERGES, _MAX_WORDS = 2000, 10_000
-_MAX_UNITS = 1_000_000  # that merges are learned on
+_MAX_WORDS = 10_000
+_MAX_UNITS = 5_000_000  # of several tokens, that merges are learned on
 _FIRST_STAND_IN = 0x10000
 
 
@@ -22,17 +22,18 @@ def _units(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[str]:
     return Counter(unit for text in texts for unit, _ in cut(normalize(text)))
 
 
-def _merges(tokenizer: Tokenizer, units: Counter[str]) -> Iterator[tuple[str, str]]:
+def _merges(tokenizer: Tokenizer, units: Counter[str], most: int) -> Iterator[tuple[str, str]]:
     """BPE, carried on from where the tokenizer stopped: each of its tokens stands in as one character."""
-    every = max(1, units.total() // _MAX_UNITS)
     spelled = {
         unit: "".join(chr(_FIRST_STAND_IN + token.id) for token in tokenizer.model.tokenize(unit)) for unit in units
     }
-    uses = (itertools.repeat(spelled[unit], count // every) for unit, count in units.items() if len(spelled[unit]) > 1)
-    further, size = Tokenizer(models.BPE()), tokenizer.get_vocab_size() + _MAX_MERGES
+    split = [(spelled[unit], count) for unit, count in units.items() if len(spelled[unit]) > 1]
+    every = max(1, sum(count for _, count in split) // _MAX_UNITS)
+    uses = (itertools.repeat(pieces, count // every) for pieces, count in split)
+    further, size = Tokenizer(models.BPE()), tokenizer.get_vocab_size() + most
     trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=_MIN_USES, show_progress=False)
     further.train_from_iterator(itertools.chain.from_iterable(uses), trainer)
-    for pair in json.loads(further.to_str())["model"]["merges"][:_MAX_MERGES]:
+    for pair in json.loads(further.to_str())["model"]["merges"][:most]:
         left, right = ("".join(tokenizer.id_to_token(ord(each) - _FIRST_STAND_IN) for each in part) for part in pair)
         yield left, right
 
@@ -49,8 +50,8 @@ def _extended(tokenizer: Tokenizer, tokens: Iterable[str], merges: Iterable[tupl
     return Tokenizer.from_str(json.dumps(description))
 
 
-def grown(tokenizer: Tokenizer, texts: Iterable[str]) -> Tokenizer:
-    """With each new character of `texts`, and their common subwords; or with their new words."""
+def grown(tokenizer: Tokenizer, texts: Iterable[str], subwords: int) -> Tokenizer:
+    """With each new character of `texts`, and up to so many of their common `subwords`; or with their new words."""
     units, known = _units(tokenizer, texts), tokenizer.get_vocab()
     if isinstance(tokenizer.model, models.WordLevel):
         # Ties are in alphabetical order, since the corpus's order would spell out its sentences.
@@ -58,4 +59,4 @@ def grown(tokenizer: Tokenizer, texts: Iterable[str]) -> Tokenizer:
         slots = (unit for unit in units if unit.lstrip(SPACE) in ALL_SLOTS)
         return _extended(tokenizer, [*new[:_MAX_WORDS], *slots])
     spelling = _extended(tokenizer, sorted(set("".join(units))))
-    return _extended(spelling, (), _merges(spelling, units))
+    return _extended(spelling, (), _merges(spelling, units, subwords))

@@ -101,11 +101,19 @@ def test_corpora_and_weights_that_do_not_fit_are_refused(settings, error, tmp_pa
 @pytest.mark.parametrize("kind", ["bpe", "word", "char"])
 def test_a_grown_vocabulary_spells_the_new_text_and_keeps_its_ids(kind):
     old = train_tokenizer(*zip(*number_pairs(99), strict=True), kind).source.backend_tokenizer
-    new = grown(old, ["tweet {user}@tweet żółw"] * 30)
+    new = grown(old, ["tweet {user}@tweet żółw"] * 30, 2000)
     assert old.get_vocab().items() <= new.get_vocab().items()
     assert new.decode((encoded := new.encode("tweet {user}@tweet żółw")).ids).endswith("{user}@tweet żółw")
     assert new.encode("two six").ids == old.encode("two six").ids
     assert kind == "char" or "▁żółw" in encoded.tokens
+
+
+@pytest.mark.parametrize(("most", "gained"), [(0, []), (1, ["▁ż"]), (2, ["▁ż", "▁ł"]), (9, ["▁ż", "▁ł"])])
+def test_a_vocabulary_gains_the_commonest_subwords_however_long_the_text(most, gained):
+    old = train_tokenizer(*zip(*number_pairs(99), strict=True)).source.backend_tokenizer
+    new = grown(old, ["two six " * 1000] * 1000 + ["ł"] * 20 + ["ż"] * 21 + ["ó"] * 19, most)
+    tokens = map(new.id_to_token, range(old.get_vocab_size(), new.get_vocab_size()))
+    assert [token for token in tokens if len(token) > 1] == gained
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -114,7 +122,7 @@ def test_old_tokens_keep_their_rows_and_new_ones_start_near_their_pieces(tied, r
     old = train_tokenizer(*zip(*number_pairs(99), strict=True))
     model = model_for(old, tie_word_embeddings=tied, embedding_size=64)
     tables = [weight.detach().clone() for weight in (model.decoder.embedding.weight, model.lm_head.weight)]
-    new = fit_vocabularies(model, old, as_corpus([("one", "два одинж")] * 30), [False, replaced])
+    new = fit_vocabularies(model, old, as_corpus([("one", "два одинж")] * 30), [False, replaced], 2000)
     assert (model.config.vocab_size, "▁шесть" in new.get_vocab()) == (len(new), not replaced)
     for before, after in zip(tables, (model.decoder.embedding.weight, model.lm_head.weight), strict=True):
         assert torch.equal(after[new.get_vocab()["▁два"]], before[old.get_vocab()["▁два"]])

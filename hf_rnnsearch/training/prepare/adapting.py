@@ -76,9 +76,9 @@ def add_tags(tokenizer: RNNSearchTokenizer, tags: Tags, is_shared: bool, model: 
 
 
 def fit_vocabularies(
-    model: Any, tokenizer: RNNSearchTokenizer, corpus: Corpus, changed: list[bool]
+    model: Any, tokenizer: RNNSearchTokenizer, corpus: Corpus, changed: list[bool], subwords: int
 ) -> RNNSearchTokenizer:
-    """Grow each side, or learn it anew if its language has `changed`. The model is changed to match."""
+    """Grow each side by up to so many `subwords`, or learn it anew if its language has `changed`. The model follows."""
     sides = []
     is_shared = model.config.shared_vocabulary  # then it only grows, since it serves the other side too
     for index, (side, vocabulary) in enumerate((("source", tokenizer.source), ("target", tokenizer))):
@@ -86,7 +86,7 @@ def fit_vocabularies(
             continue
         old = vocabulary.backend_tokenizer
         texts = itertools.chain.from_iterable(corpus) if is_shared else (pair[index] for pair in corpus)
-        new = relearned(old, texts) if changed[index] and not is_shared else grown(old, texts)
+        new = relearned(old, texts) if changed[index] and not is_shared else grown(old, texts, subwords)
         pieces = _pieces(old, new)
         if added := sum(not isinstance(each, int) for each in pieces):
             logger.info(

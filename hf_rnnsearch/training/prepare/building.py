@@ -119,7 +119,7 @@ def _build(
         fixed = model.config.architecture_fields()
         model.config.update({name: value for name, value in settings.model.items() if name not in fixed})
         if run.grow_vocabulary and not resumed:
-            tokenizer = fit_vocabularies(model, tokenizer, untagged(joined(corpora), tags), replaced)
+            tokenizer = fit_vocabularies(model, tokenizer, untagged(joined(corpora), tags), replaced, run.new_subwords)
         add_tags(tokenizer, tags, model.config.shared_vocabulary, model)
     if tokenizer.text_rules:
         fitted = start[1].text_rules if start and not any(changed) else None

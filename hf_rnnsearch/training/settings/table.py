@@ -73,6 +73,7 @@ class RunSettings:
     model_name_or_path: str | None = setting("fine-tune this saved model")
     model_class: str | None = setting("MODULE:CLASS, your own subclass of the model", **_LATER)
     grow_vocabulary: bool = setting("give a fine-tuned model the tokens that the new text needs", False, since=2)
+    new_subwords: int = setting("the most that each of its vocabularies gains", 2000, between(0, 10**6), since=3)
     fit_to_corpus: bool = setting("let the corpus choose tokens, sizes and when to stop", False, since=2)
 
     max_minutes: float | None = setting("time for the whole run", None, positive, replaces=_BUDGET, **_LATER)
