@@ -24,6 +24,11 @@ def _varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
 
 
+def _begin(number: int, size: int) -> bytes:
+    """What comes before the content of a field of so many bytes."""
+    return _varint(number << 3 | 2) + _varint(size)
+
+
 def _field(number: int, *values: int | str | bytes) -> bytes:
     """A field of a protocol buffer, once for each value."""
     parts = []
@@ -32,7 +37,7 @@ def _field(number: int, *values: int | str | bytes) -> bytes:
             parts += [_varint(number << 3), _varint(value)]
         else:
             data = value.encode() if isinstance(value, str) else value
-            parts += [_varint(number << 3 | 2), _varint(len(data)), data]
+            parts += [_begin(number, len(data)), data]
     return b"".join(parts)
 
 
@@ -60,7 +65,7 @@ class Graph:
     def __init__(self, outer: "Graph | None" = None) -> None:
         self._numbers: Iterator[int] = outer._numbers if outer else itertools.count()
         self._root: Graph = outer._root if outer else self
-        self._fields: list[bytes] = [_field(2, f"graph{next(self._numbers)}")]
+        self._fields: list[bytes | memoryview] = [_field(2, f"graph{next(self._numbers)}")]
 
     def name(self) -> str:
         return f"v{next(self._numbers)}"
@@ -70,7 +75,9 @@ class Graph:
         array, name = np.asarray(value), self.name()
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         header = _field(1, *array.shape) + _field(2, _TYPES[array.dtype.name]) + _field(8, name)
-        self._root._fields.append(_field(5, header + _field(9, array.tobytes())))
+        header += _begin(9, array.nbytes)
+        # Weights are copied only once, by `model`.
+        self._root._fields += [_begin(5, len(header) + array.nbytes) + header, array.ravel().view(np.uint8).data]
         return name
 
     def input(self, name: str = "", kind: int | None = None, axes: Sequence[str | int] | None = None) -> str:
@@ -118,4 +125,5 @@ class Graph:
     def model(self) -> bytes:
         """The content of an `.onnx` file."""
         opsets = _field(8, _field(1, "") + _field(2, OPSET), _field(1, "com.microsoft") + _field(2, 1))
-        return _field(1, _IR_VERSION) + _field(2, "hf-rnnsearch") + opsets + _field(7, self.serialised())
+        header = _field(1, _IR_VERSION) + _field(2, "hf-rnnsearch") + opsets + _begin(7, sum(map(len, self._fields)))
+        return b"".join([header, *self._fields])

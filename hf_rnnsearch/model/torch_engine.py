@@ -1,5 +1,6 @@
 """Serves the text layer with a model in memory."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -15,9 +16,14 @@ _BATCH_LOGITS = 2**26  # bounds a batch's memory: `generate()` keeps the scores 
 _STEPS = 64  # scored in one call, which keeps the tensors of each
 
 
+def copied_sides(tokenizer: Any) -> tuple[Any, Any]:
+    """The source's and the target's `Tokenizer`, for a text layer to keep."""
+    return copy.copy(tokenizer.source.backend_tokenizer), copy.copy(tokenizer.backend_tokenizer)
+
+
 def text_layer_for(model: Any, tokenizer: Any, **options: Any) -> TextLayer:
-    sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
-    return TextLayer(*sides, tokenizer.text_rules, model.config.source_lang, model.config.target_lang, **options)
+    languages = model.config.source_lang, model.config.target_lang
+    return TextLayer(*copied_sides(tokenizer), tokenizer.text_rules, *languages, **options)
 
 
 class TorchEngine:

@@ -99,10 +99,10 @@ class Lookup(dict[_Key, _Value]):
 
 
 class Vocabulary:
-    """A copy of one side's tokenizer, which no caller's padding or truncation can reach."""
+    """One side's tokenizer, which it changes. Give it a copy of one that others use, and may set to pad or cut."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        self.tokenizer = tokenizer
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a literal "</s>" is text

@@ -136,12 +136,13 @@ class Translator(LineTranslator):
         self, model: Any, tokenizer: Any, choices: Choices, folder: Path | None = None, is_shared: bool = False
     ) -> None:
         from ..engines.in_memory import choose_engine, snapshot
+        from ..model.torch_engine import copied_sides
 
         self._loaded = model.eval(), tokenizer
         searcher = snapshot(model) if is_shared else model
         engine = choose_engine(searcher, choices.search, choices.engine, choices.precision, choices.batch_size, folder)
         settings = {"num_beams": model.generation_config.num_beams or 1} | choices.search
-        sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
+        sides = copied_sides(tokenizer)
         config = {name: getattr(model.config, name) for name in ("source_lang", "target_lang", "attention")}
         self._set_up(engine, choices, config, settings, sides, tokenizer.text_rules, tokenizer.model_max_length)
 

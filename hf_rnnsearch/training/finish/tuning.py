@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...evaluation.metrics import sacrebleu_metrics
+from ...model.torch_engine import copied_sides
 from ...text.confidence import weights_of
 from ...text.evidence import Evidence
 from ...text.layer import Line, TextLayer
@@ -30,7 +31,7 @@ _PRIOR = 0.3  # how firmly the weights of the confidence are held to what they w
 def tune(model: Any, tokenizer: Any, trained: Trained, links: SampledLinks) -> dict[str, float]:
     """Change the model's length penalty and the tokenizer's rules. Returns what the run's summary says of that."""
     pairs, rules = trained.validation.pairs[: trained.budget.fitted_pairs], tokenizer.text_rules
-    sides = tokenizer.source.backend_tokenizer, tokenizer.backend_tokenizer
+    sides = copied_sides(tokenizer)
     spells = Vocabulary(sides[0]).by_characters
     if rules and rules.from_training and not spells and (rules.source_partners or len(pairs) >= _MIN_PAIRS):
         tokenizer.text_rules = with_partners(rules, links, *sides)
