@@ -95,7 +95,7 @@ class LineTranslator:
                     translations = self.text_layer.write_best(line, wanted.count, wanted.links)
                     if (confidence := translations[0].confidence) < wanted.min_confidence:
                         logger.warning(doubt(f"Line {number}", line.text, confidence))
-                        translations = [Translation(line.text, 0.0, [], confidence=confidence)]
+                        translations = [Translation(line.with_accelerator or line.text, 0.0, [], confidence=confidence)]
                     tally.add(number, translations[0].notices)
                     if warn_at_once:
                         _warn(tally)

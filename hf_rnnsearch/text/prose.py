@@ -78,7 +78,8 @@ def _is_prose(core: str, is_word: WordTest, in_label: bool) -> bool:
         return True
     if is_word and (marked := _ACCELERATED.fullmatch(core)):
         word = marked[1] + marked[2]
-        if len(word) > 1 and (marked[1] or word.istitle() or in_label) and is_word(word):
+        joins_words = word.islower() and all(len(part) > 1 and is_word(part) for part in marked.groups())  # file_name
+        if len(word) > 1 and (marked[1] or word.istitle() or in_label) and is_word(word) and not joins_words:
             return True
     parts = _JOINS_KNOWN_WORDS.split(_JOINS_LIKE_HYPHEN.sub("-", core))
     if not all(map(_WORDS.fullmatch, parts)) or _CAMEL_CASE.search(core):

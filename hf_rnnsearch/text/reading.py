@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import regex
 
+from .accelerators import Accelerator, take_accelerator
 from .characters import INVISIBLE
 from .doubts import untranslated
 from .engine import MAX_LENGTH
@@ -24,6 +25,7 @@ MAX_CHARACTERS = 1_000_000  # in one line
 _MAX_SPANS = 60  # in one sentence, since each that is lost is weighed against every place in the output
 
 _PUNCTUATION = regex.compile(r"[\p{P}\s+>]+")
+_MARKED_WORD = regex.compile(r"(?<!\p{L})(\p{L}*+)[_&~](\p{L}++)")
 _NO_TEXT = re.compile(r"[\ud800-\udfff]")
 
 
@@ -47,6 +49,8 @@ class Line:
     notices: list[Notice] = field(default_factory=list)
     word_numbers: list[int] = field(default_factory=list)  # if it had tags: which word of the input each word was
     is_literal: bool = False  # whether all its letters are in placeholders, addresses and the like
+    accelerator: Accelerator | None = None  # that has been taken out of `text`
+    with_accelerator: str = ""  # the text as it was then
 
 
 def _checked(text: str) -> str:
@@ -107,6 +111,9 @@ class Reader:
             line.sentences.append(self._answered(len(text) - len(text.lstrip()), text.strip(), answer))
             return line
         spans = self.masker.find(text, glossary)
+        if not (whole or tags) and self._has_accelerator(text, spans):
+            line.with_accelerator, (text, line.accelerator) = text, take_accelerator(text, bool)
+            line.text, spans = text, self.masker.find(text, glossary)
         splitter, starts = Splitter(text, spans), [span.start for span in spans]
         bracketed, copied = "bracket" in [span.kind for span in spans], list[str]()
 
@@ -148,6 +155,14 @@ class Reader:
         if copied:
             line.notices.append(Notice("untranslated", f"{quoted(copied)} is copied as it is."))
         return line
+
+    def _has_accelerator(self, text: str, spans: list[Span]) -> bool:
+        """Whether a known word is marked as in a menu, outside all that is kept."""
+        words = self.masker.known_words
+        if not (words.forms and (marked := _MARKED_WORD.search(text)) and words.is_word(marked[1] + marked[2])):
+            return False
+        is_kept = any(span.start <= marked.end(1) < span.end for span in spans if span.kind != "unknown")
+        return not is_kept and take_accelerator(text, bool)[0] == text[: marked.end(1)] + text[marked.start(2) :]
 
     def sentence(self, start: int, masked: Masked, bracketed: bool) -> Sentence:
         return Sentence(start, masked, self.source, self.masker.rules.stop if masked.open_ended else "", bracketed)

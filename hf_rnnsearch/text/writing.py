@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
+from .accelerators import put_accelerator
 from .confidence import confidence
 from .doubts import doubts
 from .evidence import Examiner
@@ -38,6 +39,7 @@ def write_line(line: Line, hypotheses: Sequence[Hypothesis], examiner: Examiner,
     linked = linked and bool(line.text.strip()) and all(each.candidate.weights is not None for each in hypotheses)
     links = _links(line.text, text, zip(starts, hypotheses, strict=True), copied) if linked else []
     links = [(line.word_numbers[source], word) for source, word in links] if line.word_numbers else links
+    text = put_accelerator(text, line.accelerator) if line.accelerator and text else text
     return Translation(text, log_probability, links, notices, confidence(line, hypotheses, examiner))
 
 

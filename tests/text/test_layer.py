@@ -314,3 +314,20 @@ def test_a_pair_may_hold_words_of_a_script_without_spaces():
     side = train_tokenizer(texts, texts).backend_tokenizer
     output = run("I saw <b>red</b> dog.", [f"我看{OPEN_1}红{CLOSE_1}狗."], TextLayer(side, side, RULES, "en"))
     assert output[:2] == ("我看<b>红</b>狗.", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "shown", "output", "wanted"),
+    [
+        ("_Open the file", "Open the file", "Close it on Monday", "Close it _on Monday"),
+        ("Close the d&oor", "Close the door", "A cat", "&A cat"),
+    ],
+)
+def test_a_menus_accelerator_is_moved_to_the_translation(text, shown, output, wanted):
+    translation, _, given = run(text, [output])
+    assert (translation, given) == (wanted, [shown])
+
+
+def test_an_identifier_is_no_accelerator_though_its_parts_make_a_word():
+    layer = layer_for(replace(RULES, words=(*RULES.words, "catdoor")))
+    assert run("Open the cat_door", layer=layer)[::2] == ("Open the cat_door", [readable(f"Open the {WORD_1}")])
