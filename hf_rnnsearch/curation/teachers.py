@@ -9,10 +9,13 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
+from sentencex import segment
+
 from ..data.languages import contradicts, direction, primary
 from ..engines.folder import check_name
 from ..runtime.cores import workers
 from ..runtime.errors import InputError, summary
+from ..text.splitting import is_unspaced
 from ..translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -180,6 +183,24 @@ def _other_teacher(name: str, config: Any, lesson: Lesson) -> Teacher:
     return translate
 
 
+def _by_sentences(teacher: Teacher, language: str) -> Teacher:
+    """Given several sentences at once, a teacher often leaves one out, or makes something up."""
+
+    def sentences(text: str) -> list[str]:
+        found = segment(language, " ".join(text.split()))  # it fails on some odd spaces
+        return [each.strip() for each in found] if len(found) > 1 else [text]
+
+    def joined(parts: list[Any]) -> str | None:
+        return "".join(part if is_unspaced(part) else f"{part} " for part in parts).strip() if all(parts) else None
+
+    def translate(texts: Sequence[str], seed: int) -> list[str | None]:
+        lines = list(map(sentences, texts))
+        found = iter(teacher([sentence for line in lines for sentence in line], seed))
+        return [joined([next(found) for _ in line]) for line in lines]
+
+    return translate
+
+
 def open_teacher(name: str, lesson: Lesson) -> Teacher:
     from transformers import PreTrainedConfig
 
@@ -191,4 +212,5 @@ def open_teacher(name: str, lesson: Lesson) -> Teacher:
         raise InputError(f"Cannot load {name}: {summary(error)}") from error
     if settings.get("model_type", "rnnsearch") == "rnnsearch":
         return _our_teacher(name, lesson)
-    return _other_teacher(name, SimpleNamespace(**settings), lesson)
+    language = primary(lesson.languages[0] or "en")
+    return _by_sentences(_other_teacher(name, SimpleNamespace(**settings), lesson), language)

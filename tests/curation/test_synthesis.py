@@ -100,6 +100,13 @@ def test_a_teacher_of_transformers_reads_its_prefix(has_extra, tmp_path, caplog,
         synthesize(tmp_path, text, tmp_path / "a.tsv")
 
 
+def test_another_teacher_is_given_one_sentence_at_a_time():
+    answers = {"Mr. Li left.": "Parti.", "Did he?": "Ah ?", "Go.": "走。", "No.": None, "5\u00a0kg": "5 kg"}
+    teacher = teachers._by_sentences(lambda texts, seed: [answers[text] for text in texts], "en")
+    lines = ["Mr. Li left.  Did he?", "Did he? No.", "Go. Go.", "5\u00a0kg"]
+    assert teacher(lines, 0) == ["Parti. Ah ?", None, "走。走。", "5 kg"]
+
+
 @pytest.mark.skipif("T5_SMALL" not in os.environ, reason="needs T5_SMALL, the folder of google-t5/t5-small")
 def test_t5_small(tmp_path):
     (text := tmp_path / "text.txt").write_text("The house is wonderful.\n")
