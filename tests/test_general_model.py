@@ -2,7 +2,7 @@
 
 import pytest
 
-from scripts.general.mixing import in_one_style, usual_senses, with_vous
+from scripts.general.mixing import in_one_style, mix_taught, read_pairs, usual_senses, with_vous, write_pairs
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,15 @@ def test_a_word_keeps_its_usual_sense():
     tables = [[("bank", "banque")], [("bank", "rive"), ("arm", "arme"), ("arm", "bras")]]
     sentences = [("My arm hurts.", "J'ai mal au bras."), ("A weapon.", "Une arme."), ("The bank.", "La rive.")]
     assert dict(usual_senses(tables, sentences)) == {"bank": "banque", "arm": "bras"}
+
+
+def test_the_last_whole_translation_is_taught(tmp_path):
+    trip = "We left early in the morning, and came back late."
+    lessons = {
+        tmp_path / "a.jsonl": [("It rains.", "Il pluie."), ("Yes. Is it far?", "Oui. Est-ce loin?")],
+        tmp_path / "b.jsonl": [("It rains.", "Il pleut."), ("Yes. Is it far?", "Est-ce loin?"), (trip, "Partis tôt.")],
+    }
+    for path, pairs in lessons.items():
+        write_pairs(path, pairs)
+    mix_taught(list(lessons), tmp_path / "c.jsonl")
+    assert dict(read_pairs(tmp_path / "c.jsonl")) == {"It rains.": "Il pleut.", "Yes. Is it far?": "Oui. Est-ce loin ?"}

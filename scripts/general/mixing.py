@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import regex
+from sentencex import segment
 
 from hf_rnnsearch import clean_corpus
 from hf_rnnsearch.runtime.files import replacing
@@ -39,6 +40,7 @@ VALIDATION = {
     "everyday": "tatoeba/en-fr.valid.tsv",
 }
 _LONGEST = 60  # words
+_LEAST_RATIO, _SLACK = 0.95, 6  # characters of a teacher's French for each English one, and so many fewer
 _HELD_OUT = 500  # labels
 
 _PLAIN = str.maketrans("’‘“”\u00a0\u202f\u2009", "''\"\"   ", "\u00ad\u200b")
@@ -160,7 +162,14 @@ def mix_human(corpora: Path, folder: Path) -> None:
         write_pairs(folder / f"valid-{name}.jsonl", (in_one_style(*pair) for pair in read_table(corpora / table)))
 
 
+def is_whole(english: str, french: str) -> bool:
+    """French is the longer language, so a shorter translation has most often left something out."""
+    has_length = len(french) + _SLACK >= _LEAST_RATIO * len(english)
+    return has_length and len(segment("fr", french)) >= len(segment("en", english))
+
+
 def mix_taught(files: list[Path], output: Path) -> None:
-    """The teachers' pairs in the same style, without those that `rnnsearch clean` rejects."""
+    """The teachers' last whole translation of each sentence, in the same style, unless `rnnsearch clean` rejects it."""
     if not output.exists():
-        clean_corpus(_styled(pair for path in files for pair in read_pairs(path)), output)
+        pairs = _styled(pair for path in files for pair in read_pairs(path))
+        clean_corpus(list(dict(pair for pair in pairs if is_whole(*pair)).items()), output)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from hf_rnnsearch import train
 
 from .mixing import mix_taught, read_pairs, write_pairs
-from .teaching import teach
+from .teaching import BASE, Lesson, teach
 
 
 class Stage(NamedTuple):
     parliament: tuple[int, int]  # the range of those pairs that it takes, since it has no time for more
-    lines: dict[str, int]  # that are taught of each subject
+    lessons: list[Lesson]
     shares: dict[str, float]  # of the batches. Short everyday text is far commoner in use than among the pairs
     settings: dict[str, Any]
 
@@ -29,18 +29,26 @@ _EVERY_STAGE: dict[str, Any] = {
     "load_best_model_at_end": False,
     "cache_corpus": False,
 }
+# A batch has one corpus and one length, so a step takes two.
+_LONG_STAGE = {"gradient_accumulation_steps": 2, "learning_rate": 0.012, "weight_decay": 0.02}
 STAGES = {
     "human": Stage(
         (0, 230_000),
-        {},
+        [],
         {"parliament": 66, "everyday": 16, "prose": 11, "labels": 3.5, "words": 3.5},
         {"max_steps": 2_757},
     ),
     "taught": Stage(
         (230_000, 410_000),
-        {"news": 45_000, "talk": 45_000, "facts": 40_000},
+        [Lesson("news", 45_000), Lesson("talk", 45_000), Lesson("facts", 40_000)],
         {"taught": 45, "parliament": 24, "everyday": 19, "prose": 5, "labels": 4, "words": 3},
         {"max_steps": 7_858, "learning_rate": 0.015},
+    ),
+    "wider": Stage(
+        (410_000, 700_000),
+        [Lesson("talk", 40_000, BASE), Lesson("facts", 80_000)],
+        {"taught": 51, "parliament": 20, "everyday": 17, "prose": 4, "labels": 4, "words": 4},
+        {"max_steps": 7_000, "new_subwords": 6000, **_LONG_STAGE},
     ),
 }
 
@@ -49,17 +57,17 @@ def run_stage(name: str, corpora: Path, work: Path) -> None:
     """In `work / name`, from the human pairs in `work / "mixed"`."""
     stage, before, mixed = STAGES[name], list(STAGES)[: list(STAGES).index(name)], work / "mixed"
 
-    def lessons(each: str) -> dict[str, Path]:
-        return {subject: work / "lessons" / f"{each}-{subject}.jsonl" for subject in STAGES[each].lines}
+    def lessons(each: str) -> dict[Path, Lesson]:
+        return {work / "lessons" / f"{each}-{lesson.subject}.jsonl": lesson for lesson in STAGES[each].lessons}
 
     own = {kind: mixed / f"{kind}-{name}.jsonl" for kind in ("parliament", "taught")}
     if not own["parliament"].exists():
         write_pairs(own["parliament"], islice(read_pairs(mixed / "parliament.jsonl"), *stage.parliament))
-    earlier = [path for each in before for path in lessons(each).values()]
-    for subject, output in lessons(name).items():
-        teach(corpora, work, subject, stage.lines[subject], earlier, output)
+    earlier = {path: lesson for each in before for path, lesson in lessons(each).items()}
+    for output, lesson in lessons(name).items():
+        teach(corpora, work, lesson, earlier, output)
     if "taught" in stage.shares:
-        mix_taught([*earlier, *lessons(name).values()], own["taught"])
+        mix_taught([*earlier, *lessons(name)], own["taught"])
     train(
         output_dir=work / name,
         model_name_or_path=work / before[-1] if before else None,
