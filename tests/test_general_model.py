@@ -1,7 +1,10 @@
-"""The mixing of corpora for the general model."""
+"""The corpora of the general model."""
+
+import lzma
 
 import pytest
 
+from scripts.general import teaching
 from scripts.general.mixing import in_one_style, mix_taught, read_pairs, usual_senses, with_vous, write_pairs
 
 
@@ -42,3 +45,15 @@ def test_the_last_whole_translation_is_taught(tmp_path):
         write_pairs(path, pairs)
     mix_taught(list(lessons), tmp_path / "c.jsonl")
     assert dict(read_pairs(tmp_path / "c.jsonl")) == {"It rains.": "Il pleut.", "Yes. Is it far?": "Oui. Est-ce loin ?"}
+
+
+@pytest.mark.parametrize(("teacher", "asked"), [(teaching.SMALL, "Two.\n"), (teaching.BASE, "One.\nTwo.\n")])
+def test_only_another_teacher_is_asked_the_same_again(teacher, asked, tmp_path, monkeypatch):
+    (folder := tmp_path / "general" / "english").mkdir(parents=True)
+    (folder / "wikipedia-current-events.txt.xz").write_bytes(lzma.compress("One.\nTwo.\nŁódź.\n".encode()))
+    write_pairs(old := tmp_path / "old.jsonl", [("One.", "Un.")])
+    calls = []
+    monkeypatch.setattr(teaching, "synthesize", lambda name, text, *_, **__: calls.append((name, text.read_text())))
+    lesson = teaching.Lesson("news", 9)
+    teaching.teach(tmp_path, tmp_path, lesson._replace(teacher=teacher), {old: lesson}, tmp_path / "new.jsonl")
+    assert calls == [(teacher, asked)]
