@@ -48,7 +48,7 @@ STAGES = {
         (410_000, 700_000),
         [Lesson("talk", 40_000, BASE), Lesson("facts", 80_000)],
         {"taught": 51, "parliament": 20, "everyday": 17, "prose": 4, "labels": 4, "words": 4},
-        {"max_steps": 7_000, "new_subwords": 6000, **_LONG_STAGE},
+        {"max_steps": 8_328, "new_subwords": 6000, **_LONG_STAGE},
     ),
 }
 

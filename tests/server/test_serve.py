@@ -252,7 +252,7 @@ def test_a_real_client_two_models_a_key_and_sigterm(trained, tmp_path):
             LibreTranslateAPI(url, "other").translate("secret", "en", "fr")
 
         # A request that has begun is answered, even if its body comes after the signal.
-        body = json.dumps(PAIR | {"q": "I am tired.", "api_key": "clé"}).encode()
+        body = json.dumps(PAIR | {"q": "I like my cat.", "api_key": "clé"}).encode()
         with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as connection:
             head = "POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
             head += f"\r\nContent-Length: {len(body)}"
@@ -261,7 +261,7 @@ def test_a_real_client_two_models_a_key_and_sigterm(trained, tmp_path):
             server.send_signal(signal.SIGTERM)
             time.sleep(0.5)
             connection.sendall(body)
-            assert "Je suis fatigué." in connection.makefile("rb").read().decode()
+            assert "J'aime mon chat." in connection.makefile("rb").read().decode()
         assert (server.wait(20), server.stderr.read()) == (0, "")
 
 

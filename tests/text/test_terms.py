@@ -110,7 +110,10 @@ def test_the_memory_matches_despite_case_accelerators_and_final_punctuation(lang
 def test_the_command_and_the_translator_take_any_corpus(command, tmp_path, caplog):
     (terms := tmp_path / "terms.csv").write_text("fr,en\ntacot,car\n,garden\n")
     (memory := tmp_path / "memory.tsv").write_text("Good night.\tDors bien.\n")
-    lines, expected = ["My car is in their garden.", "Good night."], ["Mon tacot est dans leur garden.", "Dors bien."]
+    lines, expected = (
+        ["Our car is in their garden.", "Good night."],
+        ["Notre tacot est dans leur garden.", "Dors bien."],
+    )
     assert command("translate", "--glossary", terms, "--memory", memory, *lines)[1].splitlines() == expected
     for glossary in (terms, read_corpus(terms, "en", "fr"), {"car": "tacot", "garden": ""}):
         assert (

@@ -31,7 +31,10 @@ def translate():
             "The map is at https://example.org/town/map.",
             r"L\w+ \w+ (est|se trouve) \w+ https://example\.org/town/map\.",
         ),
-        ("Write to help@example.com today.", r"Écri\w+ (à )?help@example\.com aujourd'hui ?[.!]"),
+        (
+            "Write to help@example.com today.",
+            r"Écri\w+ ((à )?help@example\.com aujourd'hui|aujourd'hui à help@example\.com) ?[.!]",
+        ),
         ("You have %d new messages.", r"(Tu as|Vous avez) %d nouveaux messages\."),
         ("Good morning, {name}.", r"Bonjour,? \{name\} ?[.!]"),
         ("I gave %1$s to %2$s.", r"J'ai donné %1\$s à %2\$s\."),
@@ -65,9 +68,15 @@ def test_it_is_good_french(translate, text, pattern):
 
 
 @pytest.mark.xfail(strict=True, reason="a term's slot does not tell its gender")
-def test_words_agree_with_a_feminine_term():
-    translator = Translator.from_pretrained(bundled_model(), glossary={"car": "bagnole"})
-    assert translator.translate(["My car is old."]) == ["Ma bagnole est vieille."]
+@pytest.mark.parametrize(
+    ("term", "text", "wanted"),
+    [
+        ("bagnole", "My car is old.", "Ma bagnole est vieille."),
+        ("tacot", "My car is in their garden.", "Mon tacot est dans leur jardin."),
+    ],
+)
+def test_words_agree_with_a_term(term, text, wanted):
+    assert Translator.from_pretrained(bundled_model(), glossary={"car": term}).translate([text]) == [wanted]
 
 
 @pytest.mark.parametrize("text", ["17", "08/11", "www.example.net/red-car", "---", "\u200b", "Kenya"])

@@ -1,7 +1,7 @@
 format_version: 3
 train_file:
-- - taught-taught.jsonl
-- - parliament-taught.jsonl
+- - taught-wider.jsonl
+- - parliament-wider.jsonl
 - - everyday.jsonl
 - - prose.jsonl
 - - labels.jsonl
@@ -12,22 +12,23 @@ validation_file:
 - - valid-labels.jsonl
 - - valid-news.jsonl
 corpus_weights:
-- 45.0
-- 24.0
-- 19.0
-- 5.0
+- 51.0
+- 20.0
+- 17.0
 - 4.0
-- 3.0
+- 4.0
+- 4.0
 max_eval_samples: 1000
 max_source_length: 1024
 max_target_length: 1024
 protect: true
 min_word_uses: 2
 teach_terms: true
-model_name_or_path: human
+model_name_or_path: taught
 grow_vocabulary: true
+new_subwords: 6000
 fit_to_corpus: true
-max_minutes: 65.0
+max_minutes: 97.0
 max_tokens: 3000
 summed_loss: false
 dropout_warmup_epochs: 6.0
@@ -45,7 +46,7 @@ lr_scheduler_type: linear
 max_grad_norm: 1.0
 seed: 42
 eval_strategy: steps
-eval_steps: 0.25
+eval_steps: 0.34
 per_device_eval_batch_size: 64
 generation_num_beams: 1
 save_steps: 0.1
@@ -53,12 +54,13 @@ save_total_limit: 2
 logging_steps: 0.02
 logging_nan_inf_filter: false
 label_smoothing_factor: 0.1
-weight_decay: 0.03
+weight_decay: 0.02
 optim: muon
-learning_rate: 0.015
+learning_rate: 0.012
 adam_beta2: 0.98
 warmup_steps: 0.02
 adam_epsilon: 1.0e-08
 load_best_model_at_end: false
+gradient_accumulation_steps: 2
 chosen_by_corpus:
 - members
