@@ -4,7 +4,6 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import langcodes
@@ -12,7 +11,7 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from ..bundled import CREDIT, LICENCE
 from ..data.languages import UNNAMED, primary
-from ..engines.folder import local_folder
+from ..engines.folder import Name, local_folder
 from ..runtime.errors import InputError
 from ..views.tables import as_text
 from .privacy import public_name
@@ -20,7 +19,7 @@ from .privacy import public_name
 logger = logging.getLogger(__name__)
 
 
-def is_owed_credit(model: str | Path) -> bool:
+def is_owed_credit(model: Name) -> bool:
     """Whether a folder or a Hub id holds the bundled model, or one made from it. A checkpoint has its run's card."""
     try:
         folder = local_folder(model, "README.md").resolve()
