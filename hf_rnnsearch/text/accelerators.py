@@ -8,6 +8,7 @@ import regex
 from .spans import blanked, find_spans
 
 _MARKED = regex.compile(r"(?<![\w&~/.-])(\p{L}*+)([_&~])(\p{L}[\p{L}\p{M}]*+)(?![\w&~/=]|\.\w)")
+_MARKS = frozenset("_&~")
 _LONGEST_LABEL = 12  # words
 _SPANS = frozenset({"tag", "entity", "url", "email", "placeholder"})
 
@@ -15,6 +16,8 @@ _SPANS = frozenset({"tag", "entity", "url", "email", "placeholder"})
 class Accelerator(NamedTuple):
     mark: str
     letter: str
+    place: int  # of the mark
+    word: str
 
 
 def _outline(text: str) -> str:
@@ -23,7 +26,7 @@ def _outline(text: str) -> str:
 
 def take_accelerator(label: str, is_word: Callable[[str], bool]) -> tuple[str, Accelerator | None]:
     """The label without its mark. `max_size`, `AT&T` and `~user` have none."""
-    found = list(_MARKED.finditer(_outline(label)))
+    found = [] if _MARKS.isdisjoint(label) else list(_MARKED.finditer(_outline(label)))
     if len(found) != 1 or len(label.split()) > _LONGEST_LABEL:
         return label, None
     (before, mark, after), place = found[0].groups(), found[0].start(2)
@@ -32,7 +35,9 @@ def take_accelerator(label: str, is_word: Callable[[str], bool]) -> tuple[str, A
         is_accelerator = not (before and word.isupper()) or (len(word) > 3 and is_word(word))
     else:
         is_accelerator = word.istitle() or (is_styled and (not before or is_word(word)))
-    return (label[:place] + label[place + 1 :], Accelerator(mark, after[0])) if is_accelerator else (label, None)
+    if not is_accelerator:
+        return label, None
+    return label[:place] + label[place + 1 :], Accelerator(mark, after[0], place, word)
 
 
 def without_accelerator(label: str, mark: str) -> str:
@@ -45,7 +50,7 @@ def without_accelerator(label: str, mark: str) -> str:
 
 def put_accelerator(label: str, accelerator: Accelerator) -> str:
     """Mark the same letter, at a word's start if possible, or else the first letter. Failing both, append `(&F)`."""
-    mark, letter = accelerator
+    mark, letter, *_ = accelerator
     label = without_accelerator(label, mark)  # a model may have learned to write one
     # Never within an identifier or a file's name, which the mark would change.
     outline = blanked(label, find_spans(label))

@@ -25,7 +25,6 @@ MAX_CHARACTERS = 1_000_000  # in one line
 _MAX_SPANS = 60  # in one sentence, since each that is lost is weighed against every place in the output
 
 _PUNCTUATION = regex.compile(r"[\p{P}\s+>]+")
-_MARKED_WORD = regex.compile(r"(?<!\p{L})(\p{L}*+)[_&~](\p{L}++)")
 _NO_TEXT = re.compile(r"[\ud800-\udfff]")
 
 
@@ -111,9 +110,10 @@ class Reader:
             line.sentences.append(self._answered(len(text) - len(text.lstrip()), text.strip(), answer))
             return line
         spans = self.masker.find(text, glossary)
-        if not (whole or tags) and self._has_accelerator(text, spans):
-            line.with_accelerator, (text, line.accelerator) = text, take_accelerator(text, bool)
-            line.text, spans = text, self.masker.find(text, glossary)
+        plain, accelerator = take_accelerator(text, bool)
+        if accelerator and not (whole or tags) and self._marks_known_word(accelerator, spans):
+            line.with_accelerator, line.accelerator, line.text = text, accelerator, plain
+            text, spans = plain, self.masker.find(plain, glossary)
         splitter, starts = Splitter(text, spans), [span.start for span in spans]
         bracketed, copied = "bracket" in [span.kind for span in spans], list[str]()
 
@@ -156,13 +156,10 @@ class Reader:
             line.notices.append(Notice("untranslated", f"{quoted(copied)} is copied as it is."))
         return line
 
-    def _has_accelerator(self, text: str, spans: list[Span]) -> bool:
-        """Whether a known word is marked as in a menu, outside all that is kept."""
+    def _marks_known_word(self, accelerator: Accelerator, spans: list[Span]) -> bool:
         words = self.masker.known_words
-        if not (words.forms and (marked := _MARKED_WORD.search(text)) and words.is_word(marked[1] + marked[2])):
-            return False
-        is_kept = any(span.start <= marked.end(1) < span.end for span in spans if span.kind != "unknown")
-        return not is_kept and take_accelerator(text, bool)[0] == text[: marked.end(1)] + text[marked.start(2) :]
+        is_kept = any(span.start <= accelerator.place < span.end for span in spans if span.kind != "unknown")
+        return bool(words.forms) and words.is_word(accelerator.word) and not is_kept
 
     def sentence(self, start: int, masked: Masked, bracketed: bool) -> Sentence:
         return Sentence(start, masked, self.source, self.masker.rules.stop if masked.open_ended else "", bracketed)
