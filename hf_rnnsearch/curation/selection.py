@@ -21,7 +21,7 @@ def _words(text: str) -> list[str]:
 
 
 def most_instructive(texts: Sequence[str], known_texts: Iterable[str], count: int) -> list[int]:
-    """The indices of up to `count` different `texts`, the most useful first.
+    """The indices of up to `count` different `texts` that are not known, the most useful first.
 
     A word is worth more the more `texts` have it, and less with each known or chosen text that has it. Each choice is
     the text with the most worth for its length.
@@ -34,6 +34,7 @@ def most_instructive(texts: Sequence[str], known_texts: Iterable[str], count: in
     plain = set(chain.from_iterable(map(_WORD.findall, first_indices)))
     for text in known_texts:
         examples.update(set(_words(text)))
+        words.pop(first_indices.get(text, -1), None)
 
     def worth_of(word: str) -> float:
         # The logarithm is 0 for a word that only one text has, which is most often a name or a misspelling.

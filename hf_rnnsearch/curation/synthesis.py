@@ -167,7 +167,9 @@ def synthesize(
         known = (pair[1 if reverse else 0] for corpus in corpora for pair in corpus)
         numbered = list(_texts(source, encoding))
         chosen = [numbered[index] for index in most_instructive([text for _, text in numbered], known, max_lines)]
-        logger.info(f"Chose the {len(chosen):,} most instructive of {len(numbered):,} lines")
+        if not chosen:
+            raise InputError(f"--train_file already has every line of {source}. Give other text.")
+        logger.info(f"Chose the {len(chosen):,} most instructive of {len(numbered):,} lines, with no repeats")
     count, digest = _survey(chosen or _texts(source, encoding))
     languages = (target_lang, source_lang) if reverse else (source_lang, target_lang)
     name = os.fspath(teacher)
@@ -190,8 +192,7 @@ def synthesize(
     if len(left_out := progress.state["left_out"]) == count:
         raise InputError(f"{name} could translate no line of {source}, so nothing is written. Check its languages.")
     if left_out:
-        logger.warning(
-            f"Left out, as too long for the teacher or with no whole translation: {list_lines(sorted(left_out))}."
-        )
+        reasons = "as too long, with a character that the teacher cannot write, or with no whole translation"
+        logger.warning(f"Left out, {reasons}: {list_lines(sorted(left_out))}.")
     logger.info(f"Wrote {count - len(left_out):,} pairs to {path}")
     return count - len(left_out)

@@ -85,7 +85,8 @@ def _prefix(name: str, config: Any, lesson: Lesson) -> str:
             logger.warning(f"{name} does not list this --prefix for these languages. Check the pairs that it writes.")
         return f"{lesson.prefix} " if lesson.prefix.endswith(":") else lesson.prefix
     if known and wanted not in known:
-        raise InputError(f"{name} needs a --prefix, such as {' or '.join(map(repr, known.values()))}.")
+        problem = f"lists no {direction(lesson.languages)}, so it needs" if all(lesson.languages) else "needs"
+        raise InputError(f"{name} {problem} a --prefix, such as {' or '.join(map(repr, known.values()))}.")
     return known.get(wanted, "")
 
 

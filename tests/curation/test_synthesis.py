@@ -134,6 +134,8 @@ def test_each_chosen_text_is_the_best_that_is_left(seed):
     rng = random.Random(seed)
     texts, known = ([" ".join(rng.choices("abcdefghijkl", k=rng.randint(1, 5))) for _ in range(n)] for n in (40, 6))
 
+    known += texts[:2]
+
     def worth(text, seen):
         def having(word, among):
             return sum(word in other.split() for other in among)
@@ -142,7 +144,7 @@ def test_each_chosen_text_is_the_best_that_is_left(seed):
         return sum(values) / (len(text.split()) + 8)
 
     chosen = [texts[index] for index in most_instructive(texts, known, 99)]
-    assert sorted(chosen) == sorted(set(texts))
+    assert sorted(chosen) == sorted(set(texts) - set(known))
     for place, text in enumerate(chosen):
         seen = known + chosen[:place]
         assert worth(text, seen) == pytest.approx(max(worth(other, seen) for other in chosen[place:]))
