@@ -10,7 +10,7 @@ from pathlib import Path
 from general.bundling import bundle
 from general.mixing import KINDS, VALIDATION, mix_human
 from general.stages import STAGES, run_stage
-from general.teaching import SUBJECTS
+from general.teaching import SUBJECTS, files_of, read_subject
 
 from hf_rnnsearch import InputError
 from hf_rnnsearch.cli.main import set_up_process
@@ -18,10 +18,12 @@ from hf_rnnsearch.cli.main import set_up_process
 
 def build(corpora: Path, work: Path) -> None:
     needed = [*(pattern for each in KINDS.values() for pattern in each), *VALIDATION.values()]
-    needed += [f"general/english/{name}.txt.xz" for names in SUBJECTS.values() for name in names]
-    for pattern in needed:
-        if not any(corpora.glob(pattern)):
-            raise InputError(f"{corpora} has no {pattern}. See docs/general-model.md.")
+    needed += [name for subject in SUBJECTS for name in files_of(subject)]
+    if missing := [pattern for pattern in needed if not any(corpora.glob(pattern))]:
+        raise InputError(f"{corpora} lacks {', '.join(missing)}. See docs/general-model.md.")
+    for subject in SUBJECTS:  # the teacher's turn comes much later
+        if not sum(map(bool, read_subject(corpora, subject))):
+            raise InputError(f"{corpora} has no English text for the subject {subject}. See docs/general-model.md.")
     for name in ("mixed", "lessons"):
         (work / name).mkdir(parents=True, exist_ok=True)
     mix_human(corpora, work / "mixed")
@@ -37,7 +39,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     set_up_process()
     try:
-        build(arguments.corpora, arguments.work)
+        build(arguments.corpora, arguments.work.resolve())
     except (InputError, OSError) as error:
         sys.exit(f"general_model.py: error: {error}")
     except KeyboardInterrupt as stop:

@@ -1,19 +1,17 @@
 """Sorts the pairs into a few corpora of one kind each, with one French typography and `vous` for instructions."""
 
-import gzip
 import json
-import lzma
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import regex
 from sentencex import segment
 
-from hf_rnnsearch import clean_corpus
+from hf_rnnsearch import InputError, clean_corpus
 from hf_rnnsearch.runtime.files import replacing
+from hf_rnnsearch.runtime.text_files import read_lines
 
 Pair = tuple[str, str]
 
@@ -39,6 +37,7 @@ VALIDATION = {
     "flores": "general/valid.flores.tsv",
     "everyday": "tatoeba/en-fr.valid.tsv",
 }
+SAVE_AS_UTF8 = "Save it as UTF-8."
 _LONGEST = 60  # words
 _LEAST_RATIO, _SLACK = 0.95, 6  # characters of a teacher's French for each English one, and so many fewer
 _HELD_OUT = 500  # labels
@@ -47,12 +46,13 @@ _PLAIN = str.maketrans("’‘“”\u00a0\u202f\u2009", "''\"\"   ", "\u00ad\u2
 _FRENCH = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in (
-        (r'(?<![\p{L}\d"])" ?([^"]+?) ?"(?!\w)', r"« \1 »"),
+        (r'(?<![\p{L}\d"=])" ?([^"]+?) ?"(?!\w)', r"« \1 »"),
         (r"«(?! )", "« "),
         (r"(?<! )»", " »"),
         (r"(?<=[\p{L}\d)»%])(?=[?!;:](?:[?!]* |[?!]*$))", " "),
-        (r"(?i)(?<=\b(?:[cdjlmnst]|qu)') (?=[aeiouyhéèêà])", ""),
-        (r"oe(?=u|il)", "œ"),
+        (r"(?i)(?<=(?<![\w%\\!-]|(?<!\w)'.*)(?:[cdjlmnst]|qu)') (?=[aeiouyhéèêà])", ""),
+        (r"oe(?=u(?!rop)|il)", "œ"),
+        (r"\bOe(?=u|il)", "Œ"),
         (r"·e(?:·?(s))?\b", r"\1"),  # connecté·e
     )
 ]
@@ -61,6 +61,7 @@ _FAMILIAR = regex.compile(
     r"(?i)\b(?:tu|toi|te|tes|ta|tien(?:ne)?s?|t'\p{L}+)\b(?<!-t')|(?<!\b(?:[cl]e|un|[ms]on) )\bton\b"
 )
 _POLITE = regex.compile(r"(?i)\b(?:vous|votre|vos|vôtres?|faites|dites|(?!(?:ass|ch|n|r)ez\b)\p{L}+ez)\b")
+_ORDER_TO_TU = regex.compile(r"(?i)(?:\p{L}+-toi|ne te|ne t'\p{L}+)\b[^?]*$")
 _MIN_ORDERS, _ORDER_SHARE = 3, 0.2
 
 
@@ -79,11 +80,11 @@ def _unquoted(cell: str) -> str:
 
 def read_table(path: Path) -> Iterator[Pair]:
     """These tables quote nothing, so `read_corpus` would refuse the few rows that look quoted."""
-    opener: Any = {".gz": gzip.open, ".xz": lzma.open}.get(path.suffix, open)
-    with opener(path, "rt", encoding="utf-8", newline="\n") as lines:
-        for line in lines:
-            english, french = map(_unquoted, line.rstrip("\n").split("\t"))
-            yield english, french
+    for number, line in enumerate(read_lines(path, "utf-8", SAVE_AS_UTF8), 1):
+        if len(cells := line.rstrip("\r\n").split("\t")) == 2:
+            yield _unquoted(cells[0]), _unquoted(cells[1])
+        elif line.strip():
+            raise InputError(f"{path}, line {number}: give English, one tab and French.")
 
 
 def read_pairs(path: Path) -> Iterator[Pair]:
@@ -99,8 +100,8 @@ def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
 def with_vous(pairs: list[Pair]) -> list[Pair]:
     """Without the instructions that say `tu`, and without any `tu` whose sentence is also translated with `vous`."""
 
-    def lead(english: str) -> str:
-        return "" if "?" in english else "".join(_WORD.findall(english.lower())[:1])
+    def lead(text: str) -> str:
+        return "" if "?" in text else "".join(_WORD.findall(text.lower())[:1])
 
     polite = {english for english, french in pairs if _POLITE.search(french)}
     # The words that begin instructions are those that are often translated with `vous`, though no "you" follows.
@@ -108,10 +109,16 @@ def with_vous(pairs: list[Pair]) -> list[Pair]:
     uses, polite_uses = Counter(word for word, _ in plain), Counter(word for word, is_polite in plain if is_polite)
     verbs = {word for word, count in polite_uses.items() if count >= max(_MIN_ORDERS, _ORDER_SHARE * uses[word])} - {""}
 
+    # The French verbs are the first words that often translate those. "See you!" is "À bientôt !", and stays.
+    orders, others = (Counter(lead(fr) for en, fr in pairs if (lead(en) in verbs) == is_it) for is_it in (True, False))
+
     def is_kept(english: str, french: str) -> bool:
         if _POLITE.search(french) or "let's" in english.lower():
             return True
-        return lead(english) not in verbs and not (english in polite and _FAMILIAR.search(french))
+        is_order = lead(english) in verbs
+        if _FAMILIAR.search(french):
+            return not (is_order or english in polite or _ORDER_TO_TU.match(french))
+        return not (is_order and orders[lead(french)] >= others[lead(french)])
 
     return [pair for pair in pairs if is_kept(*pair)]
 

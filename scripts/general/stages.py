@@ -4,9 +4,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hf_rnnsearch import train
+from hf_rnnsearch import InputError, train
+from hf_rnnsearch.training.folder import RunFolder
 
-from .mixing import mix_taught, read_pairs, write_pairs
+from .mixing import KINDS, VALIDATION, mix_taught, read_pairs, write_pairs
 from .teaching import BASE, Lesson, teach
 
 
@@ -53,26 +54,40 @@ STAGES = {
 }
 
 
+def _lessons(name: str, work: Path) -> dict[Path, Lesson]:
+    files = {work / "lessons" / f"{name}-{lesson.subject}.jsonl": lesson for lesson in STAGES[name].lessons}
+    if len(files) < len(STAGES[name].lessons):
+        raise InputError(f"The stage {name} has two lessons on one subject. Join them, or move one to another stage.")
+    return files
+
+
+def _parliament(name: str, mixed: Path) -> Path:
+    """The stage's part of those pairs."""
+    if not (path := mixed / f"parliament-{name}.jsonl").exists():
+        if not (pairs := list(islice(read_pairs(mixed / "parliament.jsonl"), *STAGES[name].parliament))):
+            raise InputError(f"The stage {name} has no parliamentary pairs in {STAGES[name].parliament}. Lower that.")
+        write_pairs(path, pairs)
+    return path
+
+
 def run_stage(name: str, corpora: Path, work: Path) -> None:
-    """In `work / name`, from the human pairs in `work / "mixed"`."""
+    """In `work / name`, from the human pairs in `work / "mixed"`, unless it has finished."""
+    if "result" in RunFolder(work / name).record:
+        return
     stage, before, mixed = STAGES[name], list(STAGES)[: list(STAGES).index(name)], work / "mixed"
-
-    def lessons(each: str) -> dict[Path, Lesson]:
-        return {work / "lessons" / f"{each}-{lesson.subject}.jsonl": lesson for lesson in STAGES[each].lessons}
-
-    own = {kind: mixed / f"{kind}-{name}.jsonl" for kind in ("parliament", "taught")}
-    if not own["parliament"].exists():
-        write_pairs(own["parliament"], islice(read_pairs(mixed / "parliament.jsonl"), *stage.parliament))
-    earlier = {path: lesson for each in before for path, lesson in lessons(each).items()}
-    for output, lesson in lessons(name).items():
-        teach(corpora, work, lesson, earlier, output)
+    files = {kind: mixed / f"{kind}.jsonl" for kind in KINDS} | {"parliament": _parliament(name, mixed)}
+    known = [*files.values(), *(_parliament(each, mixed) for each in before)]
+    earlier = {path: lesson for each in before for path, lesson in _lessons(each, work).items()}
+    for output, lesson in _lessons(name, work).items():
+        teach(corpora, known, lesson, earlier, output)
     if "taught" in stage.shares:
-        mix_taught([*earlier, *lessons(name)], own["taught"])
+        files["taught"] = mixed / f"taught-{name}.jsonl"
+        mix_taught([*earlier, *_lessons(name, work)], files["taught"])
     train(
         output_dir=work / name,
         model_name_or_path=work / before[-1] if before else None,
-        train_file=[[own.get(kind, mixed / f"{kind}.jsonl")] for kind in stage.shares],
+        train_file=[[files[kind]] for kind in stage.shares],
         corpus_weights=list(stage.shares.values()),
-        validation_file=[[path] for path in sorted(mixed.glob("valid-*.jsonl"))],
+        validation_file=[[mixed / f"valid-{each}.jsonl"] for each in sorted([*VALIDATION, "labels"])],
         **_EVERY_STAGE | stage.settings,
     )

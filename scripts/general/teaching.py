@@ -1,14 +1,15 @@
 """Has a teacher translate the English text that the pairs so far cover least."""
 
-import lzma
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
 from hf_rnnsearch import synthesize
+from hf_rnnsearch.runtime.text_files import read_lines
 
-from .mixing import KINDS, read_pairs
+from .mixing import SAVE_AS_UTF8
 
 # The larger is 2 to 4 BLEU better and 3.5 times as slow, so it is kept for short sentences.
 SMALL, BASE = "google-t5/t5-small", "google-t5/t5-base"
@@ -26,19 +27,23 @@ class Lesson(NamedTuple):
     teacher: str = SMALL
 
 
-def teach(corpora: Path, work: Path, lesson: Lesson, before: dict[Path, Lesson], output: Path) -> None:
+def files_of(subject: str) -> list[str]:
+    return [f"general/english/{name}.txt.xz" for name in SUBJECTS[subject]]
+
+
+def read_subject(corpora: Path, subject: str) -> Iterator[str]:
+    for name in files_of(subject):
+        yield from map(str.strip, read_lines(corpora / name, "utf-8", SAVE_AS_UTF8))
+
+
+def teach(corpora: Path, human: list[Path], lesson: Lesson, before: dict[Path, Lesson], output: Path) -> None:
     """Write a lesson's pairs. Of the lessons `before` it, it may repeat only another teacher's on its subject."""
     if output.exists():
         return
     earlier = [path for path, old in before.items() if old.subject != lesson.subject or old.teacher == lesson.teacher]
-    taught = {english for path in earlier for english, _ in read_pairs(path)}
-    with (text := output.with_suffix(".txt")).open("w", encoding="utf-8") as untaught:
-        for name in SUBJECTS[lesson.subject]:
-            with lzma.open(corpora / "general" / "english" / f"{name}.txt.xz", "rt", encoding="utf-8") as sentences:
-                untaught.writelines(
-                    line for line in sentences if line.strip() not in taught and not _UNWRITABLE.search(line)
-                )
-    known = [*(work / "mixed" / f"{kind}.jsonl" for kind in KINDS), *earlier]
+    with (text := output.with_suffix(".txt")).open("w", encoding="utf-8") as lines:
+        lines.writelines(f"{line}\n" for line in read_subject(corpora, lesson.subject) if not _UNWRITABLE.search(line))
+    known = [*human, *earlier]
     synthesize(
         lesson.teacher, text, output, source_lang="en", target_lang="fr", max_lines=lesson.lines, train_file=known
     )
