@@ -8,7 +8,6 @@ from dataclasses import replace
 import regex
 
 from ..text.casing import spelling
-from ..text.elisions import learn_elisions
 from ..text.examples import read_pair
 from ..text.marks import MAX_SLOTS, SLOT_ROLES
 from ..text.masking import Masker
@@ -141,12 +140,11 @@ def learn_rules(
     """
     survey = _Survey(pairs, count, words)
     verdicts = survey.habits.verdicts()
-    elisions = learn_elisions((target for _, target in survey.sample), before.elisions if before else {})
     if before is None:
         rules = survey.rules(frozenset(kind for kind in _ALL_KINDS if verdicts.get(kind, True)), min_uses)
         if survey.has_unlisted_leads(rules):
             rules = replace(rules, kept=rules.kept - {"leading_name"})
-        return replace(rules, slots=survey.slots(rules), elisions=elisions)
+        return replace(rules, slots=survey.slots(rules))
     gained = {kind for kind, is_kept in verdicts.items() if is_kept} - {"leading_name"}
     rules = survey.rules(before.kept | gained, min_uses).with_words_of(before)
     still_rare = (symbol for symbol in before.rare if survey.sources.symbols[symbol] < ENOUGH)
@@ -156,7 +154,6 @@ def learn_rules(
         slots=before.slots | {role: max(number, before.slots.get(role, 0)) for role, number in counted.items()},
         adds_numbers=rules.adds_numbers or before.adds_numbers,
         separators=before.separators | rules.separators,
-        elisions=elisions,
         stop=before.stop and rules.stop,
         rare="".join(sorted({*still_rare, *(rules.rare if grows else "")})),
     )

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 import regex
 
-from .elisions import gaps
 from .marks import ALL_SLOTS, apply_case_marks, cased_characters, readable
 from .masking import Masked
 from .numerals import CURRENCY_NAMES, IN_WORDS
@@ -35,12 +34,11 @@ class Output:
         self._unnamed: list[Span] = []  # amounts whose currency the network left out
         self.added: list[str] = []  # numbers that the network wrote beside the source's own
         self.dropped: list[str] = []  # symbols of the source that are in no span, and that the network left out
-        self._misjoined = 0  # elisions before a word that takes none
 
     @property
     def harm(self) -> int:
         """What candidates are ranked by first."""
-        return len(self.faults) + len(self.dropped) + self._misjoined
+        return len(self.faults) + len(self.dropped)
 
     @property
     def fragments(self) -> list[Fragment]:
@@ -69,10 +67,6 @@ class Output:
 
     def check(self, bracketed: bool, symbols: list[str]) -> None:
         """`bracketed` is whether the line has brackets, and `symbols` are those of the source that are in no span."""
-        for place, may_join in reversed(list(gaps(self.text, self.rules.elisions))):
-            if may_join:
-                del self.fragments[place]
-            self._misjoined += not may_join
         if symbols and "code" in self.rules.kept:
             self.dropped = list(Counter(symbols) - Counter(self.text))
         if not (self.masked.spans or bracketed or MAY_HAVE_SIGN.search(self.text)):

@@ -9,7 +9,6 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from .elisions import Elisions
 from .marks import MAX_SLOTS, SLOT_ROLES, SLOTS
 from .spans import PROTECTED_KINDS
 from .tokens import SPACE, Vocabulary
@@ -49,7 +48,6 @@ class TextRules:
     small_words: tuple[str, ...] = ()
     # The marks in the corpus's numbers, where it is clear: a "source_" or "target_", and "decimal" or "thousands".
     separators: dict[str, str] = field(default_factory=dict)
-    elisions: Elisions = field(default_factory=dict)  # of the target
     from_training: bool = False  # whether the network was trained through the layer, and not on text as it is written
     # For a token: the chance that a translation has one of its partners, and those tokens, with spaces between them.
     source_partners: dict[str, str] = field(default_factory=dict, repr=False)
