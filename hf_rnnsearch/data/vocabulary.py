@@ -10,7 +10,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 
 from ..model.tokenization_rnnsearch import SPECIAL_TOKENS, RNNSearchTokenizer
 from ..runtime.errors import InputError, whole_text
-from ..text.marks import CASE_MARKS, MARK_PLACES
+from ..text.marks import CASE_MARKS, JOINER, JOINER_PLACE, MARK_PLACES
 from ..text.spans import UNSPACED
 from ..text.tokens import SPACE as _SPACE
 from .conventions import MIN_USES, learn_kinds
@@ -69,6 +69,7 @@ def train_tokenizer(
             Without it, a corpus of a million words or more is sampled, which is faster.
         lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
+            A word after a sign, as in "l'eau" or "(open)", then shares them too.
         shared_vocabulary: Whether to learn one vocabulary from both sides, of the target's kind and size.
     """
     kinds = tokenization, target_tokenization or tokenization
@@ -101,18 +102,18 @@ def train_tokenizer(
 
 def relearned(old: Tokenizer, texts: Iterable[str]) -> Tokenizer:
     """A vocabulary of the same kind for another language."""
-    kinds = itertools.product(get_args(Tokenization), (False, True), (False, True))
-    alike = (
-        kind for kind in kinds if _steps(_untrained(*kind)) == _steps(old) and _is_whole(old) == (kind[0] in _WHOLE)
-    )
-    usual: tuple[Tokenization, bool, bool] = "bpe", False, False
-    kind, lowercase, marks = next(alike, usual)
+    kind, lowercase, marks, _ = _form_of(old) or ("bpe", False, False, False)
     size = max(old.get_vocab_size(), _USUAL_SIZE)
     return _train(texts, "The model's vocabulary size", size, kind, None, lowercase, marks)
 
 
-def _is_whole(tokenizer: Tokenizer) -> bool:
-    return isinstance(tokenizer.model, models.WordLevel)
+def _form_of(tokenizer: Tokenizer) -> tuple[Tokenization, bool, bool, bool] | None:
+    """The arguments of `_untrained` that give its steps, if any do. Format 2 has case marks without joiners."""
+    steps, is_whole = _steps(tokenizer), isinstance(tokenizer.model, models.WordLevel)
+    forms = itertools.product(get_args(Tokenization), (False, True), (False, True), (False, True))
+    return next(
+        (form for form in forms if is_whole == (form[0] in _WHOLE) and _steps(_untrained(*form)) == steps), None
+    )
 
 
 def _steps(tokenizer: Tokenizer) -> list[bytes | None]:
@@ -135,8 +136,8 @@ def words_of(text: str) -> list[str]:
 
 def is_by_words(tokenizer: Tokenizer) -> bool:
     """Whether it cuts text as this module's subword and word tokenizers do, so that `words_of` holds for it."""
-    usual = [_untrained(kind, *case) for kind in _BY_WORDS for case in itertools.product((False, True), repeat=2)]
-    return _steps(tokenizer) in map(_steps, usual) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
+    form = _form_of(tokenizer)
+    return bool(form and form[0] in _BY_WORDS) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
 
 
 def _characters(words: Iterable[str], tokenizer: Tokenizer) -> set[str]:
@@ -155,18 +156,21 @@ def _thinned(counts: Counter[str], every: int) -> Iterator[str]:
         yield from [" ".join([word] * uses)] if word.isprintable() and _SPACE not in word else [word] * uses
 
 
-def _untrained(kind: Tokenization, lowercase: bool, marks: bool) -> Tokenizer:
+def _untrained(kind: Tokenization, lowercase: bool, marks: bool, joins: bool) -> Tokenizer:
     tokenizer = Tokenizer((models.WordLevel if kind in _WHOLE else models.BPE)(unk_token=_UNKNOWN))
     # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
     composing = normalizers.NFD() if kind == "letter" else normalizers.NFC()
     steps = [composing, normalizers.Replace(Regex(_WHITESPACE), " "), normalizers.Strip()]
+    steps += [normalizers.Replace(Regex(JOINER_PLACE), f"{JOINER} ")] if joins else []
     steps += [normalizers.Replace(Regex(place), mark) for mark, place in MARK_PLACES if marks]
     tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Lowercase()] if lowercase or marks else steps)
     spaces = pre_tokenizers.Metaspace(_SPACE, prepend_scheme="never" if kind in ("char", "letter") else "always")
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(Regex(_UNITS[kind]), "isolated")])
+    units = Regex(f"{_UNITS[kind]}{JOINER}?" if joins else _UNITS[kind])
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([spaces, pre_tokenizers.Split(units, "isolated")])
     unknown_word = [decoders.Replace(_UNKNOWN, _SPACE + _UNKNOWN)] if kind in _WHOLE else []
+    joining = [decoders.Replace(Regex(f"{JOINER} ?"), "")] if joins else []
     tokenizer.decoder = decoders.Sequence(
-        [*unknown_word, decoders.Replace(_SPACE, " "), decoders.Fuse(), decoders.Strip(" ", left=1)]
+        [*unknown_word, decoders.Replace(_SPACE, " "), decoders.Fuse(), *joining, decoders.Strip(" ", left=1)]
     )
     tokenizer.post_processor = processors.TemplateProcessing(
         f"$A {_END}", special_tokens=[(_END, _SPECIALS.index(_END))]
@@ -185,12 +189,12 @@ def _train(
 ) -> Tokenizer:
     if size <= len(_SPECIALS):
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
-    tokenizer = _untrained(kind, lowercase, marks)
+    tokenizer = _untrained(kind, lowercase, marks, joins=marks)
     common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
     if kind in _WHOLE:
         trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
     else:
-        alphabet, every = set(CASE_MARKS if marks else ()), 1
+        alphabet, every = set([*CASE_MARKS, JOINER] if marks else ()), 1
         if kind == "bpe" and min_frequency is None:
             counts = Counter(itertools.chain.from_iterable(map(words_of, texts)))
             every = max(1, counts.total() // (_WORDS_A_TOKEN * max(size, _USUAL_SIZE)))

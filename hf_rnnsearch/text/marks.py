@@ -1,4 +1,4 @@
-"""The tokens that are not text: slots, which stand for protected spans, and case marks.
+"""The tokens that are not text: slots, which stand for protected spans, case marks, and the joiner.
 
 All are noncharacters, which Unicode sets aside for a program's own use. Saved vocabularies hold them, so none may
 ever change.
@@ -15,11 +15,15 @@ ALL_SLOTS = "".join(SLOTS.values())
 
 # Each follows lowercased letters: "Tom" is "tom" and CAPITAL, and "iPOD" is "i", SMALL, "pod" and CAPITALS.
 CAPITAL, CAPITALS, SMALL = CASE_MARKS = "\ufded", "\ufdee", "\ufdef"
+# Follows a sign that touches the next word, and takes away the space that the word is given: "l'eau" is "l'", JOINER
+# and " eau". So a word has the same tokens there as anywhere else.
+JOINER = "\U0010fffe"
+JOINER_PLACE = rf"""['’"“‘(\[/-]\K(?=[\p{{Uppercase}}\p{{Lowercase}}{ALL_SLOTS}])"""
 # Begins the name of a tag that stands for a document's own markup. It never reaches the network.
 INLINE = "\ufdec"
 INLINE_TAG = regex.compile(rf"<(/?){INLINE}([a-z]?\d++)(/?)>")
 AS_WORD, AS_BREAK = f"<{INLINE}w", f"<{INLINE}b"  # how such a tag begins if it reads as a word, or ends a sentence
-RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS, INLINE)
+RESERVED = frozenset(ALL_SLOTS).union(CASE_MARKS, JOINER, INLINE)
 
 # Where a tokenizer puts each mark before it lowercases, in this order, and in the dialect of `tokenizers`.
 MARK_PLACES = (
@@ -28,9 +32,10 @@ MARK_PLACES = (
     (CAPITAL, r"\p{Uppercase}\p{M}*+(?:(?:\p{Lowercase}\p{M}*)++|(?![\p{Uppercase}\p{M}]*+" + CAPITALS + r"))\K"),
 )
 _MARKED = regex.compile(rf"(?r)([\p{{Lowercase}}\p{{M}}]*)([{''.join(CASE_MARKS)}])")
+_JOINED = regex.compile(f"{JOINER} ?")
 _NO_SLOTS = dict.fromkeys(map(ord, ALL_SLOTS))
 _LABELS = {ord(slot): f"<{role}{n}>" for role, slots in SLOTS.items() for n, slot in enumerate(slots, 1)}
-_LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>"}
+_LABELS |= {ord(CAPITAL): "<Cap>", ord(CAPITALS): "<CAPS>", ord(SMALL): "<small>", ord(JOINER): "<join>"}
 
 
 def _cased(match: regex.Match[str]) -> list[str]:
@@ -41,14 +46,18 @@ def _cased(match: regex.Match[str]) -> list[str]:
 
 
 def cased_characters(text: str) -> list[str]:
-    """What each character of `text` becomes when its case marks are applied. A mark becomes nothing."""
+    """What each character of `text` becomes when its marks are applied. A mark, or a joined space, becomes nothing."""
     characters = list(text)
     for match in _MARKED.finditer(text):
         characters[match.start() : match.end()] = _cased(match)
+    for match in _JOINED.finditer(text):
+        characters[match.start() : match.end()] = [""] * len(match[0])
     return characters
 
 
 def apply_case_marks(text: str) -> str:
+    """And its joiners."""
+    text = _JOINED.sub("", text) if JOINER in text else text
     if CAPITAL not in text and CAPITALS not in text and SMALL not in text:
         return text
     return _MARKED.sub(lambda match: "".join(_cased(match)), text)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from .marks import RESERVED, apply_case_marks, cased_characters, without_slots
+from .marks import JOINER, RESERVED, apply_case_marks, cased_characters, without_slots
 from .tags import Tags
 
 Link = tuple[int, int]  # a source word and a target word, counted from 0
@@ -37,10 +37,10 @@ def _with_marks(text: str, span: tuple[int, int], limit: int) -> tuple[int, int]
 
 
 def token_texts(vocabulary: Tokenizer, ids: Sequence[int]) -> list[str]:
-    """What each token adds to the decoded text, with the space before it. Case marks are not yet applied."""
+    """What each token adds to the decoded text, with the space before it. Its marks are not yet applied."""
     # The decoder drops the space at the start of a text, so each token is put after another.
-    decode = vocabulary.decoder.decode
-    return ["" if id < UNKNOWN else decode(["x", vocabulary.id_to_token(id) or ""])[1:] for id in ids]
+    decode, tokens = vocabulary.decoder.decode, [id >= UNKNOWN and vocabulary.id_to_token(id) for id in ids]
+    return [decode(["x", token])[1:] + JOINER * token.endswith(JOINER) if token else "" for token in tokens]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..engines.forcing import force
-from ..text.marks import CASE_MARKS, readable
+from ..text.marks import CASE_MARKS, JOINER, readable
 from ..text.tokens import TokenizedText, token_texts
 
 
@@ -66,7 +66,7 @@ def token_label(tokenizer: Any, id: int, text: str | None = None) -> str:
         return f"{text.strip()} {tokenizer.unk_token}"
     if id in tokenizer.all_special_ids:
         return tokenizer.convert_ids_to_tokens(id)
-    return readable(text.strip()) or "␣"
+    return readable(text.strip().removesuffix(JOINER) or text.strip()) or "␣"
 
 
 def _labels(sentence: TokenizedText, tokenizer: Any, side: Any) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from hf_rnnsearch import InputError, train_tokenizer
+from hf_rnnsearch.text.tokens import TokenizedText, token_texts
 from tests.helpers import END, UNKNOWN, number_pairs
 
 KINDS = ["bpe", "word", "char"]
@@ -62,13 +63,24 @@ def test_sides_with_no_shared_letters(kind, tmp_path):
 
 def test_case_marks_share_subwords_and_come_back_as_capitals(tmp_path):
     rng = random.Random(0)
-    texts = [unicodedata.normalize("NFC", "".join(rng.choices("aaabbbéééжж AÉЖ'中1", k=9)).strip()) for _ in range(400)]
+    texts = [
+        unicodedata.normalize("NFC", "".join(rng.choices("aaabbbéééжж AÉЖ'-(中1", k=9)).strip()) for _ in range(400)
+    ]
     texts = [" ".join(text.split()) for text in texts] + ["an open file", "McDonald's iPOD, PNGs and XMLFile"] * 20
     train_tokenizer(texts, texts, case_marks=True).save_pretrained(tmp_path)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)
     assert [text for text in texts if not round_trips(tokenizer, text)] == []
     lower, title, upper = (tokenizer.tokenize(word) for word in ("open", "Open", "OPEN"))
     assert lower == title[:-1] == upper[:-1] == ["▁open"] and title[-1] != upper[-1]
+
+
+@pytest.mark.parametrize("text", ["l'open", "l’open", '"open"', "(Open)", "re-open", "on/OPEN", "['open']", "-open"])
+def test_a_word_has_the_same_tokens_after_a_sign(text):
+    texts = ["the open door", "on l' l’ re - ( ) [ ] \" /", "On"] * 20
+    tokenizer = train_tokenizer(texts, texts, case_marks=True)
+    assert "▁open" in tokenizer.tokenize(text) and round_trips(tokenizer, text)
+    ids, bare = tokenizer(text_target=text.lower()).input_ids, tokenizer.backend_tokenizer
+    assert bare.decode(ids) == TokenizedText.spell(ids, token_texts(bare, ids)).text == text.lower()
 
 
 def test_the_size_is_a_ceiling():

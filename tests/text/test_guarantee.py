@@ -48,7 +48,7 @@ def test_a_network_that_copies_gives_the_line_back(case_marks):
 def test_no_text_breaks_the_layer(name):
     layer, rng = layer_for(**MODELS[name]), random.Random(0)
     alphabet = [
-        *"aB dİßǅ.!?,'\"()«»“”<>/{}%$&;:-_\\19\t\n\u00a0\u00ad\u200b\u200d\u0301\u2028\0中。…▁👍\ufdd0\ufded",
+        *"aB dİßǅ.!?,'\"()«»“”<>/{}%$&;:-_\\19\t\n\u00a0\u00ad\u200b\u200d\u0301\u2028\0中。…▁👍\ufdd0\ufded\U0010fffe",
         "<b>",
         "</b>",
     ]

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ...data.encoding import target_counts
 from ...engines.shortlist import Shortlist, can_shortlist
 from ...model.padding import padded
-from ...text.marks import RESERVED
+from ...text.marks import JOINER, RESERVED
 from ...text.tokens import SPACE, UNKNOWN, Vocabulary
 from ..scoring import fast_translator
 from .partners import SampledLinks
@@ -35,7 +35,7 @@ def shortlists(links: SampledLinks, source: Vocabulary, target: Vocabulary) -> I
     always += [
         id
         for token, id in ids.items()
-        if len(bare := token.lstrip(SPACE)) <= 1 and bare.isascii() and not bare.isalpha()
+        if len(bare := token.strip(SPACE + JOINER)) <= 1 and bare.isascii() and not bare.isalpha()
     ]
     order = np.lexsort((-table.links, table.sources))
     sources, targets = table.sources[order], table.targets[order]
