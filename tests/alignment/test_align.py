@@ -249,9 +249,10 @@ def test_a_run_stopped_before_its_counts_resumes(task, tmp_path, monkeypatch):
         train_aligner(read_corpus(task / "pairs.txt"), run, max_minutes=20)
     train_aligner(read_corpus(task / "pairs.txt"), run)
     assert (run / "reverse/model.safetensors").stat().st_mtime_ns == trained_at
-    assert (run / "reverse/alignment.safetensors").read_bytes() == (
-        task / "run/reverse/alignment.safetensors"
-    ).read_bytes()
+    again, first = (load_file(each / "reverse/alignment.safetensors") for each in (run, task / "run"))
+    assert again.keys() == first.keys()
+    for name in first:  # with AVX-512, the last bit of a count can differ from run to run
+        assert again[name].tolist() == pytest.approx(first[name].tolist(), rel=1e-6, abs=1e-5)
 
 
 def test_models_with_other_vocabularies_each_get_their_own_counts(task, tmp_path):
