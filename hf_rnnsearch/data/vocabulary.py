@@ -53,6 +53,7 @@ def train_tokenizer(
     min_frequency: int | None = None,
     lowercase: bool = False,
     case_marks: bool = False,
+    joiners: bool = False,
     shared_vocabulary: bool = False,
 ) -> RNNSearchTokenizer:
     """Learn a source and a target vocabulary, reading each side once.
@@ -69,7 +70,7 @@ def train_tokenizer(
             Without it, a corpus of a million words or more is sampled, which is faster.
         lowercase: Whether the tokenizer lowercases both sides. The model then writes only lower case.
         case_marks: Whether subwords are lowercased and followed by a mark, so that "Open" and "open" share theirs.
-            A word after a sign, as in "l'eau" or "(open)", then shares them too.
+        joiners: Whether, with case marks, a word after a sign shares them too, as in "l'eau" or "(open)".
         shared_vocabulary: Whether to learn one vocabulary from both sides, of the target's kind and size.
     """
     kinds = tokenization, target_tokenization or tokenization
@@ -88,7 +89,7 @@ def train_tokenizer(
 
     def learn(texts: Iterable[str], sample: list[str], option: str, size: int, kind: Tokenization) -> Tokenizer:
         marks = case_marks and not lowercase and kind == "bpe" and _is_mostly_lower_case("".join(sample))
-        return _train(iter(texts), option, size, kind, min_frequency, lowercase, marks)
+        return _train(iter(texts), option, size, kind, min_frequency, lowercase, marks, marks and joiners)
 
     if shared_vocabulary:
         source = target = learn(itertools.chain(*texts), samples[0] + samples[1], "vocab_size", vocab_size, chosen[1])
@@ -102,13 +103,13 @@ def train_tokenizer(
 
 def relearned(old: Tokenizer, texts: Iterable[str]) -> Tokenizer:
     """A vocabulary of the same kind for another language."""
-    kind, lowercase, marks, _ = _form_of(old) or ("bpe", False, False, False)
+    form = _form_of(old) or ("bpe", False, False, False)
     size = max(old.get_vocab_size(), _USUAL_SIZE)
-    return _train(texts, "The model's vocabulary size", size, kind, None, lowercase, marks)
+    return _train(texts, "The model's vocabulary size", size, form[0], None, *form[1:])
 
 
 def _form_of(tokenizer: Tokenizer) -> tuple[Tokenization, bool, bool, bool] | None:
-    """The arguments of `_untrained` that give its steps, if any do. Format 2 has case marks without joiners."""
+    """The arguments of `_untrained` that give its steps, if any do."""
     steps, is_whole = _steps(tokenizer), isinstance(tokenizer.model, models.WordLevel)
     forms = itertools.product(get_args(Tokenization), (False, True), (False, True), (False, True))
     return next(
@@ -186,15 +187,16 @@ def _train(
     min_frequency: int | None,
     lowercase: bool,
     marks: bool,
+    joins: bool,
 ) -> Tokenizer:
     if size <= len(_SPECIALS):
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
-    tokenizer = _untrained(kind, lowercase, marks, joins=marks)
+    tokenizer = _untrained(kind, lowercase, marks, joins)
     common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
     if kind in _WHOLE:
         trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
     else:
-        alphabet, every = set([*CASE_MARKS, JOINER] if marks else ()), 1
+        alphabet, every = set(CASE_MARKS * marks + (JOINER,) * joins), 1
         if kind == "bpe" and min_frequency is None:
             counts = Counter(itertools.chain.from_iterable(map(words_of, texts)))
             every = max(1, counts.total() // (_WORDS_A_TOKEN * max(size, _USUAL_SIZE)))

@@ -35,7 +35,7 @@ def texts(count, seed=0):
 
 
 @pytest.mark.parametrize("kind", ["bpe", "word", "char"])
-@pytest.mark.parametrize("case", [{}, {"lowercase": True}, {"case_marks": True}])
+@pytest.mark.parametrize("case", [{}, {"lowercase": True}, {"case_marks": True}, {"case_marks": True, "joiners": True}])
 def test_encoding_by_words_gives_the_tokenizers_own_ids(kind, case, monkeypatch, tmp_path):
     monkeypatch.setattr(encoding, "_REMEMBERED_WORDS", 500)
     known = ["the black cat " * 99, *texts(300)]

@@ -159,7 +159,7 @@ def test_forced_prefixes_of_unequal_length_give_in_a_batch_what_they_give_alone(
 
 def test_a_text_streamer_gets_the_capitals():
     text = "Tom and NASA saw an iPod (Tom's) in Saint-Évry."
-    tokenizer = train_tokenizer([text], [text], case_marks=True)
+    tokenizer = train_tokenizer([text], [text], case_marks=True, joiners=True)
     wanted, streamer = (
         tokenizer(text_target=text)["input_ids"],
         TextIteratorStreamer(tokenizer, skip_special_tokens=True),

@@ -7,6 +7,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from hf_rnnsearch import InputError, train_tokenizer
+from hf_rnnsearch.data.vocabulary import relearned
 from hf_rnnsearch.text.tokens import TokenizedText, token_texts
 from tests.helpers import END, UNKNOWN, number_pairs
 
@@ -67,7 +68,7 @@ def test_case_marks_share_subwords_and_come_back_as_capitals(tmp_path):
         unicodedata.normalize("NFC", "".join(rng.choices("aaabbbéééжж AÉЖ'-(中1", k=9)).strip()) for _ in range(400)
     ]
     texts = [" ".join(text.split()) for text in texts] + ["an open file", "McDonald's iPOD, PNGs and XMLFile"] * 20
-    train_tokenizer(texts, texts, case_marks=True).save_pretrained(tmp_path)
+    train_tokenizer(texts, texts, case_marks=True, joiners=True).save_pretrained(tmp_path)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)
     assert [text for text in texts if not round_trips(tokenizer, text)] == []
     lower, title, upper = (tokenizer.tokenize(word) for word in ("open", "Open", "OPEN"))
@@ -77,7 +78,7 @@ def test_case_marks_share_subwords_and_come_back_as_capitals(tmp_path):
 @pytest.mark.parametrize("text", ["l'open", "l’open", '"open"', "(Open)", "re-open", "on/OPEN", "['open']", "-open"])
 def test_a_word_has_the_same_tokens_after_a_sign(text):
     texts = ["the open door", "on l' l’ re - ( ) [ ] \" /", "On"] * 20
-    tokenizer = train_tokenizer(texts, texts, case_marks=True)
+    tokenizer = train_tokenizer(texts, texts, case_marks=True, joiners=True)
     assert "▁open" in tokenizer.tokenize(text) and round_trips(tokenizer, text)
     ids, bare = tokenizer(text_target=text.lower()).input_ids, tokenizer.backend_tokenizer
     assert bare.decode(ids) == TokenizedText.spell(ids, token_texts(bare, ids)).text == text.lower()
@@ -117,3 +118,10 @@ def test_the_tokens_of_each_side_convert_to_its_own_ids(tokenizer):
     assert tokenizer.convert_tokens_to_ids(tokenizer.tokenize("six one")) == tokenizer("six one")["input_ids"][:-1]
     labels = tokenizer(text_target="один шесть")["input_ids"]
     assert tokenizer.convert_tokens_to_ids(tokenizer.convert_ids_to_tokens(labels)) == labels
+
+
+@pytest.mark.parametrize("joiners", [False, True])
+def test_a_vocabulary_for_another_language_keeps_its_marks(joiners):
+    old = train_tokenizer(["An open door"] * 9, ["Une porte"] * 9, case_marks=True, joiners=joiners).backend_tokenizer
+    tokens = relearned(old, ["eine Tür (offen) ist offen"] * 9).encode("(Offen)").tokens
+    assert ("▁offen" in tokens, "offen" in tokens) == (joiners, not joiners)

@@ -34,7 +34,7 @@ NO_SLOTS = replace(RULES, slots={})
 def layer_for(rules=RULES, tokenization="bpe", case_marks=False, languages=("en", None), **options):
     """Both sides have one vocabulary, so that an engine can copy."""
     texts = [f"{TEXT} {' '.join(ALL_SLOTS)} {ALL_SLOTS}"] * 10
-    side = train_tokenizer(texts, texts, tokenization, case_marks=case_marks).backend_tokenizer
+    side = train_tokenizer(texts, texts, tokenization, case_marks=case_marks, joiners=True).backend_tokenizer
     return TextLayer(side, side, rules, *languages, **options)
 
 

@@ -202,6 +202,7 @@ def _new_tokenizer(settings: Settings, corpus: Corpus) -> RNNSearchTokenizer:
         min_frequency=run.min_frequency,
         lowercase=run.lowercase,
         case_marks=run.case_marks,
+        joiners=run.joiners,
         shared_vocabulary=settings.model["shared_vocabulary"],
     )
 

@@ -7,6 +7,7 @@ tokenization: bpe
 source_vocab_size: 8000
 vocab_size: 8000
 case_marks: true
+joiners: true
 protect: true
 teach_terms: true
 fit_length_penalty: true

@@ -192,7 +192,7 @@ def _fixed_when_fine_tuning(flags: dict[str, Any]) -> set[str]:
 
 def _for_a_new_model(given: dict[str, Any], flags: dict[str, Any]) -> bool:
     """Whether the user's recipe sets sizes or a vocabulary."""
-    return bool(_fixed_when_fine_tuning(flags) & given.keys() - {"case_marks"})
+    return bool(_fixed_when_fine_tuning(flags) & given.keys() - {"case_marks", "joiners"})
 
 
 def _adapt(built_in: dict[str, Any], given: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:

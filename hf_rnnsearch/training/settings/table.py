@@ -63,6 +63,7 @@ class RunSettings:
     min_frequency: int | None = setting("uses that a word (1) or a merge (8) needs", None, positive, of_vocabulary=True)
     lowercase: bool = setting("let the tokenizer lowercase both sides", False, of_vocabulary=True)
     case_marks: bool = setting("lowercase subwords, and mark their capitals", False, since=2, of_vocabulary=True)
+    joiners: bool = setting("with those, keep a word's subwords after a sign", False, since=3, of_vocabulary=True)
     tags: list[str] | None = setting("source tokens, such as <2fr>, that nothing splits", None, _tags, of_corpus=True)
     protect: bool = setting("teach the model to keep numbers, placeholders and names", False, since=2)
     min_word_uses: int = setting(
