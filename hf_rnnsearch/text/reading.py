@@ -110,8 +110,8 @@ class Reader:
             line.sentences.append(self._answered(len(text) - len(text.lstrip()), text.strip(), answer))
             return line
         spans = self.masker.find(text, glossary)
-        plain, accelerator = take_accelerator(text, bool)
-        if accelerator and not (whole or tags) and self._marks_known_word(accelerator, spans):
+        plain, accelerator = (text, None) if whole or tags else take_accelerator(text, bool)
+        if accelerator and self._marks_known_word(accelerator, spans):
             line.with_accelerator, line.accelerator, line.text = text, accelerator, plain
             text, spans = plain, self.masker.find(plain, glossary)
         splitter, starts = Splitter(text, spans), [span.start for span in spans]

@@ -38,9 +38,12 @@ def _with_marks(text: str, span: tuple[int, int], limit: int) -> tuple[int, int]
 
 def token_texts(vocabulary: Tokenizer, ids: Sequence[int]) -> list[str]:
     """What each token adds to the decoded text, with the space before it. Its marks are not yet applied."""
-    # The decoder drops the space at the start of a text, so each token is put after another.
-    decode, tokens = vocabulary.decoder.decode, [id >= UNKNOWN and vocabulary.id_to_token(id) for id in ids]
-    return [decode(["x", token])[1:] + JOINER * token.endswith(JOINER) if token else "" for token in tokens]
+
+    def text_of(token: str) -> str:
+        # The decoder drops a joiner, and the space at the start of a text. So the token is put after another.
+        return vocabulary.decoder.decode(["x", token])[1:] + (JOINER if token.endswith(JOINER) else "")
+
+    return ["" if id < UNKNOWN else text_of(vocabulary.id_to_token(id) or "") for id in ids]
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def with_vous(pairs: list[Pair]) -> list[Pair]:
     verbs = {word for word, count in polite_uses.items() if count >= max(_MIN_ORDERS, _ORDER_SHARE * uses[word])} - {""}
 
     # The French verbs are the first words that often translate those. "See you!" is "À bientôt !", and stays.
-    orders, others = (Counter(lead(fr) for en, fr in pairs if (lead(en) in verbs) == is_it) for is_it in (True, False))
+    leads = Counter((lead(french), lead(english) in verbs) for english, french in pairs)
 
     def is_kept(english: str, french: str) -> bool:
         if _POLITE.search(french) or "let's" in english.lower():
@@ -118,7 +118,7 @@ def with_vous(pairs: list[Pair]) -> list[Pair]:
         is_order = lead(english) in verbs
         if _FAMILIAR.search(french):
             return not (is_order or english in polite or _ORDER_TO_TU.match(french))
-        return not (is_order and orders[lead(french)] >= others[lead(french)])
+        return not (is_order and leads[lead(french), True] >= leads[lead(french), False])
 
     return [pair for pair in pairs if is_kept(*pair)]
 

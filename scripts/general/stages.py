@@ -78,11 +78,12 @@ def run_stage(name: str, corpora: Path, work: Path) -> None:
     files = {kind: mixed / f"{kind}.jsonl" for kind in KINDS} | {"parliament": _parliament(name, mixed)}
     known = [*files.values(), *(_parliament(each, mixed) for each in before)]
     earlier = {path: lesson for each in before for path, lesson in _lessons(each, work).items()}
-    for output, lesson in _lessons(name, work).items():
+    lessons = _lessons(name, work)
+    for output, lesson in lessons.items():
         teach(corpora, known, lesson, earlier, output)
     if "taught" in stage.shares:
         files["taught"] = mixed / f"taught-{name}.jsonl"
-        mix_taught([*earlier, *_lessons(name, work)], files["taught"])
+        mix_taught([*earlier, *lessons], files["taught"])
     train(
         output_dir=work / name,
         model_name_or_path=work / before[-1] if before else None,
