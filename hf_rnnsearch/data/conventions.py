@@ -25,6 +25,7 @@ _SAMPLE_PAIRS, _SAMPLE_WORDS = 120_000, 1_000_000
 _MASKED_PAIRS = 10_000  # of that sample, in which slots are counted
 _MAX_WORDS = 100_000
 _KNOWN_NAME = 30  # uses in the sample, at which a name needs no protection, and the network learns its gender
+_COPIES, _CAPITALS_SHARE = 3, 0.01  # either shows that a word in capitals is an acronym or a keyword
 _SLOT_PAIRS, _SLOT_SHARE = 40, 1e-4  # of the corpus, that a slot needs to be learned
 _RARE_PAIRS, _RARE_USES = 5000, 200  # a symbol counts as unknown below one use in so many pairs, and so many in all
 
@@ -89,16 +90,20 @@ class _Survey:
             usual, *others = sorted(forms, key=lambda f: -(uses[f] if f == lower else telling[f] * self._stride))
             is_name = usual != lower and "name" in kept and self._is_name(usual)
             if not is_name and sum(uses[form] for form in forms) >= min_uses:
-                others = [f for f in others if f.isupper() or (telling[f] and not self._is_proper(f, kept))]
-                words += [usual, *others]
+                words += [usual, *(form for form in others if self._is_own_word(form, kept))]
         return words[:_MAX_WORDS]
 
     def _is_name(self, form: str) -> bool:
         uses = self.sources.words[form]
         return len(form) > 1 and uses < _KNOWN_NAME * self._stride and 2 * self.target_names[form] >= uses
 
-    def _is_proper(self, form: str, kept: frozenset[str]) -> bool:
-        return "proper" in kept and self._is_name(form)
+    def _is_own_word(self, form: str, kept: frozenset[str]) -> bool:
+        """Whether a less usual spelling is more than style, as "US" and "GET" are, and a stressed "NOT" is not."""
+        uses = self.sources.words
+        if not form.isupper():
+            return bool(self.habits.telling[form]) and not ("proper" in kept and self._is_name(form))
+        is_copied = self.target_names[form] >= max(uses[form] / 2, _COPIES)
+        return is_copied or uses[form] >= min(_KNOWN_NAME, _CAPITALS_SHARE * uses[form.lower()])
 
     def slots(self, rules: TextRules) -> dict[str, int]:
         """As many slots of each role as the corpus has enough pairs for."""

@@ -45,6 +45,15 @@ def test_a_kind_is_protected_unless_the_corpus_rewrites_it(pairs, rewritten):
     ).kept == rewritten
 
 
+def test_a_word_that_the_corpus_once_stresses_is_not_taken_for_an_acronym():
+    pairs = 500 * [("Do not get us who he is.", "Non."), ("We can not get us who we like.", "Non.")]
+    pairs += 2 * [("Do NOT go.", "N'y allez PAS.")] + 4 * [("Send a GET request.", "Envoyez une requête GET.")]
+    pairs += 12 * [("In the US now.", "Aux États-Unis.")]
+    masker = Masker(rules_of(pairs))
+    seen = [mask_pair(masker, f"Do {word} go.", "Non.")[0] for word in ("NOT", "GET", "US")]
+    assert seen == ["Do not go.", "Do GET go.", "Do US go."]
+
+
 def test_the_separators_of_numbers_and_the_place_of_a_currency_are_learned():
     pairs = [
         (f"It is {n},500, {n}.5% or ${n}.5 million.", f"Es sind {n}'500, {n}.5% oder {n}.5 Millionen Dollar.")
