@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
@@ -40,6 +40,15 @@ _UNITS = {
 _SAMPLE = 2000  # the first pairs, which show the habits of the corpus
 # From a large corpus, subwords are learned on one in so many uses of each word that this many are left for a token.
 _WORDS_A_TOKEN, _USUAL_SIZE = 60, 8000
+
+
+class _Form(NamedTuple):
+    """How a tokenizer cuts text, whatever its vocabulary."""
+
+    kind: Tokenization = "bpe"
+    lowercase: bool = False
+    marks: bool = False
+    joins: bool = False
 
 
 def train_tokenizer(
@@ -89,7 +98,7 @@ def train_tokenizer(
 
     def learn(texts: Iterable[str], sample: list[str], option: str, size: int, kind: Tokenization) -> Tokenizer:
         marks = case_marks and not lowercase and kind == "bpe" and _is_mostly_lower_case("".join(sample))
-        return _train(iter(texts), option, size, kind, min_frequency, lowercase, marks, marks and joiners)
+        return _train(iter(texts), option, size, _Form(kind, lowercase, marks, marks and joiners), min_frequency)
 
     if shared_vocabulary:
         source = target = learn(itertools.chain(*texts), samples[0] + samples[1], "vocab_size", vocab_size, chosen[1])
@@ -103,18 +112,15 @@ def train_tokenizer(
 
 def relearned(old: Tokenizer, texts: Iterable[str]) -> Tokenizer:
     """A vocabulary of the same kind for another language."""
-    form = _form_of(old) or ("bpe", False, False, False)
     size = max(old.get_vocab_size(), _USUAL_SIZE)
-    return _train(texts, "The model's vocabulary size", size, form[0], None, *form[1:])
+    return _train(texts, "The model's vocabulary size", size, _form_of(old) or _Form())
 
 
-def _form_of(tokenizer: Tokenizer) -> tuple[Tokenization, bool, bool, bool] | None:
-    """The arguments of `_untrained` that give its steps, if any do."""
+def _form_of(tokenizer: Tokenizer) -> _Form | None:
     steps, is_whole = _steps(tokenizer), isinstance(tokenizer.model, models.WordLevel)
-    forms = itertools.product(get_args(Tokenization), (False, True), (False, True), (False, True))
-    return next(
-        (form for form in forms if is_whole == (form[0] in _WHOLE) and _steps(_untrained(*form)) == steps), None
-    )
+    kinds = [kind for kind in get_args(Tokenization) if is_whole == (kind in _WHOLE)]
+    forms = itertools.starmap(_Form, itertools.product(kinds, *3 * [(False, True)]))
+    return next((form for form in forms if _steps(_untrained(form)) == steps), None)
 
 
 def _steps(tokenizer: Tokenizer) -> list[bytes | None]:
@@ -138,7 +144,7 @@ def words_of(text: str) -> list[str]:
 def is_by_words(tokenizer: Tokenizer) -> bool:
     """Whether it cuts text as this module's subword and word tokenizers do, so that `words_of` holds for it."""
     form = _form_of(tokenizer)
-    return bool(form and form[0] in _BY_WORDS) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
+    return bool(form and form.kind in _BY_WORDS) and len(tokenizer.get_added_tokens_decoder()) == len(_SPECIALS)
 
 
 def _characters(words: Iterable[str], tokenizer: Tokenizer) -> set[str]:
@@ -157,7 +163,8 @@ def _thinned(counts: Counter[str], every: int) -> Iterator[str]:
         yield from [" ".join([word] * uses)] if word.isprintable() and _SPACE not in word else [word] * uses
 
 
-def _untrained(kind: Tokenization, lowercase: bool, marks: bool, joins: bool) -> Tokenizer:
+def _untrained(form: _Form) -> Tokenizer:
+    kind, lowercase, marks, joins = form
     tokenizer = Tokenizer((models.WordLevel if kind in _WHOLE else models.BPE)(unk_token=_UNKNOWN))
     # NFC, never NFKC, which would turn the superscripts of "tʰ" into plain letters.
     composing = normalizers.NFD() if kind == "letter" else normalizers.NFC()
@@ -179,25 +186,16 @@ def _untrained(kind: Tokenization, lowercase: bool, marks: bool, joins: bool) ->
     return tokenizer
 
 
-def _train(
-    texts: Iterable[str],
-    option: str,
-    size: int,
-    kind: Tokenization,
-    min_frequency: int | None,
-    lowercase: bool,
-    marks: bool,
-    joins: bool,
-) -> Tokenizer:
+def _train(texts: Iterable[str], option: str, size: int, form: _Form, min_frequency: int | None = None) -> Tokenizer:
     if size <= len(_SPECIALS):
         raise InputError(f"{option} must be above {len(_SPECIALS)}, the number of special tokens; got {size}.")
-    tokenizer = _untrained(kind, lowercase, marks, joins)
+    tokenizer = _untrained(form)
     common = {"special_tokens": _SPECIALS, "show_progress": False, "vocab_size": size}
-    if kind in _WHOLE:
+    if form.kind in _WHOLE:
         trainer = trainers.WordLevelTrainer(min_frequency=min_frequency or 1, **common)
     else:
-        alphabet, every = set(CASE_MARKS * marks + (JOINER,) * joins), 1
-        if kind == "bpe" and min_frequency is None:
+        alphabet, every = set(CASE_MARKS * form.marks + (JOINER,) * form.joins), 1
+        if form.kind == "bpe" and min_frequency is None:
             counts = Counter(itertools.chain.from_iterable(map(words_of, texts)))
             every = max(1, counts.total() // (_WORDS_A_TOKEN * max(size, _USUAL_SIZE)))
             texts = _thinned(counts, every)

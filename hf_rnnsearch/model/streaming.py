@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers.generation.streamers import BaseStreamer
 
-from .text_layer import apply_case_marks
+from .text_layer import apply_marks
 
 
 class WholeWords(BaseStreamer):
@@ -22,7 +22,7 @@ class WholeWords(BaseStreamer):
             self.streamer.put(value)
             return
         first = (self.streamer.tokenizer.convert_ids_to_tokens(int(value)) or " ")[0]
-        is_case_mark = not apply_case_marks(first)
+        is_case_mark = not apply_marks(first)
         if not (first.islower() or is_case_mark or unicodedata.category(first).startswith("M")):
             self._release()
         self.held.append(int(value))

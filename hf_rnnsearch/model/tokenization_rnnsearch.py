@@ -8,7 +8,7 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from .saving import carry_text_layer
-from .text_layer import RULES_FILE, TextRules, apply_case_marks, needs_rules, tag_token, without_slots
+from .text_layer import RULES_FILE, TextRules, apply_marks, needs_rules, tag_token, without_slots
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}  # ids 0 to 3
 
@@ -50,10 +50,10 @@ class CasedTokenizer(PreTrainedTokenizerFast):
         return super()._add_tokens(tokens)
 
     def _decode(self, *args: Any, **kwargs: Any) -> str:
-        return apply_case_marks(super()._decode(*args, **kwargs))
+        return apply_marks(super()._decode(*args, **kwargs))
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
-        return apply_case_marks(super().convert_tokens_to_string(tokens))
+        return apply_marks(super().convert_tokens_to_string(tokens))
 
 
 class RNNSearchTokenizer(CasedTokenizer):

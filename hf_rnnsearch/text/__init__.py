@@ -7,7 +7,7 @@ as `from .module import name`, and needs nothing that Transformers does not inst
 # ruff: noqa: F401
 from .engine import LENGTH_MARGIN, Candidate, Engine, Scored, batches
 from .layer import Line, TextLayer, score
-from .marks import apply_case_marks, without_slots
+from .marks import apply_marks, without_slots
 from .notices import NO_ATTENTION, Notice, Tally, Translation
 from .rules import RULES_FILE, TextRules, needs_rules
 from .tags import tag_token

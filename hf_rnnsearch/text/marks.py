@@ -55,8 +55,8 @@ def cased_characters(text: str) -> list[str]:
     return characters
 
 
-def apply_case_marks(text: str) -> str:
-    """And its joiners."""
+def apply_marks(text: str) -> str:
+    """With the capitals that its case marks stand for, and without the spaces that its joiners take away."""
     text = _JOINED.sub("", text) if JOINER in text else text
     if CAPITAL not in text and CAPITALS not in text and SMALL not in text:
         return text

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 import regex
 
-from .marks import ALL_SLOTS, apply_case_marks, cased_characters, readable
+from .marks import ALL_SLOTS, apply_marks, cased_characters, readable
 from .masking import Masked
 from .numerals import CURRENCY_NAMES, IN_WORDS
 from .pairs import find_brackets, is_quote, is_single_quote, pair_up
@@ -26,7 +26,7 @@ class Output:
     def __init__(self, masked: Masked, texts: list[str], rules: TextRules) -> None:
         """`texts` are those of its tokens."""
         self.masked, self.rules, self._texts = masked, rules, texts
-        self._as_written: str | None = apply_case_marks("".join(texts)).strip()
+        self._as_written: str | None = apply_marks("".join(texts)).strip()
         self._fragments: list[Fragment] = []
         self.faults: list[str] = []  # the text of each span that was lost, moved or made up
         self.missing: list[Span] = []

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from .marks import JOINER, RESERVED, apply_case_marks, cased_characters, without_slots
+from .marks import JOINER, RESERVED, apply_marks, cased_characters, without_slots
 from .tags import Tags
 
 Link = tuple[int, int]  # a source word and a target word, counted from 0
@@ -160,7 +160,7 @@ class Vocabulary:
         """As `RNNSearchTokenizer.decode` with `skip_special_tokens`."""
         added = self.tokenizer.get_added_tokens_decoder()
         kept = [id for id in ids if id == UNKNOWN or id not in added or not added[id].special]
-        return without_slots(apply_case_marks(self.tokenizer.decode(kept, skip_special_tokens=False)))
+        return without_slots(apply_marks(self.tokenizer.decode(kept, skip_special_tokens=False)))
 
     def _text(self, id: int) -> str:
         return token_texts(self.tokenizer, [id])[0]
