@@ -9,7 +9,7 @@ import pytest
 
 from hf_rnnsearch import InputError, Translator, bundled_model
 from hf_rnnsearch.runtime.text_files import open_file
-from scripts.general import teaching
+from scripts.general import phrases, teaching
 from scripts.general.mixing import in_one_style, mix_taught, read_pairs, usual_senses, with_vous, write_pairs
 from tests.helpers import ROOT
 
@@ -29,6 +29,51 @@ from tests.helpers import ROOT
 def test_french_is_given_one_style(french, styled):
     assert in_one_style("It’s", french) == ("It's", styled)
     assert in_one_style("", styled)[1] == styled
+
+
+def test_a_translation_begins_with_a_capital_if_its_source_does():
+    pairs = {"Monday": "lundi", "The day": "l'été", "monday": "lundi", "Use pip": "pip sert", "The os.path": "os.path"}
+    assert [in_one_style(*pair)[1] for pair in pairs.items()] == ["Lundi", "L'été", "lundi", "pip sert", "os.path"]
+
+
+def test_instructions_and_headings_are_cut_from_running_text():
+    texts = [
+        "I want to peel it, and we will hope for the best. They can hop. We had to store it.",
+        "She was peeling his potatoes with a knife while hoping for a break and hopping.",
+        "We peeled the pears. It is stored in a jar, for storing. The peel in the bin.",
+        "The side effects are mild. Ask about the side effects. Ask about the main dose.",
+    ]
+    found = {line.replace("do not ", "") for line in phrases.instructions(texts)}
+    orders = ["peel it", "peel your potatoes with a knife", "peel the pears", "store it"]
+    assert found == {f"You {order}." for order in [*orders, "hope for the best", "hope for a break"]}
+    assert list(phrases.headings(texts)) == ["We see the side effects."]
+
+
+@pytest.mark.parametrize(
+    ("framed", "unframed"),
+    [
+        (("You peel the pear.", "Vous épluchez la poire."), ("Peel the pear.", "Épluchez la poire.")),
+        (("You peel it.", "Vous l’épluchez."), None),
+        (("You pull it out.", "Vous la tirez dehors."), ("Pull it out.", "Tirez-la dehors.")),
+        (("You do not peel it.", "Vous ne l’épluchez pas."), None),
+        (("You do not pull it.", "Vous ne la tirez pas."), ("Do not pull it.", "Ne la tirez pas.")),
+        (("You do not peel the pear.", "Vous épluchez la poire."), None),
+        (("You peel the pear.", "Vous n’épluchez pas la poire."), None),
+        (("You peel the pear.", "Vous avez la poire."), None),
+        (("You pull the pear.", "Vous tirerez la poire."), None),
+        (("You peel the pear.", "Vous peelez la poire."), None),
+        (("We see the outer shell.", "Nous voyons l’écorce externe."), ("Outer shell", "Écorce externe")),
+        (("We see the outer shell.", "Nous tirez dehors."), None),
+    ],
+)
+def test_a_frame_is_taken_off_only_where_the_teacher_kept_it(framed, unframed):
+    french = ["Ne pas éplucher ni tirer la poire dehors : vous avez l'écorce externe, et tirerez, n'est-ce pas, nous ?"]
+    assert list(phrases.without_frames([framed], french)) == [unframed] * bool(unframed)
+
+
+def test_some_instructions_are_given_in_twos():
+    found = set(phrases.without_frames(50 * [("You say yes.", "Vous dites oui.")], ["Dites oui."]))
+    assert found == {("Say yes.", "Dites oui."), ("Say yes and say yes.", "Dites oui et dites oui.")}
 
 
 def test_tu_goes_from_instructions_and_where_there_is_a_vous():
@@ -103,7 +148,10 @@ def script(tmp_path, monkeypatch):
     tiny = {
         "human": stages.Stage((0, 20), [], {"parliament": 2, "everyday": 1, "labels": 1}, run | sizes),
         "taught": stages.Stage(
-            (20, 40), [stages.Lesson("talk", 9, bundled_model())], {"taught": 1, "parliament": 1}, run
+            (20, 40),
+            [stages.Lesson(subject, 9, bundled_model()) for subject in ("talk", "headings")],
+            {"taught": 1, "parliament": 1, "phrases": 1},
+            run,
         ),
     }
     for module in (script, stages):
@@ -121,6 +169,9 @@ def test_the_command_builds_a_model_and_goes_on_with_an_added_stage(script, tmp_
     script.build(tmp_path / "corpora", work)
     assert (work / "human" / "model.safetensors").stat().st_mtime_ns == first
     assert len(list(read_pairs(work / "lessons" / "taught-talk.jsonl"))) == 9
+    headings = dict(read_pairs(work / "mixed" / "phrases-taught.jsonl"))
+    assert headings and all(len(english.split()) == 2 for english in headings)
+    assert not any("We see" in english for english, _ in read_pairs(work / "mixed" / "taught-taught.jsonl"))
     assert json.loads((work / "taught" / "run.json").read_text())["identity"]["model_name_or_path"].endswith("human")
     whole, halved = (Translator.from_pretrained(work / name, precision="fp32") for name in ("taught", "bundled"))
     for weight, rounded in zip(whole.model.parameters(), halved.model.parameters(), strict=True):

@@ -57,6 +57,7 @@ _FRENCH = [
     )
 ]
 _WORD = regex.compile(r"[\p{L}']+")
+_LOWER_CASE = regex.compile(r"[\p{Ll}-]+(?=[ ',]|$)")
 _FAMILIAR = regex.compile(
     r"(?i)\b(?:tu|toi|te|tes|ta|tien(?:ne)?s?|t'\p{L}+)\b(?<!-t')|(?<!\b(?:[cl]e|un|[ms]on) )\bton\b"
 )
@@ -66,10 +67,12 @@ _MIN_ORDERS, _ORDER_SHARE = 3, 0.2
 
 
 def in_one_style(english: str, french: str) -> Pair:
-    """Plain apostrophes and spaces on both sides. French has guillemets, and a space before `?!;:`."""
+    """Plain apostrophes and spaces on both sides. French has guillemets, a space before `?!;:`, and a capital."""
     english, french = (" ".join(text.translate(_PLAIN).split()) for text in (english, french))
     for pattern, replacement in _FRENCH:
         french = pattern.sub(replacement, french)
+    if english[:1].isupper() and (word := _LOWER_CASE.match(french)) and word[0] not in english.split():
+        french = french[0].upper() + french[1:]
     return english, french
 
 

@@ -8,6 +8,7 @@ from hf_rnnsearch import InputError, train
 from hf_rnnsearch.training.folder import RunFolder
 
 from .mixing import KINDS, VALIDATION, mix_taught, read_pairs, write_pairs
+from .phrases import PHRASES, without_frames
 from .teaching import BASE, Lesson, teach
 
 
@@ -32,6 +33,7 @@ _EVERY_STAGE: dict[str, Any] = {
 }
 # A batch has one corpus and one length, so a step takes two.
 _LONG_STAGE = {"gradient_accumulation_steps": 2, "learning_rate": 0.012, "weight_decay": 0.02}
+_LATE_STAGE = _LONG_STAGE | {"learning_rate": 0.01, "new_subwords": 0}
 STAGES = {
     "human": Stage(
         (0, 230_000),
@@ -50,6 +52,18 @@ STAGES = {
         [Lesson("talk", 40_000, BASE), Lesson("facts", 80_000)],
         {"taught": 51, "parliament": 20, "everyday": 17, "prose": 4, "labels": 4, "words": 4},
         {"max_steps": 8_328, "new_subwords": 6000, **_LONG_STAGE},
+    ),
+    "longer": Stage(
+        (700_000, 830_000),
+        [Lesson("news", 140_000), Lesson("talk", 135_000, BASE), Lesson("facts", 180_000)],
+        {"taught": 58, "parliament": 15, "everyday": 16, "prose": 3.5, "labels": 3.5, "words": 4},
+        {"max_steps": 9_764, **_LATE_STAGE},
+    ),
+    "fuller": Stage(
+        (830_000, 930_000),
+        [Lesson("facts", 240_000), Lesson("instructions", 60_000, BASE), Lesson("headings", 60_000, BASE)],
+        {"taught": 56, "parliament": 10, "everyday": 15, "phrases": 9, "prose": 3, "labels": 3.5, "words": 3.5},
+        {"max_steps": 13_000, **_LATE_STAGE},
     ),
 }
 
@@ -81,9 +95,14 @@ def run_stage(name: str, corpora: Path, work: Path) -> None:
     lessons = _lessons(name, work)
     for output, lesson in lessons.items():
         teach(corpora, known, lesson, earlier, output)
+    framed = {path: lesson.subject in PHRASES for path, lesson in (earlier | lessons).items()}
+    files |= {kind: mixed / f"{kind}-{name}.jsonl" for kind in ("taught", "phrases")}
     if "taught" in stage.shares:
-        files["taught"] = mixed / f"taught-{name}.jsonl"
-        mix_taught([*earlier, *lessons], files["taught"])
+        mix_taught([path for path in framed if not framed[path]], files["taught"])
+    if "phrases" in stage.shares and not files["phrases"].exists():
+        pairs = (pair for path in framed if framed[path] for pair in read_pairs(path))
+        french = (text for kind in KINDS for _, text in read_pairs(mixed / f"{kind}.jsonl"))
+        write_pairs(files["phrases"], without_frames(pairs, french))
     train(
         output_dir=work / name,
         model_name_or_path=work / before[-1] if before else None,
