@@ -61,6 +61,8 @@ def test_instructions_and_headings_are_cut_from_running_text():
         (("You peel the pear.", "Vous n’épluchez pas la poire."), None),
         (("You peel the pear.", "Vous avez la poire."), None),
         (("You pull the pear.", "Vous tirerez la poire."), None),
+        (("You pull the pear.", "Vous verrez la poire."), None),
+        (("You peel the pear.", "Vous allez éplucher la poire."), None),
         (("You peel the pear.", "Vous peelez la poire."), None),
         (("We see the outer shell.", "Nous voyons l’écorce externe."), ("Outer shell", "Écorce externe")),
         (("We see the outer shell.", "Nous tirez dehors."), None),
@@ -68,6 +70,7 @@ def test_instructions_and_headings_are_cut_from_running_text():
 )
 def test_a_frame_is_taken_off_only_where_the_teacher_kept_it(framed, unframed):
     french = ["Ne pas éplucher ni tirer la poire dehors : vous avez l'écorce externe, et tirerez, n'est-ce pas, nous ?"]
+    french += ["Allez voir, vous verrez."]
     assert list(phrases.without_frames([framed], french)) == [unframed] * bool(unframed)
 
 

@@ -90,20 +90,20 @@ class _Survey:
             usual, *others = sorted(forms, key=lambda f: -(uses[f] if f == lower else telling[f] * self._stride))
             is_name = usual != lower and "name" in kept and self._is_name(usual)
             if not is_name and sum(uses[form] for form in forms) >= min_uses:
-                words += [usual, *(form for form in others if self._is_own_word(form, kept))]
+                words += [usual, *(form for form in others if self._is_own_word(form, usual, kept))]
         return words[:_MAX_WORDS]
 
     def _is_name(self, form: str) -> bool:
         uses = self.sources.words[form]
         return len(form) > 1 and uses < _KNOWN_NAME * self._stride and 2 * self.target_names[form] >= uses
 
-    def _is_own_word(self, form: str, kept: frozenset[str]) -> bool:
+    def _is_own_word(self, form: str, usual: str, kept: frozenset[str]) -> bool:
         """Whether a less usual spelling is more than style, as "US" and "GET" are, and a stressed "NOT" is not."""
         uses = self.sources.words
         if not form.isupper():
             return bool(self.habits.telling[form]) and not ("proper" in kept and self._is_name(form))
         is_copied = self.target_names[form] >= max(uses[form] / 2, _COPIES)
-        return is_copied or uses[form] >= min(_KNOWN_NAME, _CAPITALS_SHARE * uses[form.lower()])
+        return is_copied or uses[form] >= min(_KNOWN_NAME, _CAPITALS_SHARE * uses[usual])
 
     def slots(self, rules: TextRules) -> dict[str, int]:
         """As many slots of each role as the corpus has enough pairs for."""

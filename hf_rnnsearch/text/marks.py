@@ -18,7 +18,7 @@ CAPITAL, CAPITALS, SMALL = CASE_MARKS = "\ufded", "\ufdee", "\ufdef"
 # Follows a sign that touches the next word, and takes away the space that the word is given: "l'eau" is "l'", JOINER
 # and " eau". So a word has the same tokens there as anywhere else.
 JOINER = "\U0010fffe"
-JOINER_PLACE = rf"""['’"“‘(\[/-]\K(?=[\p{{Uppercase}}\p{{Lowercase}}{ALL_SLOTS}])"""
+JOINER_PLACE = rf"""['’"“‘„‚«»‹›¿¡(\[/–—‐‑-]\K(?=[\p{{Uppercase}}\p{{Lowercase}}{ALL_SLOTS}])"""
 # Begins the name of a tag that stands for a document's own markup. It never reaches the network.
 INLINE = "\ufdec"
 INLINE_TAG = regex.compile(rf"<(/?){INLINE}([a-z]?\d++)(/?)>")

@@ -18,6 +18,7 @@ _MEANINGS = {
     "<Cap>": "gives the word before it a capital",
     "<CAPS>": "puts the word before it in capitals",
     "<small>": "keeps the letters before it small",
+    "<join>": "takes away the space before the next word",
 }
 
 

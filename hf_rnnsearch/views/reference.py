@@ -9,8 +9,11 @@ import difflib
 import re
 from collections.abc import Iterator
 
+import regex
+
 from ..text.examples import mask_target
 from ..text.layer import Line, TextLayer, text_key
+from ..text.marks import JOINER_PLACE
 from ..text.tokens import TokenizedText
 
 _WORD = re.compile(r"\w+")
@@ -66,9 +69,15 @@ def _edit_alike(text: str, before: str, after: str) -> str:
     return text.strip("\0")
 
 
+def _joins(text: str) -> set[int]:
+    return {match.end() for match in regex.finditer(JOINER_PLACE, text)}
+
+
 def _tokenized_like(text: TokenizedText, written: TokenizedText) -> TokenizedText:
     """With the tokens of `written` as far as the two read the same: the network may split a word in its own way."""
-    counts = {end: count for count, (start, end) in enumerate(text.spans[:-1], 1) if start < end}
+    # A sign has another token where it touches the next word.
+    unlike = _joins(text.text) ^ _joins(written.text)
+    counts = {end: count for count, (start, end) in enumerate(text.spans[:-1], 1) if start < end and end not in unlike}
     for count, (start, end) in reversed(list(enumerate(written.spans[:-1], 1))):
         if start < end and end in counts and text.text[:end] == written.text[:end]:
             ids, spans = (

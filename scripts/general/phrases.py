@@ -38,10 +38,10 @@ _NOUN_PHRASE = regex.compile(
     rf"(?=[.,;:?]| (?:{_PLACE}|of|is|are|was|were) )"
 )
 
-# The imperative is the present tense without its subject, except for these verbs. Futures are left out too.
-_VERB = r"(?!(?:av|dev|pouv|sav|voul)ez\b|\w+(?:e|d|[^mpst]i)rez\b)(?:\w+ez|faites|dites)\b"
-_DO = regex.compile(rf"Vous (?:(?P<object>le|la|les|lui|leur|nous|vous) )?(?P<verb>{_VERB})(?P<rest> .+)\.")
-_DO_NOT = regex.compile(rf"Vous (n(?:e |')(?:\w+ )?{_VERB} pas\b.*)\.")
+_DO = regex.compile(r"Vous (?:(?P<object>le|la|les|lui|leur|nous|vous) )?(?P<verb>\w+)(?P<rest> .+)\.")
+_DO_NOT = regex.compile(r"Vous (n(?:e |')(?:\w+ )?(?P<verb>\w+) pas\b.*)\.")
+_FIRST_VERB = regex.compile(r"(\p{Lu}\p{Ll}*ez|Faites|Dites) [^?]*$")
+_AUXILIARIES = {"avez", "allez", "devez", "étiez", "pouvez", "savez", "voulez"}
 _WE_SEE = regex.compile(r"(?:Nous (?:voyons|constatons|observons)|On (?:voit|constate)) (?:les? |la |l')([^.,:]+)\.")
 _WORD = regex.compile(r"\p{L}+")
 
@@ -80,28 +80,35 @@ def headings(texts: Sequence[str]) -> Iterator[str]:
 PHRASES = {"instructions": instructions, "headings": headings}
 
 
-def _unframed(english: str, french: str) -> Pair | None:
+def _imperatives(french: Sequence[str], words: set[str]) -> set[str]:
+    """The forms with `vous` that are both imperative and present: the regular ones, and those that begin sentences."""
+    found = {match[1].lower() for text in french if (match := _FIRST_VERB.match(text))}
+    found |= {f"{word[:-1]}z" for word in words if word.endswith("er")}
+    return (found | {f"{word[:-1]}ssez" for word in words if word.endswith("ir")}) - _AUXILIARIES
+
+
+def _unframed(english: str, french: str, verbs: set[str]) -> Pair | None:
     if english.startswith("We"):
         return (english[:-1].removeprefix("We see the "), match[1]) if (match := _WE_SEE.fullmatch(french)) else None
-    order = english[:-1].removeprefix("You ")
-    if order.startswith("do not "):
-        return (order, match[1]) if (match := _DO_NOT.fullmatch(french)) else None
-    if match := _DO.fullmatch(french):
-        return order, "-".join(filter(None, match.group("verb", "object"))) + match["rest"]
-    return None
+    forbids = (order := english[:-1].removeprefix("You ")).startswith("do not ")
+    if not (match := (_DO_NOT if forbids else _DO).fullmatch(french)) or match["verb"] not in verbs:
+        return None
+    return order, match[1] if forbids else "-".join(filter(None, match.group("verb", "object"))) + match["rest"]
 
 
 def _capitalised(english: str, french: str) -> Pair:
     return english[0].upper() + english[1:], french[0].upper() + french[1:]
 
 
-def without_frames(pairs: Iterable[Pair], human_french: Iterable[str]) -> Iterator[Pair]:
+def without_frames(pairs: Iterable[Pair], human_french: Sequence[str]) -> Iterator[Pair]:
     """Those in which the teacher kept the frame, and made up no word."""
     words = {word for text in human_french for word in _WORD.findall(text.lower())}
-    words |= {word[:-1] + "z" for word in words if word.endswith("er")}
+    words |= (verbs := _imperatives(human_french, words))
     orders, rng = [], random.Random(0)
     for english, french in pairs:
-        if (pair := _unframed(*in_one_style(english, french))) and words.issuperset(_WORD.findall(pair[1].lower())):
+        if (pair := _unframed(*in_one_style(english, french), verbs)) and words.issuperset(
+            _WORD.findall(pair[1].lower())
+        ):
             if english.startswith("You"):
                 orders.append(pair)
             else:

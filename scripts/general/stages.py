@@ -101,7 +101,7 @@ def run_stage(name: str, corpora: Path, work: Path) -> None:
         mix_taught([path for path in framed if not framed[path]], files["taught"])
     if "phrases" in stage.shares and not files["phrases"].exists():
         pairs = (pair for path in framed if framed[path] for pair in read_pairs(path))
-        french = (text for kind in KINDS for _, text in read_pairs(mixed / f"{kind}.jsonl"))
+        french = [text for kind in KINDS for _, text in read_pairs(mixed / f"{kind}.jsonl")]
         write_pairs(files["phrases"], without_frames(pairs, french))
     train(
         output_dir=work / name,

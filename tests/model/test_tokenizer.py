@@ -75,9 +75,12 @@ def test_case_marks_share_subwords_and_come_back_as_capitals(tmp_path):
     assert lower == title[:-1] == upper[:-1] == ["▁open"] and title[-1] != upper[-1]
 
 
-@pytest.mark.parametrize("text", ["l'open", "l’open", '"open"', "(Open)", "re-open", "on/OPEN", "['open']", "-open"])
+@pytest.mark.parametrize(
+    "text",
+    ["l'open", "l’open", '"open"', "(Open)", "re-open", "on/OPEN", "['open']", "-open", "„open“", "¿open", "on—open"],
+)
 def test_a_word_has_the_same_tokens_after_a_sign(text):
-    texts = ["the open door", "on l' l’ re - ( ) [ ] \" /", "On"] * 20
+    texts = ["the open door", "on l' l’ re - ( ) [ ] \" / „ “ ¿ —", "On"] * 20
     tokenizer = train_tokenizer(texts, texts, case_marks=True, joiners=True)
     assert "▁open" in tokenizer.tokenize(text) and round_trips(tokenizer, text)
     ids, bare = tokenizer(text_target=text.lower()).input_ids, tokenizer.backend_tokenizer

@@ -11,7 +11,9 @@ import torch
 from PIL import Image
 
 from hf_rnnsearch import InputError, Translator, bundled_model, explain, train_tokenizer
+from hf_rnnsearch.text.tokens import TokenizedText, token_texts
 from hf_rnnsearch.views import demo, fonts
+from hf_rnnsearch.views.reference import _tokenized_like
 from tests.helpers import END, EVERY_OPTION, START, history, model_for, option_id
 
 
@@ -270,3 +272,11 @@ def test_the_page_shows_the_models_own_score(attention, tokenizer):
 def test_the_page_says_if_its_equations_are_not_the_models(tokenizer):
     (model := model_for(tokenizer)).decoder.activate = torch.sin
     assert "has been changed" in explain(Translator(model, tokenizer, max_new_tokens=2), "one").html()
+
+
+@pytest.mark.parametrize(("target", "output"), [("l' eau", "l'eau"), ("l'eau", "l' eau"), ("eau (2)", "eau (eau)")])
+def test_a_reference_keeps_its_own_spacing_after_a_sign(target, output):
+    texts = [target, output] * 9 + ["Eau"]
+    bare = train_tokenizer(texts, texts, case_marks=True, joiners=True).backend_tokenizer
+    wanted, written = (TokenizedText.spell(ids := bare.encode(each).ids, token_texts(bare, ids)) for each in texts[:2])
+    assert _tokenized_like(wanted, written).ids == wanted.ids

@@ -8,6 +8,7 @@ vocab_size: 30000
 max_source_length: 50
 max_target_length: 50
 case_marks: false
+joiners: false
 protect: false
 teach_terms: false
 fit_length_penalty: false
