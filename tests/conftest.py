@@ -1,3 +1,4 @@
+import gc
 import io
 import logging
 import os
@@ -17,6 +18,10 @@ from hf_rnnsearch.cli.main import main  # noqa: E402
 from tests.helpers import TINY_RUN, number_pairs, write_tsv  # noqa: E402
 
 torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # a run collects garbage three times, and would go through every imported module each time
 
 
 @pytest.fixture(autouse=True)
