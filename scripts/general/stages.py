@@ -84,6 +84,15 @@ def _parliament(name: str, mixed: Path) -> Path:
     return path
 
 
+def _mix_phrases(files: list[Path], output: Path) -> None:
+    """Without those that happen to be validation sentences."""
+    if not output.exists():
+        french = [text for kind in KINDS for _, text in read_pairs(output.with_name(f"{kind}.jsonl"))]
+        held = {english.lower() for path in output.parent.glob("valid-*.jsonl") for english, _ in read_pairs(path)}
+        pairs = without_frames((pair for path in files for pair in read_pairs(path)), french)
+        write_pairs(output, (pair for pair in pairs if pair[0].lower() not in held))
+
+
 def run_stage(name: str, corpora: Path, work: Path) -> None:
     """In `work / name`, from the human pairs in `work / "mixed"`, unless it has finished."""
     if "result" in RunFolder(work / name).record:
@@ -99,10 +108,8 @@ def run_stage(name: str, corpora: Path, work: Path) -> None:
     files |= {kind: mixed / f"{kind}-{name}.jsonl" for kind in ("taught", "phrases")}
     if "taught" in stage.shares:
         mix_taught([path for path in framed if not framed[path]], files["taught"])
-    if "phrases" in stage.shares and not files["phrases"].exists():
-        pairs = (pair for path in framed if framed[path] for pair in read_pairs(path))
-        french = [text for kind in KINDS for _, text in read_pairs(mixed / f"{kind}.jsonl")]
-        write_pairs(files["phrases"], without_frames(pairs, french))
+    if "phrases" in stage.shares:
+        _mix_phrases([path for path in framed if framed[path]], files["phrases"])
     train(
         output_dir=work / name,
         model_name_or_path=work / before[-1] if before else None,
