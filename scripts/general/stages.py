@@ -63,7 +63,7 @@ STAGES = {
         (830_000, 930_000),
         [Lesson("facts", 240_000), Lesson("instructions", 60_000, BASE), Lesson("headings", 60_000, BASE)],
         {"taught": 56, "parliament": 10, "everyday": 15, "phrases": 9, "prose": 3, "labels": 3.5, "words": 3.5},
-        {"max_steps": 13_000, **_LATE_STAGE},
+        {"max_steps": 14_354, **_LATE_STAGE},
     ),
 }
 
