@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from tokenizers import Tokenizer, models, trainers
 
 from ..text.marks import ALL_SLOTS
-from ..text.tokens import SPACE
+from ..text.tokens import SPACE, stand_ins
 
 _MIN_USES = 20  # of a new subword. It has less time to be learned than the old ones had
 _MAX_WORDS = 10_000
@@ -59,4 +59,9 @@ def grown(tokenizer: Tokenizer, texts: Iterable[str], subwords: int) -> Tokenize
         slots = (unit for unit in units if unit.lstrip(SPACE) in ALL_SLOTS)
         return _extended(tokenizer, [*new[:_MAX_WORDS], *slots])
     spelling = _extended(tokenizer, sorted(set("".join(units))))
+    # However rare it is, "’" with its joiner is one token if "'" is. It can then start from what that one knows.
+    signs = stand_ins(tokenizer)
+    for unit in sorted(sorted(unit for unit in units.keys() - known.keys() if unit.translate(signs) in known), key=len):
+        pieces = [token.value for token in spelling.model.tokenize(unit)]
+        spelling = _extended(spelling, (), zip(itertools.accumulate(pieces), pieces[1:], strict=False))
     return _extended(spelling, (), _merges(spelling, units, subwords))

@@ -8,7 +8,7 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from .saving import carry_text_layer
-from .text_layer import RULES_FILE, TextRules, apply_marks, needs_rules, tag_token, without_slots
+from .text_layer import RULES_FILE, TextRules, apply_marks, needs_rules, stand_ins, tag_token, without_slots
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}  # ids 0 to 3
 
@@ -29,12 +29,24 @@ def _keep_spacing_around_added_tokens(backend: Tokenizer) -> None:
         backend.model = models.WordLevel(words | {space: len(words)}, backend.model.unk_token)
 
 
+def _with_signs(text: Any, signs: dict[int, str]) -> Any:
+    """A text, or lists and pairs of them. Anything else is left for Transformers to refuse."""
+    if type(text) in (list, tuple):
+        return type(text)(_with_signs(each, signs) for each in text)
+    return text.translate(signs) if isinstance(text, str) else text
+
+
 class SourceToken(str):
     """A token that remembers that it is of the source vocabulary."""
 
 
 class CasedTokenizer(PreTrainedTokenizerFast):
     """Turns case marks back into capitals, which no decoder of `tokenizers` can do."""
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """Training shows the network plain signs, so "can’t" would otherwise lose its apostrophe to `<unk>`."""
+        texts = _with_signs((text, text_pair), stand_ins(self.backend_tokenizer))
+        return super()._encode_plus(*texts, *args, **kwargs)
 
     def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
         """A new special token is added as a tag, since `split_special_tokens` would split it as it does "</s>"."""

@@ -8,7 +8,7 @@ as `from .module import name`, and needs nothing that Transformers does not inst
 from .engine import LENGTH_MARGIN, Candidate, Engine, Scored, batches
 from .layer import Line, TextLayer, score
 from .marks import apply_marks, without_slots
-from .notices import NO_ATTENTION, Notice, Tally, Translation
+from .notices import NO_ATTENTION, Notice, Tally, Translation, quoted
 from .rules import RULES_FILE, TextRules, needs_rules
 from .tags import tag_token
-from .tokens import Link, TokenizedText, token_texts, word_spans
+from .tokens import Link, TokenizedText, stand_ins, token_texts, word_spans

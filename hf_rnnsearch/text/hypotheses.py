@@ -14,7 +14,7 @@ from .placing import Attention, Fragment, best_stretch, text_of
 from .restoring import Output
 from .rules import TextRules
 from .signs import SYNTAX
-from .spans import Span, blanked
+from .spans import Span, blanked, term_role
 from .splitting import is_unspaced
 from .tokens import END, UNKNOWN, TokenizedText, Vocabulary, word_spans
 
@@ -22,6 +22,9 @@ from .tokens import END, UNKNOWN, TokenizedText, Vocabulary, word_spans
 _JOINS_NEXT = regex.compile(r"(\w['’]|[(\[“¿¡])$")
 _ADDED_STOP = regex.compile(r"(?<![.!])\s?[.!。！।]$")
 _FEMININE = regex.compile(r"(?i)\b(?:la|une|[mts]a|cette) $")
+_ELIDABLE = regex.compile(r"(?i)(?<![\w-])(?:de|l[ae]|(?:lors|puis)?que) $")
+_ELIDED = regex.compile(r"(?i)(?<!\w)(?:d|(?:lors|puis)?qu)['’]$")  # not "l'", whose full form needs the gender
+_CONSONANT = regex.compile(r"(?i)[b-df-gj-np-tv-xz]")  # a name in H or Y may go either way
 
 
 class Sentence:
@@ -171,6 +174,7 @@ class Hypothesis:
             output.repair(self.attention, by_characters)
         if masked.spans:
             _fit_translations(output.fragments, masked)
+            _fit_elisions(output.fragments, self.target)
         if capitals and masked.casing.capitals:
             _shout(output.fragments)
         for word in masked.casing.stressed:
@@ -219,6 +223,19 @@ def _fit_translations(fragments: list[Fragment], masked: Masked) -> None:
         elif fragment.text == "1er" and _FEMININE.search(text_of(fragments[max(0, place - 7) : place])):
             fragment.text = "1re"
         first &= span.role in ("open", "mark") if span else not fragment.text.isalnum()
+
+
+def _fit_elisions(fragments: list[Fragment], target: Vocabulary) -> None:
+    """French has `d'Alice` and `de Tom`, and a name's slot does not show the network how the name begins."""
+    for place, name in reversed(list(enumerate(fragments))):
+        if not (name.span and name.span.is_french and len(name.text) > 1):
+            continue
+        before = "".join("X" if each.span else each.text for each in fragments[max(0, place - 9) : place])
+        if term_role(name.text) == "vowel" and _ELIDABLE.search(before):
+            if apostrophe := "’" if "’" in text_of(fragments) else next(filter(target.knows, "'’"), ""):
+                fragments[place - 2 : place] = [Fragment(apostrophe, fragments[place - 2].step)]
+        elif _CONSONANT.match(name.text) and _ELIDED.search(before):
+            fragments[place - 1 : place] = [Fragment(letter, fragments[place - 1].step) for letter in "e "]
 
 
 def _final_pause(masked: Masked) -> str:

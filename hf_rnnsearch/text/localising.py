@@ -143,6 +143,7 @@ class Localiser:
         """`spans` are all those of the sentence, in order."""
         name_ends = {span.end for span in spans if span.kind in ("name", "code") and span.role == "word"}
         for previous, span in zip([None, *spans], spans, strict=False):
+            span.is_french = self._language == "fr" and span.kind == "name"
             if span.kind != "number":
                 continue
             ordinal = ORDINAL.fullmatch(span.text)

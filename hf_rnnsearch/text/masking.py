@@ -1,6 +1,5 @@
 """Makes what the network sees of a sentence: ordinary case, plain spaces and quotation marks, and slots for spans."""
 
-import html
 import itertools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import regex
 
 from .casing import Casing, KnownWords, Word, read_casing
-from .characters import INVISIBLE
+from .characters import ALIKE, INVISIBLE
 from .localising import Localiser
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
@@ -19,7 +18,6 @@ from .tags import Tags
 from .terms import UNIT, Glossary
 from .tokens import SPACE, Lookup, Vocabulary
 
-_ALIKE = {**dict.fromkeys("'‘’‚‛", "'’"), **dict.fromkeys('"“”„‟', '"'), **dict.fromkeys("‐‑", "-")}
 _JOINERS = "\u200c\u200d"
 _LONGEST_LITERAL = 30  # characters of a span that the network is asked to copy
 _JOINS_NAMES = regex.compile(r"[\s‐‑'’-]|(?<=\b\p{Lu})\. ")  # as in "George W. Bush"
@@ -73,8 +71,10 @@ class Masked:
             before, after = text[span.start - 1 : span.start], text[span.end : span.end + 1]
             if shown and span.role == "open":
                 shown += " "  # or the next word would lose its own space, and be another token
+            elif span.is_apostrophe(text):
+                shown = "'"
             elif not shown and before.isalpha() and after.isalpha() and span.kind != "unknown":
-                shown = "'" if html.unescape(span.text) in "'’" else " "
+                shown = " "
             elif not shown and before.isspace() and not after.isalnum() and span.role != "open":
                 fragments[span.start - 1] = ""
             fragments[span.start : span.end] = [shown] + [""] * (span.end - span.start - 1)
@@ -120,7 +120,7 @@ class Masker:
             shown = " " if character.isspace() else ""
         else:
             others = [""] if character in _JOINERS else [character.swapcase()] if character.isalpha() else []
-            shown = next(filter(self._has, [*_ALIKE.get(character, ""), character, *others]), character)
+            shown = next(filter(self._has, [*ALIKE.get(character, ""), character, *others]), character)
         if self._has(shown) and not (shown and shown in self.rules.rare):
             self._known.add(character)
         if shown == character:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
+from .characters import ALIKE
 from .marks import JOINER, RESERVED, apply_marks, cased_characters, without_slots
 from .tags import Tags
 
@@ -34,6 +35,17 @@ def _with_marks(text: str, span: tuple[int, int], limit: int) -> tuple[int, int]
     while start < end < limit and (unicodedata.category(text[end])[0] == "M" or "\u1160" <= text[end] <= "\u11ff"):
         end += 1
     return start, end
+
+
+def stand_ins(vocabulary: Tokenizer) -> dict[int, str]:
+    """For `str.translate`: from each sign that it lacks, such as "’", to one that it has and that reads the same."""
+    added = "".join(token.content for token in vocabulary.get_added_tokens_decoder().values())
+
+    def has(sign: str) -> bool:
+        return any(vocabulary.token_to_id(token) is not None for token in (sign, SPACE + sign))
+
+    lacked = (sign for sign in ALIKE if not has(sign) and sign not in added)
+    return {ord(sign): other for sign in lacked if (other := next(filter(has, ALIKE[sign]), ""))}
 
 
 def token_texts(vocabulary: Tokenizer, ids: Sequence[int]) -> list[str]:

@@ -10,7 +10,7 @@ from ..runtime.line_translator import WINDOW_BATCHES
 from ..text.engine import is_surely_over
 from ..text.examples import mask_pair
 from ..text.layer import MAX_LENGTH
-from ..text.tokens import UNKNOWN
+from ..text.tokens import UNKNOWN, stand_ins
 from .translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -48,6 +48,7 @@ def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     layer = translator.text_layer
     if layer.rules.from_training and max(len(source), len(target)) <= 10 * MAX_LENGTH:
         source, target = mask_pair(layer.masker, source, target)
+    target = target.translate(stand_ins(layer.target.tokenizer))
     return layer.source.tokenizer.encode(layer.prefix + source).ids, layer.target.tokenizer.encode(target).ids
 
 

@@ -16,7 +16,7 @@ from ...data.vocabulary import relearned
 from ...model.tokenization_rnnsearch import RNNSearchTokenizer
 from ...text.marks import SLOTS, TERM_ROLES
 from ...text.tags import Tags, tag_token
-from ...text.tokens import UNKNOWN
+from ...text.tokens import UNKNOWN, stand_ins
 
 logger = logging.getLogger(__name__)
 
@@ -32,10 +32,10 @@ def changed_sides(before: Any, settings: dict[str, Any]) -> list[bool]:
 
 def _pieces(old: Tokenizer, new: Tokenizer) -> list[list[int] | int]:
     """For each new id, the old id of the same token, or else the old pieces that spell it."""
-    ids = old.get_vocab()
+    ids, like = old.get_vocab(), _LIKE | stand_ins(old)
 
     def spelled(token: str) -> list[int]:
-        return [piece.id for piece in old.model.tokenize(token.translate(_LIKE)) if piece.id > UNKNOWN]
+        return [piece.id for piece in old.model.tokenize(token.translate(like)) if piece.id > UNKNOWN]
 
     tokens = map(new.id_to_token, range(new.get_vocab_size()))
     return [ids[token] if token in ids else spelled(token) for token in tokens]
