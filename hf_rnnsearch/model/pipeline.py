@@ -10,7 +10,7 @@ from transformers import AutoModelForSeq2SeqLM, Pipeline, pipelines
 from transformers.utils import logging
 
 from .search import settings_for
-from .text_layer import NO_ATTENTION, Engine, Line, TextLayer, Translation, score
+from .text_layer import NO_ATTENTION, Engine, Line, TextLayer, Translation, quoted, score
 from .torch_engine import TorchEngine, text_layer_for
 
 logger = logging.get_logger("transformers.rnnsearch")
@@ -143,7 +143,7 @@ class RNNSearchTranslationPipeline(Pipeline):
         ]
         if not notices:
             for notice in outputs["translations"][0].notices:
-                logger.warning(f"In {results[0]['translation_text'][:40]!r}: {notice.message}")
+                logger.warning(f"In {quoted([results[0]['translation_text']])}: {notice.message}")
         return results
 
     def _ensure_tensor_on_device(self, inputs: Any, device: Any) -> Any:

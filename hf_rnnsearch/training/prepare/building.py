@@ -80,7 +80,7 @@ def prepare(
     if prepared.too_long:
         logger.warning(f"Left out, over --max_source_length or --max_target_length: {prepared.too_long}")
     if kinds := ", ".join(prepared.rewritten):
-        logger.info(f"The corpus rewrites these kinds of span, so they are not protected: {kinds}")
+        logger.info(f"These kinds of span are not protected, since training text rewrites them: {kinds}")
     for side, size, rate in zip(("Source", "Target"), prepared.sizes, prepared.unknown_rates, strict=True):
         logger.info(f"{side} vocabulary: {size:,} tokens; {rate:.2%} of the training tokens are unknown")
         if rate > _HIGH_UNKNOWN_RATE:
