@@ -17,10 +17,12 @@ from hf_rnnsearch.cli.main import set_up_process
 
 
 def build(corpora: Path, work: Path) -> None:
+    if not corpora.is_dir():
+        raise InputError(f"{corpora} is not a folder. Name the folder of corpora that docs/general-model.md describes.")
     needed = [*(pattern for each in KINDS.values() for pattern in each), *VALIDATION.values()]
     needed += [name for subject in SUBJECTS for name in files_of(subject)]
     if missing := [pattern for pattern in needed if not any(corpora.glob(pattern))]:
-        raise InputError(f"{corpora} lacks {', '.join(missing)}. See docs/general-model.md.")
+        raise InputError(f"{corpora} lacks {', '.join(sorted(missing))}. See docs/general-model.md.")
     for subject in SUBJECTS:  # the teacher's turn comes much later
         if not sum(map(bool, read_subject(corpora, subject))):
             raise InputError(f"{corpora} has no English text for the subject {subject}. See docs/general-model.md.")
