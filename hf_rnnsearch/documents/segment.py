@@ -17,6 +17,7 @@ Part = Literal["word", "mark", "break"]
 _TAG_OR_TEXT = regex.compile(rf"{INLINE_TAG.pattern}|(?s:(?:(?!{INLINE_TAG.pattern}).)+)")
 # A word, a symbol, or a lone tag other than a break.
 _CONTENT = regex.compile(rf"(?:</?{INLINE}\d+|{AS_BREAK}\d+/)>(*SKIP)(*FAIL)|[\w\p{{S}}]")
+_ICU_MARK = regex.compile(r"[{}]|(?<!&)#")
 _ICU_QUOTE = regex.compile(r"(?<=\w)'(?=[{}#<]|$)")  # would begin a quotation, as in the French `d'{name}`
 
 
@@ -101,7 +102,7 @@ class Segment:
         source_tags, tags = _tags(self.text), _tags(translation)
         if sorted(source_tags) != sorted(tags) or len(open_tags(tags)) > len(open_tags(source_tags)):
             return False
-        if self.is_icu and any(self.text.count(mark) != translation.count(mark) for mark in "{}#"):
+        if self.is_icu and sorted(_ICU_MARK.findall(self.text)) != sorted(_ICU_MARK.findall(translation)):
             return False
         is_nested = not open_tags(source_tags)
         return _places(self.text, is_nested) <= _places(translation, is_nested)

@@ -228,7 +228,7 @@ def _fit_translations(fragments: list[Fragment], masked: Masked) -> None:
 def _fit_elisions(fragments: list[Fragment], target: Vocabulary) -> None:
     """French has `d'Alice` and `de Tom`, and a name's slot does not show the network how the name begins."""
     for place, name in reversed(list(enumerate(fragments))):
-        if not (name.span and name.span.is_french and len(name.text) > 1):
+        if not (name.span and name.span.sets_elision and len(name.text) > 1):
             continue
         before = "".join("X" if each.span else each.text for each in fragments[max(0, place - 9) : place])
         if term_role(name.text) == "vowel" and _ELIDABLE.search(before):

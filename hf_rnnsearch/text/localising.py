@@ -52,6 +52,7 @@ _IP_ADDRESS = regex.compile(r"(?:[12]?\d?\d\.){3}[12]?\d?\d")
 _ARGUMENT = regex.compile(r"\$\d")  # as in a shell
 _CURRENCY = regex.compile(rf"[A-Z]{{0,3}}[{''.join(CURRENCY_NAMES)}](?=\d)")
 _MONTH_BEFORE, _MONTH_AFTER = regex.compile(rf"(?r){MONTH} (?:the )?"), regex.compile(rf" (?:of )?{MONTH}(?!\w)")
+_PARTICLE = regex.compile(r"(?ri)\b(?:de |l[ae] |d['’])")  # that belongs to a name, as in "Ana de Armas"
 _UNTIL = regex.compile(r" ?(?:to|and|or|until|till|[–-]) ?")
 _BARE_HOUR = regex.compile(r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?")
 
@@ -143,7 +144,8 @@ class Localiser:
         """`spans` are all those of the sentence, in order."""
         name_ends = {span.end for span in spans if span.kind in ("name", "code") and span.role == "word"}
         for previous, span in zip([None, *spans], spans, strict=False):
-            span.is_french = self._language == "fr" and span.kind == "name"
+            if span.kind == "name" and self._language == "fr":
+                span.sets_elision = not _PARTICLE.match(sentence, 0, span.start)
             if span.kind != "number":
                 continue
             ordinal = ORDINAL.fullmatch(span.text)

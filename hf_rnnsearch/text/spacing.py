@@ -36,12 +36,6 @@ def _ends_word(fragment: Fragment) -> bool:
     return _is_wordlike(fragment, -1) or bool(fragment.span and fragment.span.role == "close")
 
 
-def _is_a_space(span: Span, source: str) -> bool:
-    """Whether it is an entity that alone parts two words, as `&nbsp;` may. The network was shown a space for it."""
-    sides = source[span.start - 1 : span.start], source[span.end : span.end + 1]
-    return span.kind == "entity" and all(map(str.isalpha, sides))
-
-
 def _hugging(fragments: Sequence[Fragment], source: str) -> list[Fragment]:
     """A pair hugs what it hugged in the source, and no span runs into a word that it did not touch."""
     result = list[Fragment]()
@@ -56,9 +50,9 @@ def _hugging(fragments: Sequence[Fragment], source: str) -> list[Fragment]:
         before_right = source[right.start - 1 : right.start] if right else ""
         if left and not right and fragment.text.isspace() and left.role == "open" and not after_left.isspace():
             continue
-        if left and not right and fragment.text.isspace() and _is_a_space(left, source):
+        if left and not right and fragment.text.isspace() and left.entity_between_letters(source).isspace():
             continue
-        if right and result and last.text.isspace() and _is_a_space(right, source):
+        if right and result and last.text.isspace() and right.entity_between_letters(source).isspace():
             result[-1] = fragment
             continue
         if left and not right and fragment.text == last.text[-1] == "." and left.kind == "number":  # "am 2. März"

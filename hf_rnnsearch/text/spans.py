@@ -35,7 +35,7 @@ _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 IN_WORD = regex.compile(rf"{LETTER}|\p{{N}}", regex.V1)
 SPELLED_KINDS = ("name", "code", "kept", "unknown")  # whose text may also be part of an ordinary word
 _CUTS_WORD = regex.compile(rf"(?<={IN_WORD.pattern})(?:{IN_WORD.pattern})", regex.V1)
-_MAY_OPEN_QUOTE = regex.compile(r"(?<!\w)(?:&#?\w++;|['‘])")
+_TWO_LETTERS = regex.compile(rf"{LETTER}{{2}}", regex.V1)
 _WHOLE_WORD = regex.compile(rf"{LETTER}++(?:[-'’]{LETTER}{{2,}}+)*+|{GRAPHEME}", regex.V1)
 
 
@@ -52,7 +52,7 @@ class Span:
     name: str = ""  # of a tag
     side: str = ""  # of a tag: "open", "close", "void" or "lone"
     is_day: bool = False  # of a month
-    is_french: bool = False  # of a name: whether the word before it may be elided
+    sets_elision: bool = False  # of a name in French: whether the word before it is elided to suit it
     currency: str = ""  # that stands before a number, and that the network is left to write
 
     def holds(self, other: "Span") -> bool:
@@ -64,13 +64,13 @@ class Span:
         return bool(IN_WORD.match(text[self.start - 1 : self.start]) or IN_WORD.match(text, self.end))
 
     def is_apostrophe(self, text: str) -> bool:
-        """Whether it is the entity of `don&#39;t` or `cats&#39;`, which only spells a word of its `text`."""
-        before, after = text[self.start - 1 : self.start], text[self.end : self.end + 1]
-        if self.kind != "entity" or not before.isalpha() or html.unescape(self.text) not in ("'", "’"):
-            return False
-        return after.isalpha() or (
-            before == "s" and not _MAY_OPEN_QUOTE.search(text, max(0, self.start - 200), self.start)
-        )
+        """Whether it is the entity in `don&#39;t`, which only spells a word of its `text`."""
+        return self.entity_between_letters(text) in ("'", "’")
+
+    def entity_between_letters(self, text: str) -> str:
+        """What it stands for, if it is one in its own `text`."""
+        sides = text[self.start - 1 : self.start] + text[self.end : self.end + 1]
+        return html.unescape(self.text) if self.kind == "entity" and _TWO_LETTERS.fullmatch(sides) else ""
 
     @property
     def written(self) -> str:

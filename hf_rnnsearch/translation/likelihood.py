@@ -5,6 +5,8 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 
+from tokenizers import Tokenizer
+
 from ..runtime.errors import whole_text
 from ..runtime.line_translator import WINDOW_BATCHES
 from ..text.engine import is_surely_over
@@ -48,8 +50,11 @@ def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     layer = translator.text_layer
     if layer.rules.from_training and max(len(source), len(target)) <= 10 * MAX_LENGTH:
         source, target = mask_pair(layer.masker, source, target)
-    target = target.translate(stand_ins(layer.target.tokenizer))
-    return layer.source.tokenizer.encode(layer.prefix + source).ids, layer.target.tokenizer.encode(target).ids
+    return _ids(layer.source.tokenizer, layer.prefix + source), _ids(layer.target.tokenizer, target)
+
+
+def _ids(vocabulary: Tokenizer, text: str) -> list[int]:
+    return vocabulary.encode(text.translate(stand_ins(vocabulary))).ids
 
 
 def _encode(

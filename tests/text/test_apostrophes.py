@@ -1,5 +1,8 @@
 """Apostrophes that are curly, escaped, or due before a name."""
 
+import json
+import re
+
 import pytest
 import torch
 
@@ -31,8 +34,13 @@ def test_a_sign_that_the_vocabulary_lacks_is_read_as_its_like(kind):
     assert both.decode(both(text_target=CURLY).input_ids, skip_special_tokens=True) == CURLY
 
 
+def test_a_sign_within_a_symbol_stays():
+    tokenizer = train_tokenizer(*2 * [["k’ a t’ a", "' a b"]], "symbol")
+    assert tokenizer.tokenize("k’ a") == ["▁k’", "▁a"]
+
+
 def test_a_translation_scores_the_same_with_either_apostrophe():
-    pairs = [("The water is cold.", f"L{sign}eau est froide.") for sign in "'’"]
+    pairs = [(f"IT ISN{sign}T COLD.", f"CE N{sign}EST PAS FROID.") for sign in "'’"]
     plain, curly = score_pairs(Translator.from_pretrained(bundled_model(), precision="fp32"), pairs)
     assert curly == pytest.approx(plain, abs=1e-4)
 
@@ -52,8 +60,8 @@ def test_a_new_apostrophe_starts_from_the_old_one_however_rare_it_is():
     [
         ("Tom&#39;s cat is here.", "Tom's cat is here."),
         ("I saw Tom&rsquo;s cat &amp; dog.", "I saw Tom's cat &amp; dog."),
-        ("the messages&#x27; file is here.", "the messages' file is here."),
         ("open &#39;new messages&#39; again.", None),
+        ("I saw &#39;Tom. Open the messages&#39; again.", None),
         ("the red&nbsp;dog is here.", None),
     ],
 )
@@ -85,3 +93,20 @@ def test_french_elides_to_suit_a_name(name, output, wanted):
             found.text == expected.format(name)
             and (2, len(found.text.rpartition(name)[0].split(" ")) - 1) in found.links
         )
+
+
+@pytest.mark.parametrize("name", ["Ana de Armas", "Victor d'Souza"])
+def test_a_name_keeps_its_own_particle(name):
+    layer = layer_for(languages=("en", "fr"))
+    assert translate(layer, Scripted(layer), f"I saw {name}.").text == f"I saw {name}."
+
+
+def test_an_entity_between_chinese_characters_is_a_quotation_mark():
+    layer = layer_for()
+    assert translate(layer, Scripted(layer), "I saw 他说&#39;你好&#39;然后.").text.count("&#39;") == 2
+
+
+def test_an_icu_message_may_lose_an_escaped_apostrophe(command, tmp_path):
+    (tmp_path / "en.json").write_text('{"a": "Don&#39;t call {name}."}')
+    assert command("translate", "--input", tmp_path / "en.json", "--output", tmp_path / "fr.json")[0] == 0
+    assert re.fullmatch(r"N[^&]+ pas \{name\}\.", json.loads((tmp_path / "fr.json").read_bytes())["a"])
