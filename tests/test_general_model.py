@@ -211,5 +211,5 @@ def test_a_stage_that_would_lose_its_pairs_is_refused(script, tmp_path, change, 
 def test_every_missing_file_is_named(script, tmp_path):
     for name in ("pairs/books.tsv.xz", "english/factbook.txt.xz"):
         (tmp_path / "corpora" / "general" / name).unlink()
-    with pytest.raises(InputError, match=r"lacks general/pairs/books.tsv.xz, general/english/factbook.txt.xz\."):
+    with pytest.raises(InputError, match=r"lacks general/english/factbook.txt.xz, general/pairs/books.tsv.xz\."):
         script.build(tmp_path / "corpora", tmp_path / "work")

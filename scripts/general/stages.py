@@ -65,6 +65,12 @@ STAGES = {
         {"taught": 56, "parliament": 10, "everyday": 15, "phrases": 9, "prose": 3, "labels": 3.5, "words": 3.5},
         {"max_steps": 14_354, **_LATE_STAGE},
     ),
+    "last": Stage(
+        (830_000, 1_030_000),
+        [],
+        {"taught": 57, "parliament": 13, "everyday": 15, "phrases": 6, "prose": 3, "labels": 3, "words": 3},
+        {"max_steps": 15_688, **_LATE_STAGE, "learning_rate": 0.007},
+    ),
 }
 
 

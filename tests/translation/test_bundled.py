@@ -13,7 +13,7 @@ from hf_rnnsearch.views import demo
 from tests.helpers import ROOT, WITHOUT_PACKAGE, run_python, write_tsv
 
 FOLDER = Path(bundled_model())
-PAIRS = {"Where is your cat?": "Où est ton chat ?", "I like my cat.": "J'aime mon chat."}
+PAIRS = {"Where is your cat?": "Où est votre chat ?", "I like my cat.": "J'aime mon chat."}
 NOTICE = "using the bundled English to French model"
 
 

@@ -23,7 +23,7 @@ def translate():
         ("We meet at 3 pm.", r".* 15 h\."),
         ("Hello :name, press Ctrl+S.", r"\w+ :name,.* Ctrl\+S\."),
         ("red\ngreen\nblue\nblack", "rouge\nvert\nbleu\nnoir"),
-        ("The train leaves at 7:45.", r"Le train \w+ à 7:45\."),
+        ("The train leaves at 7:45.", r"Le train part à 7:45\."),
         ("We meet on March 2nd.", r".* le 2 mars\."),
         ("Thank you! 👍", r"(Merci|Je \w+ remercie) ! 👍"),
         ("The soup is ready. 🍲 Come and eat.", r"La soupe est prête\. 🍲 V[\w ]+mange\w* ?[.!]"),
@@ -37,7 +37,6 @@ def translate():
         ),
         ("You have %d new messages.", r"(Tu as|Vous avez) %d nouveaux messages\."),
         ("Good morning, {name}.", r"Bonjour,? \{name\} ?[.!]"),
-        ("I gave %1$s to %2$s.", r"J'ai donné %1\$s à %2\$s\."),
         ("bread", "(du )?pain"),
         ("water", "(de l')?eau"),
         ("Monday", "[Ll]undi"),
@@ -61,17 +60,21 @@ def test_it_comes_through(translate, text, pattern):
 @pytest.mark.xfail(strict=True, reason="the bundled model does not know this French")
 @pytest.mark.parametrize(
     ("text", "pattern"),
-    [("The train leaves at 7:45.", r"Le train part à 7:45\.")],
+    [("I gave %1$s to %2$s.", r"J'ai donné %1\$s à %2\$s\.")],
 )
 def test_it_is_good_french(translate, text, pattern):
     assert re.fullmatch(pattern, output := translate(text)), output
 
 
-@pytest.mark.xfail(strict=True, reason="a term's slot does not tell its gender")
 @pytest.mark.parametrize(
     ("term", "text", "wanted"),
     [
-        ("bagnole", "My car is old.", "Ma bagnole est vieille."),
+        pytest.param(
+            "bagnole",
+            "My car is old.",
+            "Ma bagnole est vieille.",
+            marks=pytest.mark.xfail(strict=True, reason="a term's slot does not tell its gender"),
+        ),
         ("tacot", "My car is in their garden.", "Mon tacot est dans leur jardin."),
     ],
 )

@@ -1,8 +1,9 @@
 format_version: 3
 train_file:
-- - taught-wider.jsonl
-- - parliament-wider.jsonl
+- - taught-fuller.jsonl
+- - parliament-last.jsonl
 - - everyday.jsonl
+- - phrases-fuller.jsonl
 - - prose.jsonl
 - - labels.jsonl
 - - words.jsonl
@@ -12,23 +13,24 @@ validation_file:
 - - valid-labels.jsonl
 - - valid-news.jsonl
 corpus_weights:
-- 51.0
-- 20.0
-- 17.0
-- 4.0
-- 4.0
-- 4.0
+- 57.0
+- 13.0
+- 15.0
+- 6.0
+- 3.0
+- 3.0
+- 3.0
 max_eval_samples: 1000
 max_source_length: 1024
 max_target_length: 1024
 protect: true
 min_word_uses: 2
 teach_terms: true
-model_name_or_path: taught
+model_name_or_path: fuller
 grow_vocabulary: true
-new_subwords: 6000
+new_subwords: 0
 fit_to_corpus: true
-max_minutes: 97.0
+max_minutes: 122.3
 max_tokens: 3000
 summed_loss: false
 dropout_warmup_epochs: 6.0
@@ -46,17 +48,17 @@ lr_scheduler_type: linear
 max_grad_norm: 1.0
 seed: 42
 eval_strategy: steps
-eval_steps: 0.34
+eval_steps: 0.5
 per_device_eval_batch_size: 64
 generation_num_beams: 1
-save_steps: 0.1
+save_steps: 0.2
 save_total_limit: 2
 logging_steps: 0.02
 logging_nan_inf_filter: false
 label_smoothing_factor: 0.1
 weight_decay: 0.02
 optim: muon
-learning_rate: 0.012
+learning_rate: 0.007
 adam_beta2: 0.98
 warmup_steps: 0.02
 adam_epsilon: 1.0e-08
