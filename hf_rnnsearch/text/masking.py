@@ -12,7 +12,17 @@ from .localising import Localiser
 from .marks import RESERVED, SLOTS
 from .pairs import find_brackets, is_single_quote, pair_up
 from .rules import TextRules
-from .spans import PATTERN_KINDS, SILENT_ROLES, Span, blanked, find_spans, find_unknown, term_role, with_kept
+from .spans import (
+    PATTERN_KINDS,
+    SILENT_ROLES,
+    Span,
+    blanked,
+    find_spans,
+    find_unknown,
+    mark_apostrophes,
+    term_role,
+    with_kept,
+)
 from .splitting import is_open_ended
 from .tags import Tags
 from .terms import UNIT, Glossary
@@ -71,7 +81,7 @@ class Masked:
             before, after = text[span.start - 1 : span.start], text[span.end : span.end + 1]
             if shown and span.role == "open":
                 shown += " "  # or the next word would lose its own space, and be another token
-            elif span.is_apostrophe(text):
+            elif span.is_apostrophe:
                 shown = "'"
             elif not shown and before.isalpha() and after.isalpha() and span.kind != "unknown":
                 shown = " "
@@ -142,6 +152,7 @@ class Masker:
         for span in spans:
             if span.kind == "number":
                 self.localiser.trim(span, line, self.knows)
+        mark_apostrophes(spans, line)
         if self._keep:
             spans = with_kept(line, spans, self._keep)
         if glossary:

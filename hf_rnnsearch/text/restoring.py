@@ -96,7 +96,7 @@ class Output:
             if shown != span.text and waiting.get(shown):
                 fragment = waiting[shown].pop(0)
                 fragment.text, fragment.span = span.written, span
-            elif (shown != span.text or not self._claim_copy(span)) and not span.is_apostrophe(masked.text):
+            elif (shown != span.text or not self._claim_copy(span)) and not span.is_apostrophe:
                 self.missing.append(span)
         unused = [place for place, fragment in enumerate(fragments) if fragment.text in _SLOTS and not fragment.span]
         for place in reversed(unused):

@@ -52,6 +52,7 @@ class Span:
     name: str = ""  # of a tag
     side: str = ""  # of a tag: "open", "close", "void" or "lone"
     is_day: bool = False  # of a month
+    is_apostrophe: bool = False  # of an entity: it only spells a word of the source, so no translation has it
     sets_elision: bool = False  # of a name in French: whether the word before it is elided to suit it
     currency: str = ""  # that stands before a number, and that the network is left to write
 
@@ -62,10 +63,6 @@ class Span:
     def touches_word(self, text: str) -> bool:
         """Whether a letter or digit stands right beside it in its own `text`."""
         return bool(IN_WORD.match(text[self.start - 1 : self.start]) or IN_WORD.match(text, self.end))
-
-    def is_apostrophe(self, text: str) -> bool:
-        """Whether it is the entity in `don&#39;t`, which only spells a word of its `text`."""
-        return self.entity_between_letters(text) in ("'", "’")
 
     def entity_between_letters(self, text: str) -> str:
         """What it stands for, if it is one in its own `text`."""
@@ -100,6 +97,16 @@ class Span:
     def unnumbered(self) -> bool:
         """Whether a program fills it by its place among the others."""
         return self.kind in ("placeholder", "code") and bool(_UNNUMBERED.search(self.text))
+
+
+def mark_apostrophes(spans: Sequence[Span], line: str) -> None:
+    """Tell the entity of `don&#39;t` or `cats&#39;` from a quotation mark."""
+    has_quotation = False
+    for span in spans:
+        if span.kind == "entity" and html.unescape(span.text) in ("'", "‘", "’"):
+            is_possessive = line[span.start - 1 : span.start] in ("s", "S") and not has_quotation
+            span.is_apostrophe = is_possessive or bool(span.entity_between_letters(line))
+            has_quotation |= not span.is_apostrophe
 
 
 def term_role(translation: str) -> str:

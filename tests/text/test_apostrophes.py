@@ -60,6 +60,7 @@ def test_a_new_apostrophe_starts_from_the_old_one_however_rare_it_is():
     [
         ("Tom&#39;s cat is here.", "Tom's cat is here."),
         ("I saw Tom&rsquo;s cat &amp; dog.", "I saw Tom's cat &amp; dog."),
+        ("Tom &amp; the messages&#x27; file is here.", "Tom &amp; the messages' file is here."),
         ("open &#39;new messages&#39; again.", None),
         ("I saw &#39;Tom. Open the messages&#39; again.", None),
         ("the red&nbsp;dog is here.", None),
