@@ -39,7 +39,8 @@ def _with_marks(text: str, span: tuple[int, int], limit: int) -> tuple[int, int]
 
 def stand_ins(vocabulary: Tokenizer) -> dict[int, str]:
     """For `str.translate`: from each sign that it lacks, such as "’", to one that it has and that reads the same."""
-    if len(vocabulary.pre_tokenizer.pre_tokenize_str("k'")) == 1:  # a sign is part of a symbol, and may tell two apart
+    cutter = vocabulary.pre_tokenizer
+    if cutter is None or len(cutter.pre_tokenize_str("k'")) == 1:  # a sign is part of a symbol, and may tell two apart
         return {}
     added = "".join(token.content for token in vocabulary.get_added_tokens_decoder().values())
 
