@@ -61,7 +61,8 @@ def grown(tokenizer: Tokenizer, texts: Iterable[str], subwords: int) -> Tokenize
     spelling = _extended(tokenizer, sorted(set("".join(units))))
     # However rare it is, "’" with its joiner is one token if "'" is. It can then start from what that one knows.
     signs = stand_ins(tokenizer)
-    for unit in sorted(sorted(unit for unit in units.keys() - known.keys() if unit.translate(signs) in known), key=len):
+    alike = [unit for unit in units if unit not in known and unit.translate(signs) in known]
+    for unit in sorted(alike, key=lambda unit: (len(unit), unit)):
         pieces = [token.value for token in spelling.model.tokenize(unit)]
         spelling = _extended(spelling, (), zip(itertools.accumulate(pieces), pieces[1:], strict=False))
     return _extended(spelling, (), _merges(spelling, units, subwords))

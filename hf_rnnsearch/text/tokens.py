@@ -153,6 +153,13 @@ class Vocabulary:
         return self._known[text]
 
     @cached_property
+    def _stand_ins(self) -> dict[int, str]:
+        return stand_ins(self.tokenizer)
+
+    def with_known_signs(self, text: str) -> str:
+        return text.translate(self._stand_ins)
+
+    @cached_property
     def _encodes_words_alone(self) -> bool:
         """Whether a text's tokens are those of its words, one after another, and the end token."""
         sample, tokenizer = "It is, A b", self.tokenizer

@@ -5,14 +5,12 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 
-from tokenizers import Tokenizer
-
 from ..runtime.errors import whole_text
 from ..runtime.line_translator import WINDOW_BATCHES
 from ..text.engine import is_surely_over
 from ..text.examples import mask_pair
 from ..text.layer import MAX_LENGTH
-from ..text.tokens import UNKNOWN, stand_ins
+from ..text.tokens import UNKNOWN
 from .translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -50,11 +48,8 @@ def encode_pair(translator: Translator, source: str, target: str) -> _Encoded:
     layer = translator.text_layer
     if layer.rules.from_training and max(len(source), len(target)) <= 10 * MAX_LENGTH:
         source, target = mask_pair(layer.masker, source, target)
-    return _ids(layer.source.tokenizer, layer.prefix + source), _ids(layer.target.tokenizer, target)
-
-
-def _ids(vocabulary: Tokenizer, text: str) -> list[int]:
-    return vocabulary.encode(text.translate(stand_ins(vocabulary))).ids
+    source, target = layer.source.with_known_signs(layer.prefix + source), layer.target.with_known_signs(target)
+    return layer.source.tokenizer.encode(source).ids, layer.target.tokenizer.encode(target).ids
 
 
 def _encode(

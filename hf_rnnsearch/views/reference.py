@@ -14,7 +14,7 @@ import regex
 from ..text.examples import mask_target
 from ..text.layer import Line, TextLayer, text_key
 from ..text.marks import JOINER_PLACE
-from ..text.tokens import TokenizedText, stand_ins
+from ..text.tokens import TokenizedText
 
 _WORD = re.compile(r"\w+")
 _PLAIN = str.maketrans("’\u00a0\u202f\u2009", "'   ")
@@ -36,7 +36,7 @@ def reference_tokens(layer: TextLayer, line: Line, written: TokenizedText, targe
         return _WORD.sub(as_written, mask_target(sentence.masked, inner))
 
     unfinished = _edit_alike(masked(_typeset_like(target, translation)), masked(translation), written.text)
-    return _tokenized_like(layer.target.encode(unfinished.translate(stand_ins(layer.target.tokenizer))), written)
+    return _tokenized_like(layer.target.encode(layer.target.with_known_signs(unfinished)), written)
 
 
 def _differences(first: str, second: str) -> Iterator[tuple[int, int, str]]:
